@@ -1,0 +1,1 @@
+"""A town of real devices on one machine."""

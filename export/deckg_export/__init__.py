@@ -1,0 +1,1 @@
+"""The torch models, their export to ONNX, and the making of packs."""

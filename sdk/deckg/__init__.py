@@ -1,0 +1,1 @@
+"""The DecKG device SDK."""

@@ -1,0 +1,47 @@
+"""Names for the array types, and the few array idioms that numpy lacks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Keys = NDArray[np.uint64]
+
+
+def spans(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Expand rows of a CSR structure: for each entry, its position in `rows` and in the CSR's values."""
+    starts = offsets[rows].astype(np.int64)
+    lengths = offsets[rows + 1] - starts
+    owners = np.repeat(np.arange(len(rows)), lengths)
+    return owners, np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners]
+
+
+def offsets_of(sorted_rows: Ints, count: int) -> Ints:
+    """CSR offsets (count + 1,) for entries that are sorted by row."""
+    return np.searchsorted(sorted_rows, np.arange(count + 1)).astype(np.int32)
+
+
+def positions(sorted_values: Array, wanted: Array) -> Ints:
+    """Where each of `wanted` stands in `sorted_values`, or -1."""
+    if not len(sorted_values):
+        return np.full(np.shape(wanted), -1)
+    found = np.minimum(np.searchsorted(sorted_values, wanted), len(sorted_values) - 1)
+    return np.where(sorted_values[found] == wanted, found, -1)
+
+
+def best(scores: Floats, count: int) -> Ints:
+    """Indices of the `count` highest finite scores, best first; ties go to the lower index."""
+    floor = -np.inf
+    if len(scores) > count:
+        # Any sample's count-th best is a floor under the true one, and finding it is far cheaper.
+        sample = scores[:: max(1, int(np.sqrt(len(scores) / count)))]
+        floor = np.partition(sample, -count)[-count]
+    above = np.flatnonzero(scores > floor)
+    top = above[np.argsort(-scores[above], kind="stable")[:count]]
+    if len(top) < count and floor > -np.inf:
+        top = np.concatenate([top, np.flatnonzero(scores == floor)[: count - len(top)]])
+    return top

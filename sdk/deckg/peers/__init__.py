@@ -1,0 +1,1 @@
+"""A device on the network: its server, its neighbours and its pairings."""

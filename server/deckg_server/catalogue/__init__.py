@@ -1,0 +1,1 @@
+"""Readers for catalogues and check-in tables."""

@@ -1,0 +1,48 @@
+"""What the readers return, whatever the file's format. Columns of one table have one length."""
+
+from dataclasses import dataclass
+
+from deckg.arrays import Floats, Ints, Mask
+
+
+@dataclass(frozen=True)
+class Places:
+    """A catalogue. Missing text is "", and a missing position is NaN."""
+
+    ids: list[str]
+    names: list[str]
+    categories: list[str]  # paths, such as "Food > Café"
+    brands: list[str]
+    segments: list[str]
+    opening_hours: list[str]  # in OpenStreetMap's syntax
+    lat: Floats
+    lon: Floats
+    weight: Floats  # the operator's own prominence; 1 is ordinary
+    notable: Mask  # has a Wikidata tag
+    sensitive: Mask  # marked by the operator, on top of the SDK's own list
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True)
+class Triples:
+    """Extra edges of the graph. Heads and tails are written `kind:id`."""
+
+    heads: list[str]
+    relations: list[str]
+    tails: list[str]
+
+
+@dataclass(frozen=True)
+class CheckIns:
+    """Many people's check-ins. A column that the file lacks is None."""
+
+    people: list[str]
+    places: list[str]
+    times: Floats | None = None  # seconds since 1970, UTC
+    offsets: Ints | None = None  # seconds east of UTC
+    ratings: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.people)

@@ -1,0 +1,1 @@
+"""FedGRec: institutions train one model without pooling their check-ins."""

@@ -1,0 +1,1 @@
+"""A city's knowledge graph, and what is cut from it for devices."""

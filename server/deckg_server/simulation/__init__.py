@@ -1,0 +1,1 @@
+"""A fleet of simulated devices that run the SDK's own code."""
