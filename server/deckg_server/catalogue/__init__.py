@@ -1,1 +1,17 @@
 """Readers for catalogues and check-in tables."""
+
+from deckg_server.catalogue.appeal import appeal
+from deckg_server.catalogue.places import read_places
+from deckg_server.catalogue.research import read_check_ins, read_friends, read_triples
+from deckg_server.catalogue.tables import CheckIns, Places, Triples
+
+__all__ = [
+    "CheckIns",
+    "Places",
+    "Triples",
+    "appeal",
+    "read_check_ins",
+    "read_friends",
+    "read_places",
+    "read_triples",
+]

@@ -1,0 +1,246 @@
+"""CSV tables as people save them: any usual separator, a title above the header, empty rows, a total."""
+
+import csv
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from deckg.errors import InputError
+from deckg.reading.columns import Names, key, recognise
+from deckg.reading.files import open_text
+from deckg.reading.numbers import MISSING, check_position, parse_degrees
+from deckg.reading.times import date_order, parse_time, parse_zone
+from deckg.text import tidy
+
+T = TypeVar("T")
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 50  # lines
+MAX_LINE = 100_000  # characters
+_BATCH = 5_000  # rows
+
+
+class Table:
+    """A file's recognised columns, read in batches so that memory does not grow with the file.
+
+    The header is the line that, under some separator, has the most of `names`. It must have every column of
+    one of the sets in `needs`. `chosen` maps columns to headings where the user overrules the usual names.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        names: Names,
+        needs: Sequence[Sequence[str]],
+        *,
+        max_lines: int,
+        chosen: Mapping[str, str] | None = None,
+        day_first: bool | None = None,
+    ) -> None:
+        self.path = path
+        self._max_lines = max_lines
+        self._day_first = day_first
+        self._start, self._separator, self.header, self._positions = self._find_header(
+            names, needs, chosen or {}
+        )
+        self.headings = {
+            column: self.header[position].strip() for column, position in self._positions.items()
+        }
+
+    def __contains__(self, column: str) -> bool:
+        return column in self._positions
+
+    @property
+    def unused(self) -> list[str]:
+        """The headings of the columns that are not read."""
+        used = self._positions.values()
+        return [
+            tidy(name) for position, name in enumerate(self.header) if position not in used and name.strip()
+        ]
+
+    def batches(self) -> Iterator["Rows"]:
+        """The rows under the header, of which there is at least one."""
+        rows, empty = self._rows(), True
+        while batch := list(islice(rows, _BATCH)):
+            lines, cells = zip(*batch, strict=True)
+            columns = {name: _tidied([row[at] for row in cells]) for name, at in self._positions.items()}
+            empty = False
+            yield Rows(self, list(lines), columns)
+        if empty:
+            raise InputError(f"{self.path} is empty: it has a header and no rows")
+
+    def read(self) -> "Rows":
+        """All rows at once."""
+        whole = Rows(self, [], {column: [] for column in self._positions})
+        for batch in self.batches():
+            whole.lines.extend(batch.lines)
+            for column, cells in batch.columns.items():
+                whole.columns[column].extend(cells)
+        return whole
+
+    @cached_property
+    def day_first(self) -> bool | None:
+        """The order of day and month, which one late row may be alone in showing."""
+        if self._day_first is not None:
+            return self._day_first
+        return date_order(text for batch in self.batches() for text in batch.time_texts())
+
+    def _lines(self) -> Iterator[str]:
+        with open_text(self.path) as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE), ""), 1):
+                if len(line) == MAX_LINE:
+                    raise InputError(
+                        f"{self.path}, line {number}: over {MAX_LINE:,} characters; is it a CSV file?"
+                    )
+                if number > self._max_lines:
+                    raise InputError(f"{self.path} has more than the limit of {self._max_lines:,} lines")
+                yield line
+
+    def _find_header(
+        self, names: Names, needs: Sequence[Sequence[str]], chosen: Mapping[str, str]
+    ) -> tuple[int, str, list[str], dict[str, int]]:
+        top = list(islice(self._lines(), HEADER_WITHIN))
+        if not "".join(top).strip():
+            raise InputError(f"{self.path} is empty")
+        if unknown := chosen.keys() - names.keys():
+            raise InputError(
+                f"there is no column called {min(unknown)!r} to choose; there are {', '.join(names)}"
+            )
+
+        def suffices(positions: Mapping[str, int]) -> bool:
+            return any(positions.keys() >= set(columns) for columns in needs)
+
+        candidates = []
+        for start, line in enumerate(top, 1):
+            for separator in SEPARATORS:
+                header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+                keys = [key(heading) for heading in header]
+                picked = {
+                    column: keys.index(key(name)) for column, name in chosen.items() if key(name) in keys
+                }
+                usual = recognise(header, names).items()
+                positions = {
+                    c: at for c, at in usual if c not in chosen and at not in picked.values()
+                } | picked
+                candidates.append((start, separator, header, positions))
+        best = max(
+            candidates, key=lambda found: (suffices(found[3]), len(found[3]), -found[0], len(found[2]))
+        )
+        start, _, header, positions = best
+        seen = f"line {start} has {tidy(', '.join(header))[:200]!r}"
+        if lacking := [name for column, name in chosen.items() if name and column not in positions]:
+            raise InputError(f"{self.path} has no column {lacking[0]!r}; {seen}")
+        if not suffices(positions):
+            wanted = ", or ".join(" + ".join(columns) for columns in needs)
+            raise InputError(f"{self.path} needs a header with the columns {wanted}; {seen}")
+        keys = [key(heading) for heading in header]
+        if twice := [header[at] for at in positions.values() if keys.count(keys[at]) > 1]:
+            raise InputError(f"{self.path}, line {start}: two columns are called {twice[0]!r}")
+        return best
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        lines = islice(self._lines(), self._start, None)
+        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
+        width, line = len(self.header), self._start
+        total = None  # a row that starts with "Total" is data unless it is the last
+        try:
+            for row in reader:
+                line = self._start + reader.line_num
+                if not "".join(row).strip() or row == self.header:
+                    continue
+                if len(row) != width:
+                    if "".join(row[width:]).strip():
+                        raise InputError(
+                            f"{self.path}, line {line}: {len(row)} cells under {width} headings;"
+                            f" put quotes around values that contain {self._separator!r}"
+                        )
+                    row += [""] * (width - len(row))
+                if total:
+                    yield total
+                    total = None
+                if row[0] in ("Total", "TOTAL", "Total:", "Grand Total"):
+                    total = line, row
+                else:
+                    yield line, row
+        except csv.Error as error:
+            raise InputError(f"{self.path}, line {line + 1}: a quote is out of place ({error})") from None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a table, by column."""
+
+    table: Table
+    lines: list[int]
+    columns: dict[str, list[str]]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def where(self, row: int) -> str:
+        return f"{self.table.path}, line {self.lines[row]}"
+
+    def texts(self, column: str) -> list[str]:
+        """A column's cells; all empty if the file lacks it."""
+        return self.columns.get(column) or [""] * len(self)
+
+    def filled(self, column: str) -> list[str]:
+        """A column in which no cell may be empty."""
+        cells = self.texts(column)
+        if "" in cells:
+            raise InputError(f"{self.where(cells.index(''))}: {self.table.headings[column]} is empty")
+        return cells
+
+    def parsed(self, column: str, parse: Callable[..., T], *cells: Sequence[object]) -> list[T]:
+        """`parse` of each cell of a column (or of `cells`). Its ValueError gets the line and the heading."""
+        values: list[T] = []
+        try:
+            values.extend(map(parse, *(cells or [self.texts(column)])))
+        except ValueError as error:
+            raise InputError(f"{self.where(len(values))}, {self.table.headings[column]}: {error}") from None
+        return values
+
+    def positions(self) -> list[tuple[float, float]]:
+        """Latitude and longitude from the columns `lat` and `lon`; NaN where a row has none."""
+        if ("lat" in self.table) != ("lon" in self.table):
+            raise InputError(f"{self.table.path} needs both a lat and a lon column, and has one of them")
+        return self.parsed(
+            "lat", check_position, *(self.parsed(axis, parse_degrees) for axis in ("lat", "lon"))
+        )
+
+    def time_texts(self) -> list[str]:
+        """The columns `date` and `time` as one. A time that is longer than a time of day has its own date."""
+        if "date" not in self.table:
+            return self.texts("time")
+        return [
+            f"{date} {time}".strip() if not time or ":" in time[:3] or len(time) < 9 else time
+            for date, time in zip(self.texts("date"), self.texts("time"), strict=True)
+        ]
+
+    def times(self) -> list[datetime | None]:
+        """Each row's time from the columns of `WHEN`, naive if nothing gives its offset."""
+        column = "time" if "time" in self.table else "date"
+        heading = key(self.table.headings.get(column, ""))
+        in_utc = "utc" in heading or "gmt" in heading
+        zone_of = cache(parse_zone)
+
+        def parse(text: str, zone: str) -> datetime | None:
+            if text.lower() in MISSING:
+                return None
+            when = parse_time(text, lambda: self.table.day_first)
+            if in_utc and not when.tzinfo:
+                when = when.replace(tzinfo=UTC)
+            if not zone:
+                return when
+            return when.astimezone(zone_of(zone)) if when.tzinfo else when.replace(tzinfo=zone_of(zone))
+
+        return self.parsed(column, parse, self.time_texts(), self.texts("zone"))
+
+
+def _tidied(cells: list[str]) -> list[str]:
+    joined = "".join(cells)
+    return list(map(str.strip if joined.isascii() and joined.isprintable() else tidy, cells))

@@ -1,0 +1,54 @@
+"""Comparing text that people typed: names, categories and column headings."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+# Accents of the Latin, Greek and Cyrillic scripts. Other scripts' marks are letters in their own right.
+_ACCENTS = re.compile("[\u0300-\u036f]")
+# Letters that Unicode does not decompose, though people type them without the stroke.
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u2010-\u2027]+")
+_CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f-\x9f\ufeff\ud800-\udfff]")
+
+
+def fold(text: str) -> str:
+    """`text` with case and accents folded, so that "CAFÉ" equals "cafe"."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+
+
+def words(text: str) -> list[str]:
+    """The folded words of `text`; punctuation and underscores separate them."""
+    return _WORD.findall(fold(text).replace("'", ""))
+
+
+def tidy(text: str) -> str:
+    """`text` on one line, with composed accents and nothing that a terminal would obey."""
+    if not text.isprintable():
+        text = " ".join(_CONTROLS.sub(" ", text).split())
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def stems(text: str) -> list[str]:
+    """The words of an English label, without plural endings and "and"."""
+    return [
+        word[:-3] + "y" if word.endswith("ies") else word.removesuffix("s")
+        for word in words(text)
+        if word != "and"
+    ]
+
+
+def phrase_set(listing: str) -> frozenset[str]:
+    """A vocabulary for `phrases`, from a listing such as "museum art_gallery"."""
+    return frozenset(" ".join(stems(entry)) for entry in listing.split())
+
+
+def phrases(label: list[str]) -> Iterator[str]:
+    """Every run of up to three of a label's stems. English names the kind last ("wine bar", "bar stool
+    shop"), so runs that end later come first, and among those the longest."""
+    for end in range(len(label), 0, -1):
+        for start in range(max(0, end - 3), end):
+            yield " ".join(label[start:end])

@@ -1,0 +1,108 @@
+"""What every catalogue format is read into, before the checks that they share."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from deckg.errors import InputError
+from deckg.reading.columns import CATEGORY, LAT, LON, NAME, PLACE_ID
+from deckg.reading.numbers import MISSING, parse_number
+from deckg.text import words
+from deckg_server.catalogue.tables import Places
+
+MAX_PLACES = 5_000_000
+MAX_WEIGHT = 1_000_000
+
+COLUMNS = {
+    "place_id": (*PLACE_ID, "id", "uuid", "osm id", "object id", "fid"),
+    "name": (*NAME, "place", "venue"),
+    "category": CATEGORY,
+    "brand": ("brand name", "chain"),
+    "segment": ("segment id", "region id"),
+    "lat": LAT,
+    "lon": LON,
+    "opening_hours": ("hours", "open hours", "opening times"),
+    "weight": ("prominence",),
+    "wikidata": ("wikidata id", "notable"),
+    "sensitive": ("is sensitive",),
+}
+
+
+class Entry(NamedTuple):
+    """One place, with the fields of `Places` in their order."""
+
+    id: str
+    name: str
+    category: str
+    brand: str = ""
+    segment: str = ""
+    opening_hours: str = ""
+    lat: float = math.nan
+    lon: float = math.nan
+    weight: float = 1.0
+    notable: bool = False
+    sensitive: bool = False
+
+
+@dataclass
+class Findings:
+    """What a reader has to tell the operator."""
+
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+    notes: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)  # of each place, if the format has lines
+
+
+def collect(path: Path, entries: Iterable[Entry]) -> Places:
+    texts: list[list[str]] = [[] for _ in range(6)]
+    numbers = []
+    for entry in entries:
+        for column, text in zip(texts, entry[:6], strict=True):
+            column.append(text)
+        numbers.append(entry[6:])
+        if len(numbers) > MAX_PLACES:
+            raise InputError(
+                f"{path} has more than the limit of {MAX_PLACES:,} places; cut a smaller extract"
+            )
+    ids, names, categories, brands, segments, hours = texts
+    lat, lon, weight, notable, sensitive = np.array(numbers, dtype=float).reshape(-1, 5).T.copy()
+    return Places(
+        ids, names, categories, brands, segments, hours, lat, lon, weight, notable > 0, sensitive > 0
+    )
+
+
+def derived_id(name: str, lat: float, lon: float) -> str:
+    """An id for a place that has none. It survives reordering, but not renaming or moving."""
+    if not name or math.isnan(lat):
+        raise ValueError("a place without an id needs a name and a position")
+    return hashlib.sha256(f"{' '.join(words(name))} {lat:.5f} {lon:.5f}".encode()).hexdigest()[:16]
+
+
+def category_path(text: str) -> str:
+    return "" if text.lower() in MISSING else " > ".join(filter(None, map(str.strip, text.split(">"))))
+
+
+def parse_weight(text: str) -> float:
+    weight = parse_number(text)
+    if weight < 0 or weight > MAX_WEIGHT:
+        raise ValueError(f"{text} is not between 0 and {MAX_WEIGHT:,}")
+    return 1.0 if math.isnan(weight) else weight
+
+
+def parse_flag(text: str) -> bool:
+    if text.lower() in ("yes", "y", "true", "t", "1", "1.0", "x"):
+        return True
+    if text.lower() in MISSING or text.lower() in ("no", "n", "false", "f", "0", "0.0"):
+        return False
+    raise ValueError(f"{text[:40]!r} should be yes or no")
+
+
+def is_notable(wikidata: str) -> bool:
+    """A Wikidata id or link, or a plain yes."""
+    return wikidata.lower() not in MISSING and wikidata.lower() not in ("no", "false", "0")

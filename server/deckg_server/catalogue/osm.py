@@ -1,0 +1,118 @@
+"""A catalogue from an OpenStreetMap extract. Ids are OpenStreetMap's own, so they hold across extracts."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from deckg.errors import InputError
+from deckg.privacy.sensitive import is_sensitive
+from deckg.text import fold, tidy
+from deckg_server.catalogue.area import centre
+from deckg_server.catalogue.entries import Entry, Findings
+from deckg_server.catalogue.taxonomy import OSM_GROUPS, osm_categories
+
+_SAME_PLACE = 0.0005  # degrees of latitude, about 55 m
+
+
+def read_osm(path: Path, findings: Findings) -> list[Entry]:
+    try:
+        return _without_doubles(_entries(path, findings), findings)
+    except RuntimeError as error:
+        raise InputError(f"{path} is not a whole OpenStreetMap extract: {tidy(str(error))}") from None
+
+
+def osm_entry(place_id: str, tags: Mapping[str, str], lat: float, lon: float) -> Entry | str:
+    """The place that the tags describe, or the reason why they describe none."""
+    name = tidy(tags.get("name") or tags.get("brand") or "")
+    if not name:
+        return "without a name"
+    if (
+        tags.get("disused") == "yes"
+        or tags.get("abandoned") == "yes"
+        or tags.get("opening_hours") == "closed"
+    ):
+        return "closed for good"
+    categories = osm_categories(tags)
+    if not categories:
+        return "that are no kind of place to visit (districts, plain buildings, stops, signposts)"
+    return Entry(
+        id=place_id,
+        name=name,
+        category=tidy(categories[0]),
+        brand=tidy(tags.get("brand", "")),
+        opening_hours=tidy(tags.get("opening_hours", "")),
+        lat=lat,
+        lon=lon,
+        notable="wikidata" in tags or "wikipedia" in tags,
+        sensitive=any(map(is_sensitive, categories[1:]))
+        or tags.get("lgbtq") in ("primary", "only")
+        or tags.get("gay") in ("yes", "only"),
+    )
+
+
+def _entries(path: Path, findings: Findings) -> Iterator[Entry]:
+    import osmium
+    from osmium.filter import KeyFilter
+
+    # These filters run in C++, and keep nameless trees and houses from ever reaching Python.
+    named, tagged = KeyFilter("name", "brand", "amenity", "shop", "tourism"), KeyFilter(*OSM_GROUPS)
+    # osmium would fetch a relative path that looks like a URL, and knows extensions in lower case only.
+    file = osmium.io.File(
+        str(path.absolute()), {".pbf": "pbf", ".gz": "osm.gz"}.get(path.suffix.lower(), "osm")
+    )
+    relations, outlined = set(), set()
+    item: Any
+    for item in osmium.FileProcessor(file).with_areas(named, tagged).with_filter(named).with_filter(tagged):
+        if item.is_relation():
+            if item.tags.get("type") == "multipolygon":
+                relations.add(item.id)
+            continue
+        if item.is_node():
+            place_id, nodes = f"node/{item.id}", [item]
+        elif item.is_way():  # not as an area: a way that the extract's edge cuts still has a position
+            place_id, nodes = f"way/{item.id}", item.nodes
+        elif item.from_way():
+            continue
+        else:
+            outlined.add(item.orig_id())
+            place_id, nodes = f"relation/{item.orig_id()}", max(item.outer_rings(), key=len, default=[])
+        entry = osm_entry(place_id, dict(item.tags), math.nan, math.nan)
+        if isinstance(entry, str):
+            findings.skipped[entry] += 1
+        elif points := [(node.lon, node.lat) for node in nodes if node.location.valid()]:
+            lat, lon = centre(points)
+            yield entry._replace(lat=lat, lon=lon)
+        else:
+            findings.skipped["whose outline is not in the extract"] += 1
+    findings.skipped["whose outline is not in the extract"] += len(relations - outlined)
+
+
+def _without_doubles(entries: Iterable[Entry], findings: Findings) -> list[Entry]:
+    """Mappers often draw a place both as a point and as an outline. The point takes the facts of both."""
+    kept: list[Entry] = []
+    namesakes: dict[tuple[str, str, int], list[int]] = defaultdict(list)
+    for entry in entries:
+        name, band = fold(entry.name), int(entry.lat // _SAME_PLACE)
+        nearby = (
+            row for step in (-1, 0, 1) for row in namesakes.get((name, entry.category, band + step), ())
+        )
+        row = next((row for row in nearby if _apart(kept[row], entry) < _SAME_PLACE), None)
+        if row is None:
+            namesakes[name, entry.category, band].append(len(kept))
+            kept.append(entry)
+            continue
+        findings.skipped["mapped twice"] += 1
+        first = kept[row]
+        kept[row] = first._replace(
+            brand=first.brand or entry.brand,
+            opening_hours=first.opening_hours or entry.opening_hours,
+            notable=first.notable or entry.notable,
+            sensitive=first.sensitive or entry.sensitive,
+        )
+    return kept
+
+
+def _apart(one: Entry, other: Entry) -> float:
+    return math.hypot(one.lat - other.lat, (one.lon - other.lon) * math.cos(math.radians(one.lat)))

@@ -1,0 +1,67 @@
+"""The operator's corrections, kept in a table of their own so that they outlive each new extract."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deckg.arrays import Mask
+from deckg.privacy.sensitive import is_sensitive
+from deckg.reading.table import Table
+from deckg_server.catalogue import entries
+from deckg_server.catalogue.tables import Places
+
+FEATURED_WEIGHT = 5.0
+
+_TEXTS = {"name": "names", "category": "categories", "brand": "brands", "opening_hours": "opening_hours"}
+_COLUMNS = {
+    "action": ("override", "status"),
+    **{column: entries.COLUMNS[column] for column in ("place_id", "weight", "sensitive", *_TEXTS)},
+}
+_ACTIONS = {"feature": "feature", "featured": "feature", "exclude": "exclude", "excluded": "exclude"}
+_ACTIONS |= {"sensitive": "sensitive", "": ""}
+
+
+def apply_overrides(places: Places, path: Path, findings: entries.Findings) -> tuple[Places, Mask]:
+    """The corrected places, and which of them are excluded."""
+    needs = [("place_id", column) for column in _COLUMNS if column != "place_id"]
+    rows = Table(path, _COLUMNS, needs, max_lines=entries.MAX_PLACES).read()
+    actions = rows.parsed("action", _action)
+    weights = rows.parsed("weight", lambda text: entries.parse_weight(text) if text else None)
+    marked = rows.parsed("sensitive", entries.parse_flag)
+    corrections = {field: rows.texts(column) for column, field in _TEXTS.items()}
+    corrections["categories"] = rows.parsed("category", entries.category_path)
+
+    copies: dict[str, Any] = {
+        field: getattr(places, field).copy() for field in ("weight", "sensitive", *corrections)
+    }
+    places = replace(places, **copies)
+    excluded = np.zeros(len(places), dtype=bool)
+    row_of = {place_id: row for row, place_id in enumerate(places.ids)}
+    ids = rows.filled("place_id")
+    unknown = [place_id for place_id in ids if place_id not in row_of]
+    for index, place_id in enumerate(ids):
+        if (row := row_of.get(place_id)) is None:
+            continue
+        excluded[row] |= actions[index] == "exclude"
+        places.sensitive[row] |= marked[index] or actions[index] == "sensitive"
+        if weights[index] is not None or actions[index] == "feature":
+            places.weight[row] = FEATURED_WEIGHT if weights[index] is None else weights[index]
+        for field, texts in corrections.items():
+            if texts[index]:
+                if field == "categories":  # a new label must not take a clinic off the list
+                    places.sensitive[row] |= is_sensitive(places.categories[row])
+                getattr(places, field)[row] = texts[index]
+
+    findings.notes.append(f"Applied {len(ids) - len(unknown):,} of {len(ids):,} overrides")
+    # Places close, and their overrides stay behind: that must not stop a rebuild.
+    if unknown:
+        findings.notes.append(f"The catalogue lacks these places of {path.name}: {', '.join(unknown[:10])}")
+    return places, excluded
+
+
+def _action(text: str) -> str:
+    if text.lower() not in _ACTIONS:
+        raise ValueError(f"{text[:40]!r} should be feature, exclude or sensitive")
+    return _ACTIONS[text.lower()]
