@@ -1,0 +1,28 @@
+"""A whole private sum in one process, masks and all, for simulations and tests."""
+
+from collections.abc import Mapping, Sequence
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from deckg.arrays import Ints
+from deckg.protocol.private_sum.collector import Collector
+from deckg.protocol.private_sum.member import Member
+from deckg.protocol.private_sum.messages import Context, Step
+
+
+def run_sum(context: Context, vectors: Sequence[Ints], drop_outs: Mapping[int, Step] | None = None) -> Ints:
+    """The total of `vectors`, one for each member.
+
+    `drop_outs` gives, by position, the step from which a member is silent. Its vector counts if that
+    step comes after the mask step.
+    """
+    members = [Member(context, Ed25519PrivateKey.generate()) for _ in vectors]
+    trusted = {member.key for member in members}
+    collector = Collector(context)
+    while (step := collector.step) is not Step.DONE:
+        for position, member in enumerate(members):
+            if step < (drop_outs or {}).get(position, Step.DONE):
+                question = collector.question(member.key)
+                collector.receive(member.answer(step, question, trusted, vectors[position]))
+        collector.advance()
+    return collector.total()
