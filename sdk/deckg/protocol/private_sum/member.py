@@ -182,7 +182,7 @@ class Member:
             raise ProtocolError("the roster names a member that we do not trust")
         scope = digest(self.context)
         for advert in adverts:
-            Answer(Step.ADVERTISE, advert.member, advert.body, advert.signature).verify(scope)
+            advert.verify(scope)
 
     def _open(self, delivery: Delivery) -> dict[bytes, bytes]:
         circle, senders = self._circle, delivery.senders
