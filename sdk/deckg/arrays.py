@@ -3,13 +3,32 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
+
+
+def expect(name: str, array: Array, dtype: DTypeLike, *shape: int | None) -> None:
+    """Check an array that came from outside; None stands for any length. Floats must be finite."""
+    fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True))
+    if array.dtype != dtype or not fits:
+        raise ValueError(f"{name} has the wrong type or shape")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise ValueError(f"{name} is not finite")
+
+
+def expect_below(name: str, array: Ints, limit: int) -> None:
+    if array.size and not 0 <= int(array.min()) <= int(array.max()) < limit:
+        raise ValueError(f"{name} is out of range")
+
+
+def expect_ascending(name: str, array: Array) -> None:
+    if (array[1:] <= array[:-1]).any():
+        raise ValueError(f"{name} is not in ascending order")
 
 
 def spans(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:

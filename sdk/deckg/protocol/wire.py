@@ -1,8 +1,9 @@
 """Bytes on the wire: MessagePack for structure, Ed25519 for signatures."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
@@ -10,15 +11,18 @@ from deckg.errors import ProtocolError
 
 T = TypeVar("T")
 
+# An array travels as (dtype, shape, bytes). Only plain little-endian numbers are let in.
+_DTYPES = frozenset({"|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f2", "<f4", "<f8"})
+
 
 def encode(message: object) -> bytes:
-    return msgspec.msgpack.encode(message)
+    return msgspec.msgpack.encode(message, enc_hook=_from_array)
 
 
 def decode(data: bytes | memoryview, kind: type[T]) -> T:
     """Parse and validate one message."""
     try:
-        return msgspec.msgpack.decode(data, type=kind)
+        return msgspec.msgpack.decode(data, type=kind, dec_hook=_to_array)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ProtocolError(f"malformed {kind.__name__} message: {error}") from error
 
@@ -37,3 +41,16 @@ def verify(public_key: bytes, purpose: str, payload: bytes, signature: bytes) ->
 
 def _labelled(purpose: str, payload: bytes) -> bytes:
     return f"deckg/1/{purpose}\0".encode() + payload
+
+
+def _from_array(value: object) -> object:
+    if not isinstance(value, np.ndarray):
+        raise NotImplementedError(f"cannot encode {type(value).__name__}")
+    return value.dtype.str, value.shape, value.tobytes()
+
+
+def _to_array(_: type, value: Any) -> object:
+    dtype, shape, data = value
+    if dtype not in _DTYPES:
+        raise ValueError("unsupported array type")
+    return np.frombuffer(data, dtype).reshape(shape)

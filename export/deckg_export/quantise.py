@@ -1,0 +1,10 @@
+"""Embeddings as a pack stores them."""
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints
+from deckg.pack.format import EMBEDDING_SCALE
+
+
+def quantise(unit_vectors: Floats) -> Ints:
+    return np.rint(unit_vectors / EMBEDDING_SCALE).clip(-127, 127).astype(np.int8)

@@ -1,0 +1,1 @@
+"""Commands for the server and for other devices."""

@@ -1,0 +1,88 @@
+"""Commands for the pack and for recommendations."""
+
+import dataclasses
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from deckg.cli.console import FILE, POSITION, TIME, columns, json_option, show
+from deckg.cli.root import main, pass_device
+from deckg.device import Device
+
+count_option = click.option("-n", "count", default=10, show_default=True, help="How many places.")
+
+
+@main.command()
+@click.argument("pack", type=FILE)
+@pass_device
+def install(device: Device, pack: Path) -> None:
+    """Install a city's pack from a file."""
+    device.install(pack)
+    now = device.status()
+    show(now, False, [f"Installed {now.city}, version {now.pack_version}: {now.places:,} places."])
+
+
+@main.command()
+@click.argument("text", nargs=-1, required=True)
+@count_option
+@click.option("--near", type=POSITION, help="Put the nearest first.")
+@json_option
+@pass_device
+def search(
+    device: Device, text: tuple[str, ...], count: int, near: tuple[float, float] | None, as_json: bool
+) -> None:
+    """Find places by id, name, brand or category."""
+    places = device.search(" ".join(text), count, near=near)
+    show(places, as_json, columns((p.id, p.name, p.category) for p in places) or ["No place matches."])
+
+
+@main.command()
+@pass_device
+def refine(device: Device) -> None:
+    """Train on the history now. `deckg run` does this by itself."""
+    device.refine()
+    click.echo(f"Refined on {device.status().check_ins:,} check-ins.")
+
+
+@main.command()
+@count_option
+@click.option("--near", type=POSITION, help="Favour places within a walk of here.")
+@click.option("--at", type=TIME, help="The time to recommend for.  [default: now]")
+@click.option("--category", help="Only this category, at any level.")
+@click.option("--new", "new_only", is_flag=True, help="Only places that you have not been to.")
+@click.option("--open", "open_only", is_flag=True, help="Leave out places that are closed.")
+@json_option
+@pass_device
+def recommend(
+    device: Device,
+    count: int,
+    near: tuple[float, float] | None,
+    at: datetime | None,
+    category: str | None,
+    new_only: bool,
+    open_only: bool,
+    as_json: bool,
+) -> None:
+    """Recommend places, with a reason for each."""
+    picks = device.recommend(
+        count, near=near, at=at, category=category, new_only=new_only, open_only=open_only
+    )
+    rows = ((pick.place.id, pick.place.name, pick.place.category, pick.reason) for pick in picks)
+    show(picks, as_json, columns(rows) or ["No place is left to recommend."])
+
+
+@main.command()
+@json_option
+@pass_device
+def status(device: Device, as_json: bool) -> None:
+    """Show what the device has, and what it is waiting for."""
+    now = device.status()
+    facts = ((field.name.replace("_", " "), getattr(now, field.name)) for field in dataclasses.fields(now))
+    show(now, as_json, columns((name.capitalize(), _in_words(value)) for name, value in facts))
+
+
+def _in_words(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None else value

@@ -1,0 +1,1 @@
+"""Commands that put the owner in charge of their data."""

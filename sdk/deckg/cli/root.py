@@ -1,0 +1,40 @@
+"""The `deckg` command, to which the other modules add theirs."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Concatenate, ParamSpec
+
+import click
+
+from deckg.cli.console import Commands
+from deckg.device import Device
+from deckg.home import DEFAULT_HOME
+
+P = ParamSpec("P")
+
+
+@click.group(cls=Commands)
+@click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=DEFAULT_HOME,
+    envvar="DECKG_HOME",
+    show_default=True,
+    show_envvar=True,
+    help="The device's folder.",
+)
+@click.version_option(package_name="deckg")
+@click.pass_context
+def main(context: click.Context, home: Path) -> None:
+    """Place recommendations that keep your history on this device."""
+    context.obj = home
+
+
+def pass_device(command: Callable[Concatenate[Device, P], None]) -> Callable[P, None]:
+    @functools.wraps(command)
+    def with_device(*args: P.args, **kwargs: P.kwargs) -> None:
+        with Device(click.get_current_context().obj) as device:
+            command(device, *args, **kwargs)
+
+    return with_device

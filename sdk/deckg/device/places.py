@@ -1,0 +1,69 @@
+"""The pack, and recommendations from it."""
+
+from datetime import datetime
+from pathlib import Path
+
+from deckg.device.base import DeviceBase
+from deckg.errors import InputError
+from deckg.files import read_at_most
+from deckg.geography import check_position
+from deckg.history.check_ins import moment, utc_offset
+from deckg.learning.recommender import Pick, Query
+from deckg.pack.catalogue import Place
+from deckg.pack.format import MAX_PACK_BYTES
+from deckg.pack.hours import is_open
+from deckg.pack.search import search
+from deckg.status import Status, read_status
+
+MAX_RESULTS = 10_000
+
+
+class PlacesPart(DeviceBase):
+    def install(self, pack: Path | str) -> None:
+        """Install a pack from a file. Later packs must be signed by the same key, and no older."""
+        self._home.install(read_at_most(Path(pack).expanduser(), MAX_PACK_BYTES))
+
+    def place(self, place_id: str) -> Place:
+        catalogue = self._home.pack().catalogue
+        return catalogue.place(catalogue.row(place_id))
+
+    def search(self, text: str, n: int = 10, *, near: tuple[float, float] | None = None) -> list[Place]:
+        """Places by id, name, brand or category, whatever the case and accents."""
+        self._check(n, near)
+        catalogue = self._home.pack().catalogue
+        return [catalogue.place(row) for row in search(catalogue, text, n, near).tolist()]
+
+    def refine(self) -> None:
+        """Train on all that the device has. Check-ins and tallies count at once even without it."""
+        self._model.refine()
+
+    def recommend(
+        self,
+        n: int = 10,
+        *,
+        near: tuple[float, float] | None = None,
+        at: datetime | None = None,
+        category: str | None = None,
+        new_only: bool = False,
+        open_only: bool = False,
+    ) -> list[Pick]:
+        """The owner's likeliest next places, best first: `n` of them, if the filters leave that many.
+
+        `near` is (latitude, longitude) and favours what is within a walk of it. `at` defaults to now.
+        """
+        self._check(n, near)
+        when, hours = moment(at), self._home.pack().catalogue.opening_hours
+        check_hours = (lambda row: is_open(hours[row], when)) if open_only else None
+        query = Query(n, when.timestamp(), utc_offset(when), near, category, new_only, check_hours)
+        return self._model.recommender().recommend(query)
+
+    def status(self) -> Status:
+        return read_status(self._home, self._model)
+
+    def _check(self, n: int, near: tuple[float, float] | None) -> None:
+        if not 1 <= n <= MAX_RESULTS:
+            raise InputError(f"n must be from 1 to {MAX_RESULTS:,}, not {n}")
+        if near is not None:
+            check_position(*near)
+            if not self._home.engine().has_positions:
+                raise InputError("this catalogue has no positions, so nothing in it is near anything")

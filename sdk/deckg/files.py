@@ -1,0 +1,40 @@
+"""Whole files, written so that a power cut leaves either the old or the new one."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from deckg.errors import InputError, StoreError
+
+
+def write_atomically(path: Path, data: bytes, *, public: bool = False) -> None:
+    """Replace `path`. Only its owner can read it, unless it is `public`."""
+    try:
+        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        draft = Path(name)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(descriptor)
+            if public:
+                draft.chmod(0o644)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+
+
+def read_at_most(path: Path, limit: int) -> bytes:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is over the limit of {limit >> 20} MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error

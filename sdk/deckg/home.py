@@ -1,0 +1,74 @@
+"""A device's folder: its store and its pack. Several processes may have it open at once."""
+
+import threading
+from pathlib import Path
+
+from deckg.errors import NotReadyError, PackError
+from deckg.files import read_at_most, write_atomically
+from deckg.learning.engine import Engine
+from deckg.pack.format import MAX_PACK_BYTES, Pack, unseal
+from deckg.privacy.ledger import Ledger
+from deckg.store import Cached, Store
+
+FORMAT = 1
+SCHEMA = Path(__file__).with_name("schema")
+DEFAULT_HOME = "~/.local/share/deckg"
+
+
+class Home:
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self.pack_path = self.folder / "city.pack"
+        self.store = Store(self.folder / "device.db", SCHEMA, FORMAT)
+        self.ledger = Ledger(self.store)
+        self._engine: Cached[Engine] = Cached()
+        self._loading = threading.Lock()
+
+    @property
+    def has_pack(self) -> bool:
+        return self.pack_path.exists()
+
+    @property
+    def city_key(self) -> bytes | None:
+        """The operator's public key: the first pack or link fixes it."""
+        return self.store.get("city_key", bytes)
+
+    def engine(self) -> Engine:
+        """The installed pack, read again when any process has replaced it."""
+        try:
+            stat = self.pack_path.stat()
+        except FileNotFoundError:
+            raise NotReadyError(
+                "no pack is installed; run `deckg join LINK` or `deckg install PACK`"
+            ) from None
+        with self._loading:
+            return self._engine.get(
+                (stat.st_ino, stat.st_mtime_ns), lambda: Engine(unseal(self.pack_bytes()).open())
+            )
+
+    def pack(self) -> Pack:
+        return self.engine().pack
+
+    def pack_bytes(self) -> bytes:
+        return read_at_most(self.pack_path, MAX_PACK_BYTES)
+
+    def install(self, data: bytes) -> Pack:
+        """Take a pack from anywhere. One that is damaged, foreign or older changes nothing."""
+        envelope = unseal(data)
+        with self.store.transaction():  # one installer at a time
+            if self.city_key not in (None, envelope.signer):
+                raise PackError("the pack is signed by another city's key; use another --home for that city")
+            if envelope.version < (installed := self.store.get("pack_version", int) or 0):
+                raise PackError(
+                    f"the pack is version {envelope.version}, older than the installed {installed}"
+                )
+            pack = envelope.open()
+            self.store.set("city_key", envelope.signer)
+            self.store.set("pack_version", envelope.version)
+            write_atomically(self.pack_path, data)
+        stat = self.pack_path.stat()
+        self._engine.get((stat.st_ino, stat.st_mtime_ns), lambda: Engine(pack))
+        return pack
+
+    def close(self) -> None:
+        self.store.close()

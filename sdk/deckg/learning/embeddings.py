@@ -1,0 +1,185 @@
+"""Refine the user vector and the sub-graph's embeddings on the device (DecKG §4.5)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from deckg.arrays import Array, Floats, Ints, Keys, expect, positions
+from deckg.learning.engine import Engine
+from deckg.pack.catalogue import NOTHING
+from deckg.pack.subgraph import SubGraph
+from deckg.protocol.gradient import MAX_ROWS, Gradient
+
+UNVISITED = 128  # places that each visited one is ranked against
+USER_LENGTH = 2.0
+
+
+@dataclass(frozen=True)
+class Training:
+    steps: int = 8
+    user_rate: float = 4.0
+    rate: float = 1.0  # γ
+    pull: float = 0.1  # towards the pretrained values, each step
+    mu: float = 0.5  # μ: the neighbours' share of the loss
+
+
+@dataclass(frozen=True, eq=False)
+class Taste:
+    """A user vector, and how far refinement moved each entity's embedding along it."""
+
+    user: Floats  # (d,)
+    keys: Keys  # (n,)
+    lifts: Floats  # (n,)
+
+    def __post_init__(self) -> None:
+        expect("user", self.user, np.float32, None)
+        expect("lifts", self.lifts, np.float32, len(self.keys))
+
+
+def unrefined(engine: Engine, places: Ints) -> Taste:
+    """Where refinement starts: the direction from the average place to the owner's places."""
+    user = (engine.pack.vectors(places) - engine.mean_vector).sum(axis=0)
+    user *= USER_LENGTH / max(float(np.linalg.norm(user)), 1e-6)
+    return Taste(user, np.zeros(0, np.uint64), np.zeros(0, np.float32))
+
+
+def refine_taste(
+    engine: Engine, places: Ints, subgraph: SubGraph | None, gradients: Sequence[Gradient], training: Training
+) -> Taste:
+    """Start from the pretrained embeddings each time, so nothing that was forgotten or unpaired lingers."""
+    if not len(places):
+        return unrefined(engine, places)
+    received = _Received(engine, places, gradients)
+    table = _Table(engine, places, subgraph, received.entities)
+    fixed = table.inputs | {
+        "neighbours_gradient": received.average(table.entities),
+        "rates": _floats(
+            training.user_rate / len(places), training.rate, training.pull, training.mu * received.any
+        ),
+    }
+    user, embeddings = fixed["first_user"], fixed["first_embeddings"]
+    for _ in range(training.steps):
+        user, embeddings, lifts = engine.embedding_step(user=user, embeddings=embeddings, **fixed)
+    # The few places that stood for all unvisited ones are no worse than the rest.
+    kept = np.flatnonzero(np.where(table.entities < len(engine.catalogue), lifts > 0, lifts != 0))
+    return Taste(user, engine.catalogue.entity_keys[table.entities[kept]], lifts[kept])
+
+
+def local_gradient(engine: Engine, places: Ints) -> Gradient:
+    """The gradient to give a paired device. It depends on `places` and the pack, and on nothing learned."""
+    start = unrefined(engine, places)
+    if not start.user.any():
+        return Gradient(start.keys, start.lifts, start.user)
+    table = _Table(engine, places, None, places)
+    first = table.inputs["first_embeddings"]
+    _, _, lifts = engine.embedding_step(
+        user=start.user,
+        embeddings=first,
+        neighbours_gradient=np.zeros_like(first),
+        rates=_floats(0, 1, 0, 0),
+        **table.inputs,
+    )
+    kept = np.flatnonzero(lifts > 0)[:MAX_ROWS]
+    scales = -lifts[kept] / np.float32(USER_LENGTH**2)
+    return Gradient(engine.catalogue.entity_keys[table.entities[kept]], scales, start.user)
+
+
+def _floats(*values: float) -> Floats:
+    return np.array(values, np.float32)
+
+
+class _Received:
+    """Neighbours' gradients, weighted by Eq. 8."""
+
+    def __init__(self, engine: Engine, places: Ints, gradients: Sequence[Gradient]) -> None:
+        dimension = engine.pack.embeddings.shape[1]
+        gradients = [gradient for gradient in gradients if len(gradient.direction) == dimension]
+        self.any = bool(gradients)
+        keys = np.concatenate([np.zeros(0, np.uint64), *(gradient.keys for gradient in gradients)])
+        entities = engine.catalogue.entities(keys)
+        known = entities >= 0
+        self.entities = entities[known]
+        self.senders = np.repeat(np.arange(len(gradients)), [len(g.keys) for g in gradients])[known]
+        # An honest sender stays inside these bounds, so they limit only what another can do.
+        self.scales = np.concatenate([_floats(), *(g.scales for g in gradients)])[known].clip(-1, 1)
+        directions = np.array([g.direction for g in gradients], np.float64).reshape(-1, dimension)
+        lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+        directions *= USER_LENGTH / np.maximum(lengths, USER_LENGTH)
+
+        theirs = np.bincount(self.senders, self.entities < len(engine.catalogue), len(gradients))
+        common = np.bincount(self.senders, positions(places, self.entities) >= 0, len(gradients))
+        distances = (
+            np.square(directions - unrefined(engine, places).user).sum(axis=1) / USER_LENGTH**2
+        )  # Eq. 6
+        similarities = np.exp(-distances) * (0.25 + common) / np.sqrt(1 + theirs)
+        self.directions = (directions * (similarities / similarities.sum())[:, None]).astype(np.float32)
+
+    def average(self, entities: Ints) -> Floats:
+        """(n, d) for the rows of a table."""
+        scales = np.zeros((len(entities), len(self.directions)), np.float32)
+        scales[np.searchsorted(entities, self.entities), self.senders] = self.scales
+        return scales @ self.directions
+
+
+class _Table:
+    """The rows that training touches: the sub-graph, and from the pack whatever else the loss names."""
+
+    def __init__(self, engine: Engine, places: Ints, subgraph: SubGraph | None, others: Ints) -> None:
+        catalogue, count = engine.catalogue, len(engine.catalogue)
+        # Rows are in the order of a hash, so evenly spaced ones are a fair sample.
+        unvisited = np.setdiff1d(np.linspace(0, count - 1, UNVISITED, dtype=np.int64), places)
+        if not len(unvisited):
+            unvisited = places
+        scored = np.union1d(places, unvisited)
+        attributes, weights = own_edges(engine, scored)
+        edge, column = np.nonzero(weights)
+        edges = np.stack([attributes[edge, column].astype(np.int64) + count, scored[column]])
+
+        given, links = np.zeros(0, np.int64), np.zeros((2, 0), np.int64)
+        if subgraph and subgraph.embeddings.shape[1] == engine.pack.embeddings.shape[1]:
+            given = catalogue.entities(subgraph.keys)
+            links = given[subgraph.triples[::2]]
+            links = links[:, (links >= count).all(axis=0)]
+            links = np.hstack([links, links[::-1]])
+        self.entities = np.unique(np.concatenate([scored, edges[0], given[given >= count], others]))
+        first = engine.pack.vectors(self.entities)
+        if subgraph and len(given):
+            first[np.searchsorted(self.entities, given[given >= count])] = subgraph.embeddings[given >= count]
+        links = np.searchsorted(self.entities, links)
+        degrees = np.bincount(links[0], minlength=len(self.entities))
+        self.inputs: dict[str, Array] = {
+            "first_user": unrefined(engine, places).user,
+            "first_embeddings": first,
+            "links": links,
+            "link_weights": (1 / np.sqrt(degrees[links].prod(axis=0))).astype(np.float32),
+            "edges": np.searchsorted(self.entities, edges),
+            "edge_weights": weights[edge, column],
+            "visited": np.searchsorted(self.entities, places),
+            "unvisited": np.searchsorted(self.entities, unvisited),
+        }
+
+
+def own_edges(engine: Engine, rows: Ints) -> tuple[Ints, Floats]:
+    """(F, n) the places' attributes, and η of Eq. 3 for each; 0 where there is none."""
+    attributes = engine.catalogue.edges[:, rows]
+    present = attributes != NOTHING
+    degrees = present.sum(axis=0, dtype=np.float32) * engine.catalogue.sizes[attributes]
+    return attributes, present / np.sqrt(np.maximum(degrees, 1))
+
+
+class Scores:
+    """The refined embeddings' score of places, in its three parts."""
+
+    def __init__(self, engine: Engine, taste: Taste) -> None:
+        self._engine, self._user = engine, taste.user
+        entities = engine.catalogue.entities(taste.keys)
+        lifts = np.zeros(len(engine.pack.embeddings), np.float32)
+        lifts[entities[entities >= 0]] = taste.lifts[entities >= 0]
+        self.place_lifts, self._attribute_lifts = np.split(lifts, [len(engine.catalogue)])
+
+    def parts(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
+        """What pretraining says, what came along the places' edges, and the change in their own rows."""
+        (pretrained,) = self._engine.match(embeddings=self._engine.pack.embeddings[rows], user=self._user)
+        attributes, weights = own_edges(self._engine, rows)
+        return pretrained, (self._attribute_lifts[attributes] * weights).sum(axis=0), self.place_lifts[rows]

@@ -1,0 +1,199 @@
+"""From what a device knows to its picks.
+
+The habit head gives the chance of each of the owner's places, and of "somewhere new". The discovery
+head shares that last chance out among a few hundred candidates.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints, Mask, best
+from deckg.geography import points, squared_distances
+from deckg.learning import discovery, habit
+from deckg.learning.embeddings import unrefined
+from deckg.learning.head import starting_weights
+from deckg.learning.reasons import Explainer
+from deckg.learning.refinement import Knowledge, Learned
+from deckg.pack.catalogue import Place
+
+CANDIDATES = 400
+WALK = 400.0  # metres from `near` at which a place's odds have fallen to a quarter
+UNKNOWN_DISTANCE = 50_000.0
+CANDIDATES_SHARE = 0.5  # of visits to new places, roughly how many go to a candidate
+VARIETY = 1.0  # log-odds that an empty device takes off for each better pick of the same category
+
+
+@dataclass(frozen=True)
+class Pick:
+    place: Place
+    score: float  # the estimated chance that this is the owner's next visit
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    count: int
+    time: float  # seconds since 1970, UTC
+    offset: int = 0  # seconds east of UTC
+    near: tuple[float, float] | None = None
+    category: str | None = None
+    new_only: bool = False
+    is_open: Callable[[int], bool] | None = None  # of a pack row
+
+
+@dataclass(frozen=True, eq=False)
+class _Options:
+    rows: Ints
+    signals: Floats
+    scores: Floats
+
+
+class NewPlaces:
+    """The discovery head's side. It depends on which places were visited, not on when or how often."""
+
+    def __init__(self, knowledge: Knowledge, learned: Learned | None) -> None:
+        self._engine = engine = knowledge.engine
+        taste = learned.taste if learned else unrefined(engine, knowledge.visits.own)
+        self._signals = discovery.Discovery(
+            engine, knowledge.visits, knowledge.crowd, knowledge.contributed, taste
+        )
+        self.weights = starting_weights(
+            engine.pack.discovery_head, discovery.SIGNALS, self._signals.conditions
+        )
+        if learned:
+            self.weights += [learned.discovery.get(name, 0) for name in discovery.SIGNALS]
+        self._rough = self._signals.sweep(self.weights)
+        self._rough[knowledge.visits.own] = -np.inf
+
+    @cached_property
+    def _usual(self) -> _Options:
+        return self._score(
+            best(np.where(self._engine.catalogue.on_request, -np.inf, self._rough), CANDIDATES)
+        )
+
+    def options(self, count: int, allowed: Mask | None, here: Floats | None) -> _Options:
+        if allowed is None and here is None and count <= CANDIDATES:
+            return self._usual
+        engine = self._engine
+        rough = np.where(~engine.catalogue.on_request if allowed is None else allowed, self._rough, -np.inf)
+        if here is not None:
+            rough += _nearness(_distances(engine.all_points, here))
+        return self._score(best(rough, max(count, CANDIDATES)))
+
+    def _score(self, rows: Ints) -> _Options:
+        signals = self._signals.at(rows)
+        (scores,) = self._engine.rank(
+            signals=signals, weights=self.weights, offsets=self._engine.catalogue.prominence[rows]
+        )
+        return _Options(rows, signals, scores)
+
+
+class Recommender:
+    def __init__(
+        self, knowledge: Knowledge, learned: Learned | None, new_places: NewPlaces | None = None
+    ) -> None:
+        self._engine, self._visits = knowledge.engine, knowledge.visits
+        self._new_places = new_places or NewPlaces(knowledge, learned)
+        self._habit_weights = starting_weights(self._engine.pack.habit_head, habit.SIGNALS, {"always": 1})
+        if learned:
+            self._habit_weights += [learned.habit.get(name, 0) for name in habit.SIGNALS]
+
+    @cached_property
+    def _habit(self) -> habit.Habit:
+        return habit.Habit(self._visits)
+
+    def ranking(self, query: Query) -> Ints:
+        """The rows of the picks, best first."""
+        return self._choose(query)[0]
+
+    def recommend(self, query: Query) -> list[Pick]:
+        rows, scores, known, new = self._choose(query)
+        catalogue = self._engine.catalogue
+        explainer = Explainer(
+            catalogue, new.rows, new.signals * self._new_places.weights, known.rows, known.signals
+        )
+        distances = _distances(self._engine.points(rows), points(*query.near)) if query.near else None
+        reasons = explainer.reasons(rows, distances)
+        return [
+            Pick(catalogue.place(row), score, reason)
+            for row, score, reason in zip(rows.tolist(), np.exp(scores).tolist(), reasons, strict=True)
+        ]
+
+    def _choose(self, query: Query) -> tuple[Ints, Floats, _Options, _Options]:
+        catalogue = self._engine.catalogue
+        allowed = self._allowed(query.category) if query.category else None
+        here = points(*query.near) if query.near else None
+        known, somewhere_new = (_NONE, 0.0) if query.new_only else self._known_places(query, here)
+        wanted = query.count
+        while True:
+            new = self._new_places.options(wanted, allowed, here)
+            new_scores = new.scores if here is None else new.scores + self._nearness(new.rows, here)
+            new_scores = _log_shares(new_scores) + somewhere_new + np.log(CANDIDATES_SHARE)
+            rows, scores = np.concatenate([known.rows, new.rows]), np.concatenate([known.scores, new_scores])
+            if query.category:
+                scores[~catalogue.in_category(query.category)[rows]] = -np.inf
+            order = self._varied(rows, scores, query)
+            if len(order) == query.count or len(new.rows) < max(wanted, CANDIDATES):
+                return rows[order], scores[order], known, new
+            wanted = 4 * len(new.rows)  # closed places used the candidates up
+
+    def _allowed(self, category: str) -> Mask:
+        """A category asks for offices and sensitive places only if most of it is such places."""
+        catalogue = self._engine.catalogue
+        members = catalogue.in_category(category)
+        ordinary = members & ~catalogue.on_request
+        return ordinary if 2 * np.count_nonzero(ordinary) > np.count_nonzero(members) else members
+
+    def _known_places(self, query: Query, here: Floats | None) -> tuple[_Options, float]:
+        history = self._habit
+        if not len(history.places):
+            return _NONE, 0.0
+        moment = (np.array([value]) for value in (len(history.visits), query.time, query.offset))
+        signals = history.signals(*moment)[0][0]
+        offsets = np.zeros(len(signals), np.float32)
+        if here is not None:
+            offsets[:-1] = self._nearness(history.places, here)
+        scores = _log_shares(
+            self._engine.rank(signals=signals, weights=self._habit_weights, offsets=offsets)[0]
+        )
+        return _Options(history.places, signals[:-1], scores[:-1]), float(scores[-1])
+
+    def _nearness(self, rows: Ints, here: Floats) -> Floats:
+        return _nearness(_distances(self._engine.points(rows), here))
+
+    def _varied(self, rows: Ints, scores: Floats, query: Query) -> Ints:
+        """The best open options. While little is known of the owner, repeats of a category lose some score."""
+        order = best(scores, len(scores))
+        categories = self._engine.catalogue.edges[0, rows[order]]
+        by_category = np.argsort(categories, kind="stable")
+        repeats = np.empty(len(order))
+        repeats[by_category] = np.arange(len(order)) - np.searchsorted(
+            categories[by_category], categories[by_category]
+        )
+        if not query.category:
+            scores[order] -= VARIETY / (1 + len(self._visits.own)) ** 2 * repeats * (categories > 0)
+        order = best(scores, len(scores))
+        if query.is_open is None:
+            return order[: query.count]
+        return np.fromiter(islice((i for i in order if query.is_open(rows[i])), query.count), np.int64)
+
+
+_NONE = _Options(
+    np.zeros(0, np.int64), np.zeros((0, len(habit.SIGNALS)), np.float32), np.zeros(0, np.float32)
+)
+
+
+def _distances(places: Floats, here: Floats) -> Floats:
+    return np.sqrt(squared_distances(places, here[None])[:, 0])
+
+
+def _nearness(distances: Floats) -> Floats:
+    return -2 * np.log1p(np.square(np.where(np.isfinite(distances), distances, UNKNOWN_DISTANCE) / WALK))
+
+
+def _log_shares(scores: Floats) -> Floats:
+    return scores - np.logaddexp.reduce(scores) if len(scores) else scores

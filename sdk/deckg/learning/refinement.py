@@ -1,0 +1,67 @@
+"""Everything that a device learns from its history."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from deckg.arrays import Ints
+from deckg.learning import habit
+from deckg.learning.crowd import Crowd
+from deckg.learning.embeddings import Taste, Training, refine_taste
+from deckg.learning.engine import Engine
+from deckg.learning.head import starting_weights, train_head
+from deckg.learning.visits import Visits
+from deckg.pack.subgraph import SubGraph
+from deckg.protocol.gradient import Gradient
+
+HARD_OPTIONS = 200
+SAMPLED_OPTIONS = 200
+DISCOVERY_STIFFNESS = 100.0
+HABIT_CHOICES = 200
+HABIT_STIFFNESS = 30.0
+CLOSED = np.float32(-1e4)  # the log-odds of an option that is not open
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """What a device has to go on."""
+
+    engine: Engine
+    visits: Visits
+    crowd: Crowd
+    contributed: Mapping[bytes, Ints] = field(default_factory=dict)  # the rows that it put into each tally
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    taste: Taste
+    discovery: dict[str, float]  # changes to the heads' starting weights, by signal
+    habit: dict[str, float]
+
+
+def refine(
+    knowledge: Knowledge,
+    subgraph: SubGraph | None = None,
+    gradients: Sequence[Gradient] = (),
+    training: Training = Training(),  # noqa: B008, RUF100
+) -> Learned:
+    """The same inputs always give the same result."""
+    taste = refine_taste(knowledge.engine, knowledge.visits.own, subgraph, gradients, training)
+    return Learned(taste, _discovery_changes(knowledge), _habit_changes(knowledge))
+
+
+def _discovery_changes(knowledge: Knowledge) -> dict[str, float]:
+    return {}
+
+
+def _habit_changes(knowledge: Knowledge) -> dict[str, float]:
+    engine, history = knowledge.engine, habit.Habit(knowledge.visits)
+    if np.count_nonzero(~np.isnan(history.visits.times)) < 2:
+        return {}
+    signals, options, chosen = history.choices(HABIT_CHOICES)
+    weights = starting_weights(engine.pack.habit_head, habit.SIGNALS, {"always": 1})
+    change = train_head(
+        engine, signals, np.where(options, signals @ weights, CLOSED), chosen, HABIT_STIFFNESS
+    )
+    return dict(zip(habit.SIGNALS, change.tolist(), strict=True))

@@ -1,0 +1,52 @@
+"""A history, as learning sees it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints, Mask
+from deckg.pack.catalogue import Catalogue
+
+SPOT_DEGREES = 0.001  # visits outside the catalogue count once for each square of about 100 m
+
+
+@dataclass(frozen=True, eq=False)
+class Visits:
+    """n check-ins, oldest first."""
+
+    places: Ints  # (n,) pack rows; -1 for a visit that is not at a place of the catalogue
+    times: Floats  # (n,) seconds since 1970, UTC; NaN where unknown
+    offsets: Ints  # (n,) seconds east of UTC
+    lat: Floats  # (n,) the place's, or else the visit's own; NaN where unknown
+    lon: Floats
+
+    @classmethod
+    def at_places(
+        cls, catalogue: Catalogue, places: Ints, times: Floats | None = None, offsets: Ints | None = None
+    ) -> "Visits":
+        times = np.full(len(places), np.nan) if times is None else times
+        offsets = np.zeros(len(places), np.int64) if offsets is None else offsets
+        return cls(places, times, offsets, catalogue.lat[places], catalogue.lon[places])
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, which: Mask | Ints | slice) -> "Visits":
+        return Visits(
+            self.places[which], self.times[which], self.offsets[which], self.lat[which], self.lon[which]
+        )
+
+    @cached_property
+    def own(self) -> Ints:
+        """The distinct places, ascending."""
+        return np.unique(self.places[self.places >= 0]).astype(np.int64)
+
+    @cached_property
+    def spots(self) -> Floats:
+        """(m, 2) the distinct positions of visits outside the catalogue."""
+        outside = (self.places < 0) & ~np.isnan(self.lat)
+        if not outside.any():
+            return np.zeros((0, 2))
+        squares = np.rint(np.column_stack([self.lat[outside], self.lon[outside]]) / SPOT_DEGREES)
+        return np.unique(squares, axis=0) * SPOT_DEGREES

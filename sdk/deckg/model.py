@@ -1,0 +1,97 @@
+"""The device's model: what `deckg.learning` needs, read from the store and kept current."""
+
+from deckg.arrays import Ints
+from deckg.history.check_ins import load_visits
+from deckg.home import Home
+from deckg.learning.crowd import Crowd
+from deckg.learning.embeddings import local_gradient
+from deckg.learning.recommender import NewPlaces, Recommender
+from deckg.learning.refinement import Knowledge, Learned, refine
+from deckg.learning.visits import Visits
+from deckg.pack.subgraph import read_subgraph
+from deckg.protocol import wire
+from deckg.protocol.counts import Counts
+from deckg.protocol.gradient import Gradient
+from deckg.store import Cached
+
+_LEARNED_FROM = ("check_ins", "subgraph", "gradients", "tally_counts")
+
+
+class Model:
+    """Each piece is rebuilt only when a table that it was read from has changed, in any process."""
+
+    def __init__(self, home: Home) -> None:
+        self._home, self._store = home, home.store
+        self._visits: Cached[Visits] = Cached()
+        self._crowd: Cached[Crowd] = Cached()
+        self._contributed: Cached[dict[bytes, Ints]] = Cached()
+        self._learned: Cached[Learned | None] = Cached()
+        self._new_places: Cached[NewPlaces] = Cached()
+        self._recommender: Cached[Recommender] = Cached()
+
+    def recommender(self) -> Recommender:
+        revisions = self._store.revisions()
+        knowledge = self._knowledge(revisions)
+        learned = self._learned.get(revisions["learned"], self._load_learned)
+        visits = knowledge.visits
+        state = (knowledge.crowd, revisions["spent"], learned, visits.own.tobytes(), visits.spots.tobytes())
+        new_places = self._new_places.get(state, lambda: NewPlaces(knowledge, learned))
+        return self._recommender.get(
+            (new_places, visits), lambda: Recommender(knowledge, learned, new_places)
+        )
+
+    def is_stale(self) -> bool:
+        """Whether anything has arrived since the last refinement."""
+        stored = self._store.query("SELECT inputs FROM learned")
+        return not stored or stored[0][0] != self._inputs(self._store.revisions())
+
+    def refine(self) -> None:
+        unlearned, revisions = self._store.get("unlearned", int), self._store.revisions()
+        inputs = self._inputs(revisions)
+        subgraph = self._store.query("SELECT model FROM subgraph")
+        gradients = self._store.query("SELECT body FROM gradients ORDER BY peer")
+        learned = refine(
+            self._knowledge(revisions),
+            read_subgraph(subgraph[0][0]) if subgraph else None,
+            [wire.decode(body, Gradient) for (body,) in gradients],
+        )
+        with self._store.transaction() as db:
+            # Unless a place was forgotten or a peer unpaired meanwhile: that must not come back in.
+            if self._store.get("unlearned", int) == unlearned:
+                db.execute("REPLACE INTO learned VALUES (1, ?, ?)", [inputs, wire.encode(learned)])
+
+    def unlearn(self) -> None:
+        """Drop what was learned. Call it in the transaction that deletes something it was learned from."""
+        with self._store.transaction() as db:
+            db.execute("DELETE FROM learned")
+            self._store.set("unlearned", (self._store.get("unlearned", int) or 0) + 1)
+
+    def gradient(self) -> Gradient:
+        """For paired devices only: it names places, though never hidden or sensitive ones."""
+        engine = self._home.engine()
+        return local_gradient(engine, self._home.ledger.eligible(engine.pack))
+
+    def _inputs(self, revisions: dict[str, int]) -> bytes:
+        return wire.encode([self._home.pack().version, *(revisions[table] for table in _LEARNED_FROM)])
+
+    def _knowledge(self, revisions: dict[str, int]) -> Knowledge:
+        engine = self._home.engine()
+        pack = engine.pack
+        return Knowledge(
+            engine,
+            self._visits.get(
+                (engine, revisions["check_ins"]), lambda: load_visits(self._store, pack.catalogue)
+            ),
+            self._crowd.get((engine, revisions["tally_counts"]), lambda: Crowd(pack, self._load_tallies())),
+            self._contributed.get((engine, revisions["spent"]), lambda: self._home.ledger.contributed(pack)),
+        )
+
+    def _load_tallies(self) -> dict[bytes, Counts]:
+        return {
+            tag: wire.decode(body, Counts)
+            for tag, body in self._store.query("SELECT id, body FROM tally_counts")
+        }
+
+    def _load_learned(self) -> Learned | None:
+        rows = self._store.query("SELECT body FROM learned")
+        return wire.decode(rows[0][0], Learned) if rows else None

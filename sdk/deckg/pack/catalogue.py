@@ -1,0 +1,190 @@
+"""A city's places and what they are linked to.
+
+The graph's entities are numbered places first, then *attributes*: categories, brands, segments and
+whatever else the operator's triples name. Rows change from pack to pack. A *key*, the hash of
+`kind:id`, does not, so keys and ids are what is stored and sent.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints, Keys, Mask, expect, expect_ascending, expect_below, positions
+from deckg.errors import InputError, UnknownPlaceError
+from deckg.pack.texts import Texts
+from deckg.privacy.sensitive import is_office, is_sensitive
+from deckg.text import words
+
+CATEGORY_SEPARATOR = " > "
+NOTHING = 0  # attribute 0 stands for a missing one
+
+
+class Edge(IntEnum):
+    """The rows of `Catalogue.edges`. The operator's own relations follow from EXTRA on."""
+
+    CATEGORY = 0
+    GROUP = 1  # the category's second level, or the category itself if it has none
+    TOP = 2
+    BRAND = 3
+    SEGMENT = 4
+    EXTRA = 5
+
+
+@dataclass(frozen=True)
+class Place:
+    """One place of the catalogue. What the catalogue does not say is None."""
+
+    id: str
+    name: str | None
+    category: str | None
+    brand: str | None
+    lat: float | None
+    lon: float | None
+    opening_hours: str | None
+
+
+def entity_keys(labels: Iterable[str]) -> Keys:
+    digests = b"".join(hashlib.blake2b(label.encode(), digest_size=8).digest() for label in labels)
+    return np.frombuffer(digests, "<u8")
+
+
+def place_keys(ids: Iterable[str]) -> Keys:
+    return entity_keys(f"place:{place_id}" for place_id in ids)
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """P places and A attributes, each in the order of their keys, which says nothing about them."""
+
+    keys: Keys  # (P,)
+    ids: Texts
+    names: Texts
+    search_names: Texts  # the names' folded words
+    opening_hours: Texts
+    lat: Floats  # (P,) NaN where unknown
+    lon: Floats
+    prominence: Floats  # (P,) log-odds from public facts
+    marked_sensitive: Mask  # (P,) by the operator
+    edges: Ints  # (F, P) each place's attributes, by Edge
+    attribute_keys: Keys  # (A,)
+    attributes: Texts  # written kind:id
+    borders: Ints  # (2, B) pairs of segments that touch, both ways
+    near: Ints  # (2, N) pairs of segments one step further apart, both ways
+
+    def __post_init__(self) -> None:
+        places, attributes = len(self.keys), len(self.attribute_keys)
+        for name in ("keys", "attribute_keys"):
+            expect(name, getattr(self, name), np.uint64, None)
+            expect_ascending(name, getattr(self, name))
+        texts = (self.ids, self.names, self.search_names, self.opening_hours)
+        if any(len(column) != places for column in texts) or len(self.attributes) != attributes:
+            raise ValueError("a text column has the wrong length")
+        if self.lat.shape != (places,) or self.lon.shape != (places,) or len(self.edges) <= Edge.EXTRA:
+            raise ValueError("positions or edges are missing")
+        expect("prominence", self.prominence, np.float32, places)
+        expect("marked_sensitive", self.marked_sensitive, np.bool_, places)
+        for name, shape in (("edges", (None, places)), ("borders", (2, None)), ("near", (2, None))):
+            expect(name, getattr(self, name), np.int32, *shape)
+            expect_below(name, getattr(self, name), attributes)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def rows(self, place_ids: Iterable[str]) -> Ints:
+        """The row of each place, or -1."""
+        return positions(self.keys, place_keys(place_ids))
+
+    def row(self, place_id: str) -> int:
+        row = int(self.rows([place_id])[0])
+        if row < 0:
+            raise UnknownPlaceError(
+                f"the catalogue has no place with the id {place_id!r}; search for its name"
+            )
+        return row
+
+    @cached_property
+    def entity_keys(self) -> Keys:
+        """(P + A,)"""
+        return np.concatenate([self.keys, self.attribute_keys])
+
+    def entities(self, keys: Keys) -> Ints:
+        """The entity number of each key, or -1."""
+        attributes = positions(self.attribute_keys, keys)
+        found = np.where(attributes > NOTHING, attributes + len(self), -1)
+        found[found < 0] = positions(self.keys, keys[found < 0])
+        return found
+
+    def label(self, edge: Edge, row: int) -> str | None:
+        """The name of one of a place's attributes."""
+        return self.attributes[self.edges[edge, row]].partition(":")[2] or None
+
+    def place(self, row: int) -> Place:
+        located = not np.isnan(self.lat[row])
+        return Place(
+            id=self.ids[row],
+            name=self.names[row] or None,
+            category=self.label(Edge.CATEGORY, row),
+            brand=self.label(Edge.BRAND, row),
+            lat=round(float(self.lat[row]), 6) if located else None,
+            lon=round(float(self.lon[row]), 6) if located else None,
+            opening_hours=self.opening_hours[row] or None,
+        )
+
+    @cached_property
+    def located(self) -> Mask:
+        return ~np.isnan(self.lat)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """(A,) how many places have each attribute; 0 for NOTHING."""
+        sizes = np.max([np.bincount(edge, minlength=len(self.attributes)) for edge in self.edges], axis=0)
+        sizes[NOTHING] = 0
+        return np.asarray(sizes, np.float32)
+
+    @cached_property
+    def categories(self) -> dict[int, str]:
+        """The path of each attribute that is some place's category."""
+        used = np.flatnonzero(np.bincount(self.edges[Edge.CATEGORY]))
+        return {int(a): self.attributes[a].partition(":")[2] for a in used if a != NOTHING}
+
+    @cached_property
+    def sensitive(self) -> Mask:
+        """(P,) by the SDK's own list, which the operator can extend but not shorten."""
+        return self.marked_sensitive | self._of(
+            a for a, path in self.categories.items() if is_sensitive(path)
+        )
+
+    @cached_property
+    def on_request(self) -> Mask:
+        """(P,) places that are recommended only when asked for, or to those who already go there."""
+        return self.sensitive | self._of(a for a, path in self.categories.items() if is_office(path))
+
+    @cached_property
+    def _category_words(self) -> dict[int, list[str]]:
+        return {a: [_words(level) for level in path.split(">")] for a, path in self.categories.items()}
+
+    def in_category(self, category: str) -> Mask:
+        """(P,) places whose category has these words at any level: "cafe" finds "Food > Café"."""
+        wanted = [_words(level) for level in category.split(">")]
+        matches = [
+            attribute
+            for attribute, levels in self._category_words.items()
+            if all(any(phrase in level for level in levels) for phrase in wanted)
+        ]
+        if not matches:
+            raise InputError(f"no category in the catalogue matches {category!r}")
+        return self._of(matches)
+
+    def _of(self, categories: Iterable[int]) -> Mask:
+        chosen = np.zeros(len(self.attributes), bool)
+        chosen[list(categories)] = True
+        return chosen[self.edges[Edge.CATEGORY]]
+
+
+def _words(text: str) -> str:
+    """Folded words between spaces, so that "bar" is in " wine bar " and not in " barber "."""
+    return f" {' '.join(words(text))} "

@@ -1,0 +1,29 @@
+"""What paired devices exchange (DecKG Eq. 1). It names the sender's places."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from deckg.arrays import Floats, Keys, expect
+
+MAX_ROWS = 100_000
+MAX_GRADIENT_BYTES = 2 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Gradient:
+    """The gradient of the sender's local loss in its embeddings: row i is scales[i] * direction.
+
+    The loss sees an embedding only through its product with the user vector, so this form is exact.
+    """
+
+    keys: Keys  # (n,) entities
+    scales: Floats  # (n,)
+    direction: Floats  # (d,)
+
+    def __post_init__(self) -> None:
+        expect("keys", self.keys, np.uint64, None)
+        expect("scales", self.scales, np.float32, len(self.keys))
+        expect("direction", self.direction, np.float32, None)
+        if len(self.keys) > MAX_ROWS:
+            raise ValueError(f"a gradient has at most {MAX_ROWS:,} rows")

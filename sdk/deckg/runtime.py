@@ -1,0 +1,35 @@
+"""The one place where onnxruntime is imported and configured."""
+
+import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when the library loads
+
+import onnxruntime
+
+from deckg.arrays import Array
+from deckg.errors import PackError
+
+onnxruntime.disable_telemetry_events()
+
+
+class Session:
+    """An ONNX model, called with named arrays. One thread, so that results repeat exactly."""
+
+    def __init__(self, model: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # Higher levels miscompute Transpose(W) @ x for a 1-D x, which gradient graphs contain.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.enable_cpu_mem_arena = False  # an arena never returns memory
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise PackError(f"an ONNX model cannot be loaded: {error}") from error
+
+    def __call__(self, **inputs: Array) -> list[Array]:
+        try:
+            outputs: list[Array] = self._session.run(None, inputs)
+        except Exception as error:
+            raise PackError(f"an ONNX model failed to run: {error}") from error
+        return outputs

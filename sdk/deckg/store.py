@@ -1,0 +1,130 @@
+"""A SQLite file that threads and processes can share, and whose commits survive a power cut."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from sqlite_utils import Database
+
+from deckg.errors import StoreError
+from deckg.protocol import wire
+
+T = TypeVar("T")
+
+BUSY_SECONDS = 60  # how long to wait for another process's transaction, such as a large import
+
+_OWN_TABLES = """
+CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) STRICT;
+CREATE TABLE revisions (name TEXT PRIMARY KEY, revision INTEGER NOT NULL) STRICT;
+"""
+
+
+class Store:
+    """`schema` is a folder of .sql files, which together are format `version`."""
+
+    def __init__(self, path: Path, schema: Path, version: int) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        with self._guarded():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():  # closing another descriptor of an open database would drop its locks
+                path.touch(mode=0o600)
+            connection = sqlite3.connect(path, BUSY_SECONDS, check_same_thread=False, isolation_level=None)
+            self._db = Database(connection, execute_plugins=False)
+        try:
+            self._prepare(schema, version)
+        except StoreError:
+            connection.close()
+            raise
+
+    def _prepare(self, schema: Path, version: int) -> None:
+        # WAL with synchronous=NORMAL can lose the last commits. Forgotten rows must not linger.
+        for pragma in ("synchronous=FULL", "secure_delete=ON", "foreign_keys=ON"):
+            self.query(f"PRAGMA {pragma}")
+        if self._version() == 0:
+            with self.transaction() as db:
+                if self._version() == 0:
+                    _create(db, [_OWN_TABLES, *(file.read_text() for file in sorted(schema.glob("*.sql")))])
+                    db.execute(f"PRAGMA user_version={version}")
+        if (found := self._version()) != version:
+            raise StoreError(
+                f"{self.path} has format {found} and this release reads {version}; upgrade deckg"
+            )
+        self.query("PRAGMA journal_mode=WAL")
+
+    def _version(self) -> int:
+        return int(self.query("PRAGMA user_version")[0][0])
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except (sqlite3.Error, OSError) as error:
+                raise StoreError(f"cannot use {self.path}: {error}") from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[Database]:
+        """All or nothing, and no other writer in between. Transactions nest."""
+        with self._guarded():
+            if self._db.conn.in_transaction:
+                with self._db.atomic():
+                    yield self._db
+                return
+            # Taking the write lock first means that what the transaction reads cannot go stale.
+            self._db.execute("BEGIN IMMEDIATE")
+            try:
+                yield self._db
+                self._db.commit()
+            finally:
+                self._db.rollback()
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._guarded():
+            return self._db.execute(sql, parameters).fetchall()
+
+    def get(self, name: str, kind: type[T]) -> T | None:
+        """A setting, or None."""
+        rows = self.query("SELECT value FROM settings WHERE name = ?", [name])
+        return wire.decode(rows[0][0], kind) if rows else None
+
+    def set(self, name: str, value: object) -> None:
+        with self.transaction() as db:
+            db.execute("REPLACE INTO settings VALUES (?, ?)", [name, wire.encode(value)])
+
+    def revisions(self) -> dict[str, int]:
+        """For each table, a number that changes whenever any process changes the table."""
+        return dict(self.query("SELECT name, revision FROM revisions"))
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+
+class Cached(Generic[T]):
+    """A value that is worked out again only when the state that it was made from has changed."""
+
+    def __init__(self) -> None:
+        self._entry: tuple[object, T] | None = None
+
+    def get(self, state: object, load: Callable[[], T]) -> T:
+        entry = self._entry
+        if entry is None or entry[0] != state:
+            self._entry = entry = (state, load())
+        return entry[1]
+
+
+def _create(db: Database, scripts: list[str]) -> None:
+    for script in scripts:
+        db.executescript(script)
+    for table in set(db.table_names()) - {"revisions", "sqlite_sequence"}:
+        db.execute("INSERT INTO revisions VALUES (?, 0)", [table])
+        for change in ("INSERT", "UPDATE", "DELETE"):
+            # Random, not counted: a number seen inside a transaction that is rolled back never returns.
+            db.execute(
+                f"CREATE TRIGGER {table}_{change} AFTER {change} ON {table} BEGIN "
+                f"UPDATE revisions SET revision = random() WHERE name = '{table}'; END"
+            )

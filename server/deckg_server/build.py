@@ -1,0 +1,59 @@
+"""From a city's tables to its pack."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from deckg.pack.format import Pack, Prior
+from deckg_export.heads import shipped_heads
+from deckg_export.quantise import quantise
+from deckg_export.subgraph import make_template
+from deckg_export.to_onnx import export_models
+from deckg_server.catalogue import Places, Triples
+from deckg_server.city import Build
+from deckg_server.graph.clusters import find_districts, find_themes
+from deckg_server.graph.knowledge import build_graph
+from deckg_server.graph.pretraining import pretrain
+from deckg_server.graph.stored import StoredGraph
+
+
+def build_city(
+    name: str,
+    places: Places,
+    triples: Triples | None = None,
+    *,
+    previous: Build | None = None,
+    visitors: dict[str, float] | None = None,
+    seed: int = 0,
+    progress: bool = False,
+    report: Callable[[str], None] = lambda line: None,
+) -> Build:
+    """Build the next version after `previous`. `visitors` is a federation's noised count for each place id."""
+    graph = build_graph(places, triples, report)
+    catalogue = graph.catalogue
+    report(f"Graph: {len(catalogue.entity_keys) - 1:,} entities and {graph.triples.shape[1]:,} triples.")
+    pretrained = pretrain(
+        graph, previous.graph.checkpoint if previous else None, seed=seed, progress=progress
+    )
+    if quality := pretrained.quality:
+        report(
+            f"Link prediction on {quality.triples:,} held-out triples: filtered MRR {quality.mrr:.3f} "
+            f"(chance {quality.chance_mrr:.3f}), Hits@10 {quality.hits_at_10:.3f}."
+        )
+    vectors = pretrained.vectors[: len(catalogue)]
+    heads = shipped_heads()
+    pack = Pack(
+        city=name,
+        version=previous.pack.version + 1 if previous else 1,
+        catalogue=catalogue,
+        embeddings=quantise(pretrained.vectors),
+        districts=find_districts(catalogue, vectors),
+        themes=find_themes(vectors),
+        models=export_models(),
+        discovery_head=heads.discovery,
+        habit_head=heads.habit,
+        prior=Prior(np.array([visitors.get(id_, 0) for id_ in catalogue.ids], np.float32))
+        if visitors
+        else None,
+    )
+    return Build(pack, StoredGraph(graph.triples, make_template(), pretrained.checkpoint))

@@ -1,0 +1,80 @@
+"""The operator's folder: the signing key, the pack, and the graph that goes with it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from deckg.errors import NotReadyError, ProtocolError, StoreError
+from deckg.files import read_at_most, write_atomically
+from deckg.pack.format import MAX_PACK_BYTES, MAX_UNPACKED_BYTES, Pack, seal, unseal
+from deckg.protocol import wire
+from deckg_server.graph.stored import FORMAT, StoredGraph
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    pack: Pack
+    graph: StoredGraph
+
+
+class City:
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder).expanduser()
+        self.key_path = self.folder / "city.key"
+        self.pack_path = self.folder / "city.pack"
+
+    def graph_path(self, version: int) -> Path:
+        return self.folder / f"city.{version}.graph"
+
+    def key(self) -> Ed25519PrivateKey:
+        """The key that signs packs and certificates."""
+        self._require(self.key_path)
+        try:
+            key = serialization.load_pem_private_key(read_at_most(self.key_path, 1 << 20), None)
+        except (ValueError, TypeError) as error:
+            raise StoreError(f"{self.key_path} is damaged; restore it from a backup") from error
+        if not isinstance(key, Ed25519PrivateKey):
+            raise StoreError(f"{self.key_path} is not an Ed25519 key")
+        return key
+
+    def pack_bytes(self) -> bytes:
+        self._require(self.pack_path)
+        return read_at_most(self.pack_path, MAX_PACK_BYTES)
+
+    def load(self, pack_bytes: bytes | None = None) -> Build:
+        """The current build, or the one that `pack_bytes` came from."""
+        pack = unseal(pack_bytes or self.pack_bytes()).open()
+        path = self.graph_path(pack.version)
+        try:
+            graph = wire.decode(read_at_most(path, MAX_UNPACKED_BYTES), StoredGraph)
+        except ProtocolError as error:
+            raise StoreError(f"{path} is damaged: {error}") from error
+        if graph.format != FORMAT:
+            raise StoreError(
+                f"{path} has format {graph.format} and this release reads {FORMAT}; upgrade deckg"
+            )
+        return Build(pack, graph)
+
+    def save(self, build: Build) -> None:
+        """The pack goes last, so a build that is cut short leaves the last one in force."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"cannot make the folder {self.folder}: {error.strerror}") from error
+        if not self.key_path.exists():
+            if self.pack_path.exists():
+                raise StoreError(f"{self.key_path} is missing, and devices trust no other key; restore it")
+            pem = Ed25519PrivateKey.generate().private_bytes(
+                serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+            )
+            write_atomically(self.key_path, pem)
+        version = build.pack.version
+        write_atomically(self.graph_path(version), wire.encode(build.graph))
+        write_atomically(self.pack_path, seal(build.pack, self.key()), public=True)
+        self.graph_path(version - 2).unlink(missing_ok=True)  # a running server may be loading the last one
+
+    def _require(self, path: Path) -> None:
+        if not path.exists():
+            raise NotReadyError(f"{self.folder} has no {path.name}; run `deckg-server build` on it first")

@@ -1,0 +1,39 @@
+"""The `deckg-server` command. Each module here is one command of the same name.
+
+A module is imported only when its command is named, so `serve` never loads torch.
+"""
+
+import importlib
+import pkgutil
+
+import click
+
+from deckg.cli.console import Commands
+
+
+class _Modules(Commands):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = (module.name for module in pkgutil.iter_modules(__path__))
+        return sorted(name.replace("_", "-") for name in names if not name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except ModuleNotFoundError as error:
+            extra = "federation" if error.name == "flwr" else "server"
+            raise click.ClickException(
+                f"{error.name} is missing; install deckg with its [{extra}] extra"
+            ) from error
+
+
+@click.group(cls=_Modules)
+@click.version_option(package_name="deckg")
+def main() -> None:
+    """Build a city, serve it to devices, and study how they learn."""

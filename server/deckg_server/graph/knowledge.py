@@ -1,0 +1,183 @@
+"""From the operator's tables to a knowledge graph, and the catalogue that devices get."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from deckg.arrays import Ints
+from deckg.errors import InputError
+from deckg.pack.catalogue import CATEGORY_SEPARATOR, NOTHING, Catalogue, Edge, entity_keys, place_keys
+from deckg.pack.texts import Texts
+from deckg.text import fold, words
+from deckg_server.catalogue.appeal import appeal
+from deckg_server.catalogue.tables import Places, Triples
+from deckg_server.graph.segments import adjacency, cells_of
+
+MAX_RELATIONS = 256
+MAX_EXTRA_EDGES = 3  # of the operator's relations that start at places, the pack carries the commonest
+NOTABLE = 1.0  # log-odds for having a Wikidata tag
+
+_OWN_RELATIONS = ("category", "category_group", "category_top", "brand", "segment")
+_BORDERS = {"borders", "border", "adjacent", "touches"}
+
+Triple = tuple[str, str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class KnowledgeGraph:
+    catalogue: Catalogue
+    relations: list[str]
+    triples: Ints  # (3, T) head, relation and tail, sorted; entities are numbered as in the catalogue
+
+
+def build_graph(places: Places, triples: Triples | None, report: Callable[[str], None]) -> KnowledgeGraph:
+    cells = cells_of(places)
+    paths = {category: _prefixes(category) for category in set(places.categories)}
+    own = [
+        [paths[category][-1] for category in places.categories],
+        [paths[category][:2][-1] for category in places.categories],
+        [paths[category][0] for category in places.categories],
+        [brand and f"brand:{brand}" for brand in places.brands],
+        [
+            (given or cell) and f"segment:{given or cell}"
+            for given, cell in zip(places.segments, cells, strict=True)
+        ],
+    ]
+    named = {(child, "subcategory_of", parent) for path in paths.values() for parent, child in pairwise(path)}
+    if triples:
+        named |= _resolve(
+            triples, set(places.ids), {label for path in paths.values() for label in path}, report
+        )
+
+    labels = set().union(*own, (h for h, _, _ in named), (t for _, _, t in named)) - {""}
+    attributes = sorted(label for label in labels if not label.startswith("place:"))
+    attribute_keys = np.concatenate([np.zeros(1, np.uint64), entity_keys(attributes)])
+    attribute_order = np.argsort(attribute_keys)
+    attributes = np.array(["", *attributes], object)[attribute_order].tolist()
+    keys = place_keys(places.ids)
+    order = np.argsort(keys)
+    ids = [places.ids[i] for i in order]
+
+    count = len(places)
+    entity = {label: i for i, label in enumerate([*(f"place:{place}" for place in ids), *attributes])}
+    relations = sorted({*_OWN_RELATIONS, "borders", "near", *(r for _, r, _ in named)})
+    if len(relations) > MAX_RELATIONS:
+        raise InputError(
+            f"the triples have over {MAX_RELATIONS} relations; are the columns in the right order?"
+        )
+    relation = {name: i for i, name in enumerate(relations)}
+    edges = np.array([[entity[label] for label in column] for column in own], np.int32) - count
+    extra = np.array([(entity[h], relation[r], entity[t]) for h, r, t in named], np.int32).reshape(-1, 3).T
+
+    is_segment = np.array([False] * count + [label.startswith("segment:") for label in attributes])
+    between_segments = is_segment[extra[0]] & is_segment[extra[2]]
+    if not between_segments.any():
+        touching, close = adjacency(cells, edges[Edge.SEGMENT], len(attributes))
+        for name, (heads, tails) in (("borders", touching + count), ("near", close + count)):
+            extra = np.hstack([extra, [heads, np.full_like(heads, relation[name]), tails]])
+        between_segments = is_segment[extra[0]] & is_segment[extra[2]]
+    bordering = np.isin(extra[1], [i for name, i in relation.items() if fold(name) in _BORDERS])
+
+    edges = edges[:, order]
+    appeals = {category: appeal(category) if category else 0.0 for category in paths}
+    prominence = (
+        np.log(np.maximum(places.weight, 1e-6))
+        + NOTABLE * places.notable
+        + [appeals[c] for c in places.categories]
+    )
+    names = [places.names[i] for i in order]
+    catalogue = Catalogue(
+        keys=keys[order],
+        ids=Texts.of(ids),
+        names=Texts.of(names),
+        search_names=Texts.of(name and " ".join(words(name)) for name in names),
+        opening_hours=Texts.of(places.opening_hours[i] for i in order),
+        lat=places.lat[order].astype(np.float32),
+        lon=places.lon[order].astype(np.float32),
+        prominence=prominence[order].astype(np.float32),
+        marked_sensitive=places.sensitive[order],
+        edges=np.vstack([edges, _extra_edges(extra, count)]),
+        attribute_keys=attribute_keys[attribute_order],
+        attributes=Texts.of(attributes),
+        borders=_both_ways(extra[::2, between_segments & bordering] - count),
+        near=_both_ways(extra[::2, between_segments & ~bordering] - count),
+    )
+    every = np.hstack([extra, *_own_triples(edges, [relation[name] for name in _OWN_RELATIONS])])
+    return KnowledgeGraph(catalogue, relations, _distinct(every[:, every[0] != every[2]]))
+
+
+def _prefixes(category: str) -> list[str]:
+    """ "Food > Café" gives category:Food and category:Food > Café."""
+    levels = category.split(CATEGORY_SEPARATOR)
+    return [category and f"category:{CATEGORY_SEPARATOR.join(levels[: i + 1])}" for i in range(len(levels))]
+
+
+def _resolve(
+    triples: Triples, ids: set[str], categories: set[str], report: Callable[[str], None]
+) -> set[Triple]:
+    """Name the operator's entities as the catalogue does. A category may go by its last level alone."""
+    by_last_level = defaultdict(list)
+    for label in categories - {""}:
+        by_last_level["category:" + label.removeprefix("category:").split(CATEGORY_SEPARATOR)[-1]].append(
+            label
+        )
+
+    def resolve(label: str) -> str:
+        kind, _, name = (part.strip() for part in label.partition(":"))
+        if not (kind and name):
+            raise InputError(
+                f"the triples name the entity {label!r}; write entities as kind:id, like place:42"
+            )
+        label = f"{kind.lower()}:{name}"
+        if kind.lower() == "place" and name not in ids:
+            return ""
+        return (
+            label
+            if label in categories or len(by_last_level.get(label, ())) != 1
+            else by_last_level[label][0]
+        )
+
+    resolved = {label: resolve(label) for label in {*triples.heads, *triples.tails}}
+    rows = zip(triples.heads, triples.relations, triples.tails, strict=True)
+    kept = [(resolved[h], r, resolved[t]) for h, r, t in rows if resolved[h] and resolved[t]]
+    if skipped := len(triples.heads) - len(kept):
+        report(f"Skipped {skipped:,} triples that name places outside the catalogue.")
+    return set(kept)
+
+
+def _own_triples(edges: Ints, relations: list[int]) -> list[Ints]:
+    count, found = edges.shape[1], []
+    for edge, relation in enumerate(relations):
+        repeated = edges[edge] == edges[edge - 1] if edge in (Edge.GROUP, Edge.TOP) else False
+        rows = np.flatnonzero((edges[edge] != NOTHING) & ~np.asarray(repeated))
+        found.append(np.array([rows, np.full_like(rows, relation), edges[edge, rows] + count]))
+    return found
+
+
+def _extra_edges(triples: Ints, count: int) -> Ints:
+    """(n, P) one attribute a place for each of the commonest relations between places and attributes."""
+    both = _distinct(np.hstack([triples, triples[::-1]]))
+    places, relations, attributes = both[:, (both[0] < count) & (both[2] >= count)]
+    common = sorted(Counter(relations.tolist()).items(), key=lambda item: (-item[1], item[0]))[
+        :MAX_EXTRA_EDGES
+    ]
+    edges = np.full((max(1, len(common)), count), NOTHING, np.int32)
+    for row, (relation, _) in zip(edges, common, strict=False):
+        row[places[relations == relation]] = attributes[relations == relation] - count
+    return edges
+
+
+def _both_ways(pairs: Ints) -> Ints:
+    pairs = pairs[:, pairs[0] != pairs[1]]
+    return _distinct(np.hstack([pairs, pairs[::-1]]))
+
+
+def _distinct(columns: Ints) -> Ints:
+    """The distinct columns, sorted by their first row, then their second, and so on."""
+    columns = columns[:, np.lexsort(columns[::-1])]
+    first = np.ones(columns.shape[1], bool)
+    first[1:] = (columns[:, 1:] != columns[:, :-1]).any(axis=0)
+    return np.ascontiguousarray(columns[:, first], np.int32)

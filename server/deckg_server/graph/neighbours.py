@@ -1,0 +1,113 @@
+"""Who learns with whom, from votes and decoys alone (DecKG Eq. 6, repaired)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints, best, positions
+from deckg.pack.districts import NO_CELL
+from deckg.pack.format import Pack
+from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
+from deckg.protocol.sync import SyncRequest
+
+NEIGHBOURS = 50  # of each kind
+DEVICES_PER_DISTRICT = 200
+
+
+def district_count(pack: Pack, devices: int) -> int:
+    """How many districts a fleet votes among: about one circle to each."""
+    return min(max(devices // DEVICES_PER_DISTRICT, 1), pack.districts.most)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """All that the server knows of one device's places."""
+
+    votes: Ints  # (n, 2) runs of cells, oldest first
+    decoys: Ints  # pack rows
+
+    @classmethod
+    def of(cls, pack: Pack, requests: Sequence[SyncRequest]) -> "Evidence":
+        """From a device's syncs, oldest first. Decoys that the pack does not have are dropped."""
+        votes, decoys = [], [np.zeros(0, np.int64)]
+        for request in requests:
+            rows = positions(pack.catalogue.keys, request.decoy_keys)
+            decoys.append(rows[rows >= 0])
+            cells = pack.districts.cells[decoys[-1]]
+            if request.pack_version == pack.version:
+                votes.append(tuple(request.vote))
+            elif (
+                cells != NO_CELL
+            ).any():  # each build numbers its cells anew, but decoys lie where the vote did
+                low, high = np.quantile(cells[cells != NO_CELL], [0.25, 0.75]).astype(int)
+                votes.append((low, high + 1))
+        return cls(np.array(votes, np.int64).reshape(-1, 2), np.concatenate(decoys))
+
+    def position(self) -> float:
+        """The middle of the cells that most votes contain. Cell numbers run along the ground."""
+        support = np.zeros(int(self.votes.max(initial=1)))
+        for order, (first, end) in enumerate(self.votes.tolist()):
+            support[first:end] += 1 + 1e-6 * order  # the later vote settles a tie
+        return float(np.flatnonzero(support == support.max()).mean())
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    geographic: list[int]
+    semantic: list[int]
+
+
+class Neighbourhood:
+    """Devices go by small whole numbers, such as their rows in a table."""
+
+    def __init__(self, pack: Pack) -> None:
+        self._pack = pack
+        self._positions = np.zeros(0, np.float32)  # NaN for a device that has not synced
+        self._profiles = np.zeros((0, pack.embeddings.shape[1]), np.float32)
+        self._squares = np.zeros(0, np.float32)
+
+    def observe(self, device: int, evidence: Evidence) -> None:
+        if (more := device + 1 - len(self._positions)) > 0:
+            more = max(more, len(self._positions) // 4)
+            self._positions = np.pad(self._positions, (0, more), constant_values=np.nan)
+            self._profiles = np.pad(self._profiles, ((0, more), (0, 0)))
+            self._squares = np.pad(self._squares, (0, more))
+        self._positions[device] = evidence.position()
+        profile = self._pack.vectors(evidence.decoys).sum(axis=0) / max(len(evidence.decoys), 1)
+        self._profiles[device], self._squares[device] = profile, profile @ profile
+
+    def remove(self, device: int) -> None:
+        self._positions[device : device + 1] = np.nan
+
+    def neighbours(self, device: int, count: int = NEIGHBOURS) -> Neighbours:
+        """The closest by vote, the most alike first among equals; and as many again of the most alike."""
+        unlike = self._squares - 2 * self._profiles @ self._profiles[device] + self._squares[device]  # Eq. 6
+        apart: Floats = np.abs(self._positions - self._positions[device])
+        absent = np.isnan(apart)
+        absent[device] = True
+        unlike[absent], apart[absent] = np.inf, 0
+        geographic = best(-(unlike + 16 * apart), count)  # Eq. 6 is at most 4, and positions differ by halves
+        unlike[geographic] = np.inf
+        return Neighbours(geographic.tolist(), best(-unlike, len(geographic)).tolist())
+
+    def circles(self, devices: Ints, smallest: int = MIN_CIRCLE, largest: int = MAX_CIRCLE) -> list[Ints]:
+        """Share out observed devices among circles that follow their votes.
+
+        A tally's noise does not shrink with its circle, so a district with few devices joins the next.
+        """
+        if len(devices) < smallest:
+            return []
+        devices = devices[np.argsort(self._positions[devices], kind="stable")]
+        groups = np.split(devices, np.flatnonzero(np.diff(self._positions[devices])) + 1)
+        while len(groups) > 1:
+            sizes = np.array([len(group) for group in groups])
+            if sizes.min() >= max(smallest, largest // 3):
+                break
+            small = int(sizes.argmin())
+            at = min(
+                (i for i in (small - 1, small) if 0 <= i < len(groups) - 1),
+                key=lambda i: sizes[i : i + 2].sum(),
+            )
+            groups[at : at + 2] = [np.concatenate(groups[at : at + 2])]
+        return [circle for group in groups for circle in np.array_split(group, -(-len(group) // largest))]
