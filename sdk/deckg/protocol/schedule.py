@@ -1,0 +1,105 @@
+"""When circles form and steps close. Times are seconds, and the caller owns the clock.
+
+Nothing here reads a history, so timing gives nothing away.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from deckg.protocol.private_sum import Step, threshold
+
+MINUTE = 60.0
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+
+class Verdict(Enum):
+    WAIT = auto()
+    CLOSE = auto()
+    GIVE_UP = auto()
+
+
+@dataclass(frozen=True)
+class SignUp:
+    joined: float
+    seen: float
+    minimum: int
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The timing of one kind of collector's rounds."""
+
+    poll: float  # between a member's calls during a round
+    idle_poll: float  # and while it waits for a circle
+    lease: float  # a sign-up lapses when its device has not called for this long
+    gather: float  # for more members, once there are enough
+    quiet: float  # in place of `gather`, when every device that could sign up has
+    stragglers: float  # for the last third, at the share and mask steps
+    patience: float  # for two thirds, while nothing is spent
+    last_hope: float  # for two thirds, once places are spent
+
+    def gathered(self, sign_ups: Sequence[SignUp], devices: int, now: float) -> list[int]:
+        """The sign-ups, by position, to put into circles now. `devices` could sign up at most."""
+        live = [i for i, sign_up in enumerate(sign_ups) if _apart(now, sign_up.seen) <= self.lease]
+        chosen = sorted(live, key=lambda i: sign_ups[i].minimum)
+        while chosen and sign_ups[chosen[-1]].minimum > len(chosen):
+            chosen.pop()
+        if not chosen:
+            return []
+        joined = sorted(sign_ups[i].joined for i in chosen)
+        enough_since = joined[sign_ups[chosen[-1]].minimum - 1]
+        settled = len(live) >= devices and _apart(now, joined[-1]) >= self.quiet
+        return sorted(chosen) if settled or _apart(now, enough_since) >= self.gather else []
+
+    def verdict(self, step: Step, size: int, answered: int, missing: int, waited: float) -> Verdict:
+        """What to do about a step that has been open for `waited` in a circle of `size`."""
+        if answered < threshold(size):
+            return Verdict.GIVE_UP if abs(waited) >= self.limit(step) else Verdict.WAIT
+        # After the mask step the total is fixed, and any two thirds can finish the round.
+        done = step > Step.MASK or not missing or abs(waited) >= self.stragglers
+        return Verdict.CLOSE if done else Verdict.WAIT
+
+    def limit(self, step: Step) -> float:
+        return self.last_hope if step >= Step.MASK else self.patience
+
+
+@dataclass(frozen=True)
+class Schedule:
+    lan: Pace = Pace(
+        poll=2,
+        idle_poll=15,
+        lease=MINUTE,
+        gather=MINUTE,
+        quiet=5,
+        stragglers=MINUTE,
+        patience=10 * MINUTE,
+        last_hope=7 * DAY,
+    )
+    # For devices that are online on 30% of days: 97% of them call within any ten days.
+    server: Pace = Pace(
+        poll=5 * MINUTE,
+        idle_poll=20 * MINUTE,
+        lease=14 * DAY,
+        gather=10 * DAY,
+        quiet=10 * MINUTE,
+        stragglers=10 * DAY,
+        patience=20 * DAY,
+        last_hope=60 * DAY,
+    )
+    rest: float = 30 * DAY  # after a first round; twice that after a second, then three times
+    lan_first: float = 5 * MINUTE  # a LAN circle's head start over the server, where one could form
+    gossip: float = 30 * MINUTE  # between swaps of tallies
+
+    def rest_left(self, rounds: int, last_input: float, now: float) -> float:
+        """How long a device that has sent `rounds` inputs waits before it signs up again.
+
+        Every round adds noise and a place is counted once, so rounds must be few.
+        """
+        return max(self.rest * min(rounds, 3) - _apart(now, last_input), 0)
+
+
+def _apart(one: float, other: float) -> float:
+    """A device without a clock can wake up decades off either way, and must not wait for them to pass."""
+    return abs(one - other)
