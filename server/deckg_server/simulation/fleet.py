@@ -1,0 +1,175 @@
+"""One round in the life of a fleet: every device syncs, exchanges, refines and recommends.
+
+Each step calls the code that real devices and the real server run. A device is given its own
+history, the pack and the messages addressed to it, and nothing else.
+"""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from deckg.arrays import Ints
+from deckg.learning.crowd import Crowd
+from deckg.learning.embeddings import local_gradient
+from deckg.learning.engine import Engine
+from deckg.learning.recommender import Query, Recommender
+from deckg.learning.refinement import Knowledge, Learned, refine
+from deckg.learning.visits import Visits
+from deckg.pack.subgraph import read_subgraph
+from deckg.privacy import mechanisms
+from deckg.privacy.noise import keyed_generator
+from deckg.protocol.counts import MIN_CIRCLE, Counts
+from deckg.protocol.gradient import Gradient
+from deckg_server.city import Build
+from deckg_server.graph.neighbours import Evidence, Neighbourhood, district_count
+from deckg_server.graph.subgraph import Cutter
+from deckg_server.simulation.literal_decoys import LiteralDecoys
+from deckg_server.simulation.methods import Method
+from deckg_server.simulation.parallel import fill_rows
+from deckg_server.simulation.tallies import unmasked_tally
+
+RANKED = 20
+
+
+def generator(seed: int, *purpose: object) -> np.random.Generator:
+    return keyed_generator(hashlib.sha256(repr((seed, *purpose)).encode()).digest())
+
+
+class Fleet:
+    """Devices go by their position in `names`."""
+
+    def __init__(self, build: Build, people: Mapping[str, Visits], method: Method, seed: int = 0) -> None:
+        self.pack = build.pack
+        if not method.embeddings:
+            self.pack = replace(self.pack, embeddings=np.zeros_like(self.pack.embeddings))
+        self.method, self._seed = method, seed
+        self.names, self.visits = list(people), list(people.values())
+        self.engine = Engine(self.pack)
+        self._cutter = Cutter(self.pack, build.graph)
+        self.eligible = [visits.own[~self.pack.catalogue.sensitive[visits.own]] for visits in self.visits]
+
+    # What devices send
+
+    @cached_property
+    def evidence(self) -> list[Evidence]:
+        """Each device's vote and decoys: all that the server sees of it."""
+        districts = district_count(self.pack, len(self.names))
+        literal = LiteralDecoys(self.pack, self.method.literal_epsilon)
+        found = []
+        for name, places in zip(self.names, self.eligible, strict=True):
+            rng = generator(self._seed, "sync", name)
+            request = mechanisms.sync_request(self.pack, places, districts, self.method.budget, rng)
+            evidence = Evidence.of(self.pack, [request])
+            if self.method.decoys == "literal":
+                evidence = replace(evidence, decoys=literal.draw(places, rng))
+            elif self.method.decoys == "random":
+                evidence = replace(
+                    evidence, decoys=rng.integers(len(self.pack.catalogue), size=len(evidence.decoys))
+                )
+            found.append(evidence)
+        return found
+
+    @cached_property
+    def contributions(self) -> list[Ints]:
+        """The rows inside each device's masked input, which nobody else sees."""
+        return [
+            mechanisms.contribution(places, self.method.budget, generator(self._seed, "coin", name))
+            for name, places in zip(self.names, self.eligible, strict=True)
+        ]
+
+    @cached_property
+    def gradients(self) -> list[Gradient]:
+        """What each device gives those that it is paired with."""
+        paired = self.method.exchange == "gradients"
+        return [local_gradient(self.engine, places) for places in self.eligible] if paired else []
+
+    # Who meets whom
+
+    @cached_property
+    def neighbourhood(self) -> Neighbourhood:
+        neighbourhood = Neighbourhood(self.pack)
+        for device, evidence in enumerate(self.evidence):
+            neighbourhood.observe(device, evidence)
+        return neighbourhood
+
+    @cached_property
+    def groups(self) -> dict[bytes, Ints]:
+        """The members of each circle, by its round's tag; or of each household."""
+        count, size = len(self.names), self.method.group
+        if self.method.assigned:
+            groups = self.neighbourhood.circles(np.arange(count), largest=size)
+        else:
+            number = max(1, count // size) if size <= MIN_CIRCLE else -(-count // size)
+            groups = np.array_split(generator(self._seed, "groups").permutation(count), number)
+        return {hashlib.sha256(np.sort(members).tobytes()).digest(): members for members in groups}
+
+    @cached_property
+    def _group_of(self) -> dict[int, bytes]:
+        return {device: tag for tag, members in self.groups.items() for device in members.tolist()}
+
+    def paired(self, device: int) -> list[int]:
+        if self.method.exchange != "gradients":
+            return []
+        if not self.method.assigned:
+            return sorted(set(self.groups[self._group_of[device]].tolist()) - {device})
+        neighbours = self.neighbourhood.neighbours(device)
+        return sorted(neighbours.geographic + neighbours.semantic)
+
+    # What devices receive
+
+    @cached_property
+    def tallies(self) -> dict[bytes, Counts]:
+        """Every device gets them all."""
+        if self.method.exchange != "tallies":
+            return {}
+        return {
+            tag: unmasked_tally(
+                self.pack,
+                [self.contributions[device] for device in members],
+                len(members),
+                self.method.budget,
+                generator(self._seed, "noise", tag),
+            )
+            for tag, members in self.groups.items()
+            if len(members) >= MIN_CIRCLE
+        }
+
+    @cached_property
+    def _crowd(self) -> Crowd:
+        return Crowd(self.pack, self.tallies)
+
+    def subgraph(self, device: int) -> bytes:
+        return self._cutter.cut(self.evidence[device].decoys)
+
+    # What devices make of it
+
+    def knowledge(self, device: int) -> Knowledge:
+        tag = self._group_of.get(device) if self.tallies else None
+        contributed = {tag: self.contributions[device]} if tag in self.tallies else {}
+        return Knowledge(self.engine, self.visits[device], self._crowd, contributed)
+
+    def learned(self, device: int) -> Learned:
+        gradients = [self.gradients[peer] for peer in self.paired(device)]
+        return refine(
+            self.knowledge(device), read_subgraph(self.subgraph(device)), gradients, self.method.training
+        )
+
+    def ranking(self, device: int) -> Ints:
+        recommender = Recommender(self.knowledge(device), self.learned(device))
+        return recommender.ranking(Query(RANKED, time=0, new_only=True))
+
+    def rankings(
+        self, devices: Sequence[int] | None = None, *, progress: bool = False
+    ) -> dict[str, list[str]]:
+        """Each person's top new places."""
+        chosen = range(len(self.names)) if devices is None else devices
+        self.ranking(chosen[0])  # makes what all devices share, before the workers fork
+        rows = fill_rows(len(chosen), RANKED, lambda i: self.ranking(chosen[i]), progress=progress)
+        ids = self.pack.catalogue.ids
+        return {
+            self.names[d]: [ids[row] for row in top if row >= 0]
+            for d, top in zip(chosen, rows.tolist(), strict=True)
+        }
