@@ -1,12 +1,21 @@
-"""The owner's check-ins."""
+"""The owner's check-ins. The importer is loaded on first use, so that a device starts without it."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from deckg.device.base import DeviceBase
 from deckg.errors import InputError
 from deckg.geography import check_position
 from deckg.history import check_ins
 from deckg.history.check_ins import CheckIn
+from deckg.history.naming import find_place
+from deckg.pack.catalogue import Catalogue
+
+if TYPE_CHECKING:
+    from deckg.history.importing.importer import Imported
+    from deckg.history.importing.review import Doubt
 
 
 class HistoryPart(DeviceBase):
@@ -17,14 +26,85 @@ class HistoryPart(DeviceBase):
         at: datetime | None = None,
         position: tuple[float, float] | None = None,
     ) -> CheckIn:
-        """Record a visit to a place, or to a (latitude, longitude). It is on disk when this returns."""
+        """Record a visit to a place, given by id or name, or to a (latitude, longitude).
+
+        It is on disk when this returns. A bare position is matched to a place if that leaves little doubt.
+        """
+        store, when = self._home.store, check_ins.moment(at)
         if position is not None:
             check_position(*position)
+            position = float(position[0]), float(position[1])
         if place_id is not None:
-            catalogue = self._home.pack().catalogue
-            place = catalogue.place(catalogue.row(place_id))
+            place = find_place(self._home.pack().catalogue, place_id, position)
             if position is None and place.lat is not None and place.lon is not None:
                 position = place.lat, place.lon
-        elif position is None:
+            return CheckIn(
+                check_ins.add(store, place.id, position, when), place.id, place.name, position, when
+            )
+        if position is None:
             raise InputError("a check-in needs a place or a position")
-        return check_ins.add(self._home.store, place_id, position, check_ins.moment(at))
+
+        from deckg.history.importing.importer import store_position
+
+        catalogue = self._catalogue_if_any()
+        with store.transaction():
+            return check_ins.get(store, catalogue, store_position(store, catalogue, position, when))
+
+    def history(self, n: int | None = None) -> list[CheckIn]:
+        """The latest `n` check-ins, or all of them, the latest first."""
+        if n is not None and n < 0:
+            raise InputError(f"cannot list {n} check-ins")
+        return check_ins.latest(self._home.store, self._catalogue_if_any(), n)
+
+    def undo(self, check_in_id: int | None = None) -> CheckIn:
+        """Delete a check-in (by default the one added last) and what was learned from it."""
+        store, catalogue = self._home.store, self._catalogue_if_any()
+        with store.transaction():
+            undone = check_ins.get(store, catalogue, check_in_id)
+            check_ins.remove(store, undone.id)
+            self._model.unlearn()
+        return undone
+
+    def import_history(
+        self,
+        *paths: Path | str,
+        time_zone: str | None = None,
+        day_first: bool | None = None,
+        columns: Mapping[str, str] | None = None,
+        person: str | None = None,
+    ) -> "Imported":
+        """Add the visits of Google Timeline, Swarm, GPX or CSV files, or of folders of exports: all or none.
+
+        The options are for CSV: the zone of times without an offset (by default that of each visit), the
+        order in dates such as 03/04/2024, headings to use (`{"time": "Arrived"}`), and whose rows to take.
+        """
+        from deckg.history.importing.importer import store_visits
+        from deckg.history.importing.reader import Reading, read_visits
+        from deckg.reading.times import parse_zone
+
+        try:
+            reading = Reading(parse_zone(time_zone) if time_zone else None, day_first, columns or {}, person)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        catalogue = self._home.pack().catalogue
+        visits = read_visits([Path(path).expanduser() for path in paths], catalogue, reading)
+        return store_visits(self._home.store, catalogue, visits)
+
+    def doubts(self, *, everything: bool = False) -> "list[Doubt]":
+        """Imported places that await the owner's word, the most visited first; or all imported places."""
+        from deckg.history.importing import review
+
+        return review.doubts(self._home.store, self._home.pack().catalogue, everything)
+
+    def settle(self, doubt_id: int, place_id: str | None) -> None:
+        """Say which place a doubt is, by id or name, or that it is none. This holds for later imports too."""
+        from deckg.history.importing import review
+
+        if place_id is not None:
+            place_id = find_place(self._home.pack().catalogue, place_id).id
+        with self._home.store.transaction():
+            if review.settle(self._home.store, doubt_id, place_id):
+                self._model.unlearn()
+
+    def _catalogue_if_any(self) -> Catalogue | None:
+        return self._home.pack().catalogue if self._home.has_pack else None

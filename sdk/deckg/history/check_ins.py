@@ -1,7 +1,7 @@
 """Check-ins in the store."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 
@@ -10,13 +10,19 @@ from deckg.learning.visits import Visits
 from deckg.pack.catalogue import Catalogue
 from deckg.store import Store
 
+MAX_LEARNED_FROM = 100_000  # the latest visits: ten a day for 27 years
+
+_COLUMNS = "id, place_id, lat, lon, at, utc_offset, confirmed, (SELECT name FROM sources WHERE id = source)"
+
 
 @dataclass(frozen=True)
 class CheckIn:
     id: int
     place_id: str | None
+    name: str | None  # the catalogue's, or else the one that it was imported under
     position: tuple[float, float] | None
     at: datetime | None
+    confirmed: bool = True  # False until the owner confirms a place that was chosen by position alone
 
 
 def moment(at: datetime | None) -> datetime:
@@ -33,20 +39,55 @@ def utc_offset(at: datetime) -> int:
     return int(offset.total_seconds()) if offset else 0
 
 
-def add(store: Store, place_id: str | None, position: tuple[float, float] | None, at: datetime) -> CheckIn:
-    """On disk when this returns."""
+def local_time(at: float, offset: int) -> datetime:
+    return datetime.fromtimestamp(at, timezone(timedelta(seconds=offset)))
+
+
+def add(
+    store: Store,
+    place_id: str | None,
+    position: tuple[float, float] | None,
+    at: datetime,
+    source: int | None = None,
+) -> int:
+    """The new check-in's id. It is on disk when this returns."""
     with store.transaction() as db:
         cursor = db.execute(
-            "INSERT INTO check_ins (place_id, lat, lon, at, utc_offset) VALUES (?, ?, ?, ?, ?)",
-            [place_id, *(position or (None, None)), at.timestamp(), utc_offset(at)],
+            "INSERT INTO check_ins (place_id, lat, lon, at, utc_offset, source) VALUES (?, ?, ?, ?, ?, ?)",
+            [place_id, *(position or (None, None)), at.timestamp(), utc_offset(at), source],
         )
-    assert cursor.lastrowid is not None
-    return CheckIn(cursor.lastrowid, place_id, position, at)
+    return int(cursor.lastrowid or 0)
+
+
+def get(store: Store, catalogue: Catalogue | None, check_in_id: int | None) -> CheckIn:
+    """One check-in; for None, the one that was added last."""
+    if check_in_id is None:
+        found = _select(store, catalogue, "check_ins ORDER BY id DESC LIMIT 1")
+    else:
+        found = _select(store, catalogue, "check_ins WHERE id = ?", str(check_in_id))
+    if not found:
+        raise InputError(
+            "there are no check-ins" if check_in_id is None else f"there is no check-in {check_in_id}"
+        )
+    return found[0]
+
+
+def latest(store: Store, catalogue: Catalogue | None, count: int | None) -> list[CheckIn]:
+    limit = -1 if count is None else min(count, 2**62)
+    return _select(store, catalogue, "visits ORDER BY at DESC, id DESC LIMIT ?", limit)
+
+
+def remove(store: Store, check_in_id: int) -> None:
+    with store.transaction() as db:
+        db.execute("DELETE FROM check_ins WHERE id = ?", [check_in_id])
 
 
 def load_visits(store: Store, catalogue: Catalogue) -> Visits:
     """A visit to a place that the pack no longer has still counts by its position."""
-    rows = store.query("SELECT place_id, at, utc_offset, lat, lon FROM check_ins ORDER BY at, id")
+    rows = store.query(
+        "SELECT place_id, at, utc_offset, lat, lon FROM visits ORDER BY at DESC, id DESC LIMIT ?",
+        [MAX_LEARNED_FROM],
+    )[::-1]
     ids = list({row[0] for row in rows} - {None})
     row_of = dict(zip(ids, catalogue.rows(ids).tolist(), strict=True))
     places = np.array([row_of.get(row[0], -1) for row in rows], np.int64)
@@ -54,3 +95,24 @@ def load_visits(store: Store, catalogue: Catalogue) -> Visits:
     listed = places >= 0
     lat[listed], lon[listed] = catalogue.lat[places[listed]], catalogue.lon[places[listed]]
     return Visits(places, times, offsets.astype(np.int64), lat, lon)
+
+
+def _select(store: Store, catalogue: Catalogue | None, clause: str, *parameters: object) -> list[CheckIn]:
+    rows = store.query(f"SELECT {_COLUMNS} FROM {clause}", parameters)
+    names = {}
+    if catalogue is not None:
+        ids = list({row[1] for row in rows} - {None})
+        names = {
+            id_: catalogue.names[row] for id_, row in zip(ids, catalogue.rows(ids), strict=True) if row >= 0
+        }
+    return [
+        CheckIn(
+            id=id_,
+            place_id=place_id,
+            name=names.get(place_id) or name or None,
+            position=None if lat is None else (lat, lon),
+            at=None if at is None else local_time(at, offset),
+            confirmed=bool(confirmed),
+        )
+        for id_, place_id, lat, lon, at, offset, confirmed, name in rows
+    ]

@@ -4,6 +4,8 @@ The lists cover the English labels of the Foursquare, OpenStreetMap and Overture
 their parents. They match whole words, and lean towards caution where a label could mean either.
 """
 
+from functools import lru_cache
+
 from deckg.text import phrase_set, phrases, stems
 
 SENSITIVE = {
@@ -24,7 +26,8 @@ SENSITIVE = {
         infectious_disease sleep_specialist behavior_analyst memory_care personal_care_service iv_hydration
         lice_treatment body_contouring liposuction wellness_program cannabis marijuana crisis suicide
         sober_living support_group stress_management mobility_equipment funeral mortuary cremation
-        crematorium""",
+        crematorium nose_throat endoscopist family_practice geneticist pain_management hematology oncology
+        retina_specialist bulk_billing tui_na""",
     "worship": """
         worship religion religious spiritual church cathedral chapel basilica mosque masjid synagogue temple
         shrine gurdwara monastery convent abbey mission prayer kingdom_hall cemevi terreiro mikvah mikveh
@@ -40,7 +43,8 @@ SENSITIVE = {
         police immigration refugee asylum mediator private_investigation wills social_service social_facility
         social_centre social_security human_service welfare food_bank soup_kitchen homeless womens_shelter
         emergency_shelter halfway_house foster_care adoption_service child_protection family_service
-        disability unemployment employment_agency debt_relief payday senior_citizen elder_care charity""",
+        disability unemployment employment_agency debt_relief payday senior_citizen elder_care charity
+        litigation paralegal""",
 }
 _SENSITIVE = phrase_set(" ".join(SENSITIVE.values()))
 _SPECIALISTS = ("ologist", "iatrist", "iatry", "dontist", "therapy", "therapist", "opath", "opathic")
@@ -62,6 +66,7 @@ _NOT_OFFICES = phrase_set("""
     business_professional_service""")
 
 
+@lru_cache(maxsize=4_096)
 def is_sensitive(category_path: str) -> bool:
     """Whether any level of a path such as "Shop > Pharmacy" names a sensitive kind of place."""
     levels = [stems(level) for level in category_path.split(">")]

@@ -17,26 +17,29 @@ def extension(path: Path) -> str:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """Open UTF-8 text, gzipped if the name says so."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else io.open
+def open_bytes(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
+    """Open a file, gzipped if its name says so."""
     try:
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+        with gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            if not file.peek(1):
+                raise InputError(f"{path} is empty")
             yield file
-    except UnicodeDecodeError:
-        raise InputError(f'{path} is not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in Excel)') from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is not a whole gzip file: {error}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
 
 
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    try:
+        with open_bytes(path) as file, io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text:
+            yield text
+    except UnicodeDecodeError:
+        raise InputError(f'{path} is not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in Excel)') from None
+
+
 def require_content(path: Path) -> None:
     """Refuse a file that is missing or empty, before a parser gives a less helpful reason."""
-    try:
-        with path.open("rb") as file:
-            empty = not file.read(1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    if empty:
-        raise InputError(f"{path} is empty")
+    with open_bytes(path):
+        pass

@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _DEGREES = re.compile(
     r"""(?P<before>[NSEW])?\s*(?P<minus>-)?(?P<degrees>\d+(?:[.,]\d+)?)\s*°?\s*
         (?:(?P<minutes>\d+(?:[.,]\d+)?)\s*['′’]\s*(?:(?P<seconds>\d+(?:[.,]\d+)?)\s*(?:"|′′|''|”)\s*)?)?
@@ -14,10 +14,13 @@ _DEGREES = re.compile(
 )
 
 
-def parse_number(text: str) -> float:
-    """A finite number with a decimal point or comma, or NaN for a missing one."""
-    if _THOUSANDS.fullmatch(text):
-        raise ValueError(f"{text!r} is ambiguous; write {text.replace(',', '.')} or {text.replace(',', '')}")
+def parse_number(text: str, *, decimal_comma: bool = False) -> float:
+    """A finite number with a decimal point or comma, or NaN for a missing one.
+
+    In "1,200" the comma may group thousands, and so may the point of "1.200" among numbers with commas.
+    """
+    if _THOUSANDS.fullmatch(text) and (decimal_comma or "," in text):
+        raise ValueError(f"{text!r} is ambiguous; write {text[:-4]}{text[-3:]}, or add a 0 to its decimals")
     return _decimal(text)
 
 

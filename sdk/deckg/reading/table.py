@@ -12,7 +12,7 @@ from typing import TypeVar
 from deckg.errors import InputError
 from deckg.reading.columns import Names, key, recognise
 from deckg.reading.files import open_text
-from deckg.reading.numbers import MISSING, check_position, parse_degrees
+from deckg.reading.numbers import MISSING, check_position, parse_degrees, parse_number
 from deckg.reading.times import date_order, parse_time, parse_zone
 from deckg.text import tidy
 
@@ -150,7 +150,7 @@ class Table:
         try:
             for row in reader:
                 line = self._start + reader.line_num
-                if not "".join(row).strip() or row == self.header:
+                if not "".join(row).strip() or row == self.header or row[0] == "```":
                     continue
                 if len(row) != width:
                     if "".join(row[width:]).strip():
@@ -203,6 +203,11 @@ class Rows:
         except ValueError as error:
             raise InputError(f"{self.where(len(values))}, {self.table.headings[column]}: {error}") from None
         return values
+
+    def numbers(self, column: str) -> list[float]:
+        """A column of numbers; NaN where a row has none."""
+        decimal_comma = "," in "".join(self.texts(column))
+        return self.parsed(column, cache(partial(parse_number, decimal_comma=decimal_comma)))
 
     def positions(self) -> list[tuple[float, float]]:
         """Latitude and longitude from the columns `lat` and `lon`; NaN where a row has none."""

@@ -62,12 +62,21 @@ def parse_zone(text: str) -> tzinfo:
     raise ValueError(f"{text[:40]!r} is not a time zone such as Europe/Helsinki or +03:00")
 
 
+def zone_at(lat: float, lon: float) -> ZoneInfo:
+    """The time zone in force at a position. The first call loads about 35 MiB of borders."""
+    from tzfpy import get_tz
+
+    return ZoneInfo(get_tz(lon, lat) or "UTC")
+
+
 def _spelled(text: str, day_first: Callable[[], bool | None]) -> datetime:
     refusal = ValueError(f"{text[:40]!r} is not a date and time such as 2024-06-15T12:30+03:00")
     if len(text) > 80:
         raise refusal
     if _NUMBER.fullmatch(text) and not re.fullmatch(r"(19|20)\d{6}(\d{6})?", text):
         number = float(text.replace(",", "."))
+        if 30_000 < number < 80_000:  # a spreadsheet's count of days, from a cell that lost its date format
+            return datetime.fromisoformat("1899-12-30") + timedelta(seconds=round(number * 86_400))
         seconds = number / 1000 if number > 1e11 else number
         if not 1e8 < seconds < 7e9:
             raise refusal

@@ -8,6 +8,7 @@ import numpy as np
 from deckg.arrays import Floats, Mask
 from deckg.errors import InputError
 from deckg.reading.numbers import parse_degrees
+from deckg.reading.times import zone_at
 
 
 class Box(NamedTuple):
@@ -41,17 +42,25 @@ class Box(NamedTuple):
 def swapped(lat: Floats, lon: Floats) -> Mask:
     """Places far from the rest that would be among them with latitude and longitude exchanged.
 
-    A catalogue that is swapped throughout shows only if that puts it near a pole, as it does New York.
+    A catalogue that is swapped throughout shows only if that puts it at sea (Helsinki) or in Antarctica
+    (New York).
     """
     known = ~np.isnan(lat)
     if not known.any():
         return known
-    middle_lat, middle_lon = (np.quantile(axis[known], 0.5, method="lower") for axis in (lat, lon))
-    if (middle_lat < -60 or middle_lat > 80) and abs(middle_lon) < 60:
+    sample = np.flatnonzero(known)[:: 1 + known.sum() // 20]
+    if len(sample) >= 3 and all(
+        _inhabited(lon[row], lat[row]) > _inhabited(lat[row], lon[row]) for row in sample
+    ):
         return known
+    middle_lat, middle_lon = (np.quantile(axis[known], 0.5, method="lower") for axis in (lat, lon))
     as_given = np.hypot(lat - middle_lat, lon - middle_lon)
     exchanged = np.hypot(lon - middle_lat, lat - middle_lon)
     return (as_given > 2) & (exchanged < 0.3)
+
+
+def _inhabited(lat: float, lon: float) -> bool:
+    return -60 < lat < 80 and not zone_at(lat, lon).key.startswith("Etc/")  # the zones of the open sea
 
 
 def centre(outline: Sequence[Sequence[float]]) -> tuple[float, float]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from deckg.errors import InputError
 from deckg.reading.columns import CATEGORY, LAT, LON, NAME, PLACE_ID
-from deckg.reading.numbers import MISSING, parse_number
+from deckg.reading.numbers import MISSING
 from deckg.text import words
 from deckg_server.catalogue.tables import Places
 
@@ -88,10 +88,9 @@ def category_path(text: str) -> str:
     return "" if text.lower() in MISSING else " > ".join(filter(None, map(str.strip, text.split(">"))))
 
 
-def parse_weight(text: str) -> float:
-    weight = parse_number(text)
+def check_weight(weight: float) -> float:
     if weight < 0 or weight > MAX_WEIGHT:
-        raise ValueError(f"{text} is not between 0 and {MAX_WEIGHT:,}")
+        raise ValueError(f"the weight {weight:g} is not between 0 and {MAX_WEIGHT:,}")
     return 1.0 if math.isnan(weight) else weight
 
 

@@ -28,7 +28,8 @@ def apply_overrides(places: Places, path: Path, findings: entries.Findings) -> t
     needs = [("place_id", column) for column in _COLUMNS if column != "place_id"]
     rows = Table(path, _COLUMNS, needs, max_lines=entries.MAX_PLACES).read()
     actions = rows.parsed("action", _action)
-    weights = rows.parsed("weight", lambda text: entries.parse_weight(text) if text else None)
+    weights = rows.parsed("weight", entries.check_weight, rows.numbers("weight"))
+    weighed = rows.texts("weight")
     marked = rows.parsed("sensitive", entries.parse_flag)
     corrections = {field: rows.texts(column) for column, field in _TEXTS.items()}
     corrections["categories"] = rows.parsed("category", entries.category_path)
@@ -46,8 +47,8 @@ def apply_overrides(places: Places, path: Path, findings: entries.Findings) -> t
             continue
         excluded[row] |= actions[index] == "exclude"
         places.sensitive[row] |= marked[index] or actions[index] == "sensitive"
-        if weights[index] is not None or actions[index] == "feature":
-            places.weight[row] = FEATURED_WEIGHT if weights[index] is None else weights[index]
+        if weighed[index] or actions[index] == "feature":
+            places.weight[row] = weights[index] if weighed[index] else FEATURED_WEIGHT
         for field, texts in corrections.items():
             if texts[index]:
                 if field == "categories":  # a new label must not take a clinic off the list

@@ -15,7 +15,7 @@ from deckg.errors import InputError
 from deckg.privacy.sensitive import is_sensitive
 from deckg.reading.columns import recognise
 from deckg.reading.jsonstream import dig, records, text_of
-from deckg.reading.numbers import check_position, parse_degrees
+from deckg.reading.numbers import check_position, parse_degrees, parse_number
 from deckg.text import tidy
 from deckg_server.catalogue import entries
 from deckg_server.catalogue.area import Box, centre
@@ -128,7 +128,7 @@ def _entry(properties: Mapping[str, Any], geometry: Any) -> Entry | str:
         opening_hours=cells["opening_hours"],
         lat=lat,
         lon=lon,
-        weight=entries.parse_weight(cells["weight"]),
+        weight=entries.check_weight(parse_number(cells["weight"])),
         notable=entries.is_notable(cells["wikidata"]),
         sensitive=entries.parse_flag(cells["sensitive"]) or any(map(is_sensitive, categories[1:])),
     )
@@ -150,11 +150,8 @@ def _overture_entry(entry: Entry, properties: Mapping[str, Any]) -> Entry | str:
     return entry._replace(
         category=overture_category(*hierarchy) if hierarchy else "",
         brand=text_of(dig(properties, "brand", "names", "primary")),
-        sensitive=any(map(_is_sensitive_code, others)),
+        sensitive=any(map(is_sensitive, others)),
     )
-
-
-_is_sensitive_code = lru_cache(maxsize=10_000)(is_sensitive)
 
 
 @lru_cache(maxsize=1_000)

@@ -9,7 +9,6 @@ import numpy as np
 
 from deckg.errors import InputError
 from deckg.reading.columns import PERSON, PLACE_ID, WHEN
-from deckg.reading.numbers import parse_number
 from deckg.reading.table import Table
 from deckg_server.catalogue.tables import CheckIns, Triples
 
@@ -52,7 +51,7 @@ def read_check_ins(path: str | PathLike[str]) -> CheckIns:
             east.append((when.utcoffset() or timedelta()).total_seconds())
         times, offsets = np.array(seconds), np.array(east, dtype=np.int32)
     if "rating" in table:
-        stars = rows.parsed("rating", parse_number)
+        stars = rows.numbers("rating")
         ratings = None if all(map(math.isnan, stars)) else np.array(stars)
     return CheckIns(people, places, times, offsets, ratings)
 

@@ -43,7 +43,7 @@ def read_spreadsheet(path: Path, findings: entries.Findings) -> Places:
         opening_hours=rows.texts("opening_hours"),
         lat=lat,
         lon=lon,
-        weight=column("weight", entries.parse_weight),
+        weight=np.array(rows.parsed("weight", entries.check_weight, rows.numbers("weight"))),
         notable=column("wikidata", entries.is_notable),
         sensitive=column("sensitive", entries.parse_flag),
     )

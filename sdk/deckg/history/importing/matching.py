@@ -1,0 +1,213 @@
+"""Which place of the catalogue a source is: by id, else by name and distance, else by position alone."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints, Mask
+from deckg.history.importing.kinds import kind_of
+from deckg.history.importing.names import Likeness, likeness, name_key
+from deckg.history.importing.nearby import Nearby, metres_from
+from deckg.pack.catalogue import Catalogue, Edge
+from deckg.pack.hours import is_open
+
+SURE = 0.85  # the probability at which a match by position is accepted without review
+WORTH_ASKING = 0.2  # the probability, over all candidates, below which a source is simply elsewhere
+CANDIDATES = 5
+
+# Metres.
+GPS_ERROR = 10.0  # of one fix, along each axis
+MAP_ERROR = 5.0  # between a pin and where its visitors are; repeats do not average this out
+STRAY_ERROR = 30.0  # of a fix taken indoors, or of a pin that another map put elsewhere
+NAME_REACH = 120.0
+ID_REACH = 2_000.0  # further off, an equal id is a coincidence between two apps' numbering
+NEXT_DOOR = 30.0  # from a home
+SEARCH = 400.0
+
+STRAY_SHARE = 0.1
+UNLISTED_DENSITY = 2e-5  # footfall per square metre of places that the catalogue lacks, out in the open
+UNLISTED_SHARE = 0.15  # and in town, in proportion to the listed places around
+FAMILIAR = 8.0  # the odds on a place that the owner is known to go to
+WITNESSED = 100.0  # the odds on a place at which the owner checked in during every stay
+WHEN_CLOSED = 0.15  # the odds on a visit outside the listed hours, which are often out of date
+
+
+class Verdict(StrEnum):
+    ID = "id"
+    NAME = "name"
+    OWNER = "owner"  # settled in review, as a place or as none
+    POSITION = "position"  # accepted, but it influences nothing that is sent until the owner confirms it
+    DOUBT = "doubt"
+    PRIVATE = "private"  # a home or workplace
+    ELSEWHERE = "elsewhere"
+
+
+SETTLED = (Verdict.ID, Verdict.NAME, Verdict.OWNER)
+
+
+class Stay(NamedTuple):
+    start: datetime  # local
+    minutes: float  # NaN if unknown
+    checked_in: str | None = None  # the place at which the owner checked in meanwhile
+
+
+@dataclass(frozen=True)
+class Source:
+    """One place as another app knows it. The table `sources` explains the fields."""
+
+    lat: float
+    lon: float
+    foreign_id: str = ""
+    name: str = ""
+    fixes: int = 1
+    private: bool = False
+    sensitive: bool = False
+    overnight: bool = False
+
+
+@dataclass(frozen=True)
+class Match:
+    verdict: Verdict
+    candidates: tuple[int, ...] = ()  # pack rows, the likeliest first
+
+
+class Matcher:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._nearby = Nearby(catalogue.lat, catalogue.lon)
+        self._kinds = np.tile(kind_of(""), (len(catalogue.attributes), 1))
+        for attribute, path in catalogue.categories.items():
+            self._kinds[attribute] = kind_of(path)
+        self.learn(np.zeros(len(catalogue), bool), np.zeros((0, 2)))
+
+    def learn(self, familiar: Mask, homes: Floats) -> None:
+        """For `by_position`: the (P,) places that the owner goes to, and (H, 2) where they live or work."""
+        self._familiar, self._homes = familiar, Nearby(*homes.T)
+
+    def by_id_or_name(self, source: Source) -> Match | None:
+        """These matches may be sent, so they depend on nothing else in the history."""
+        match = self._by_id(source) or (self._by_name(source) if source.name and not source.private else None)
+        # The other app knows that it is a home or a clinic, and the catalogue would not protect it.
+        if (
+            match
+            and (source.private or source.sensitive)
+            and not self._catalogue.sensitive[match.candidates[0]]
+        ):
+            return Match(Verdict.PRIVATE if source.private else Verdict.DOUBT, match.candidates)
+        return match
+
+    def by_position(self, source: Source, stays: list[Stay]) -> Match:
+        rows, chances = self._chances(source, stays)
+        candidates = tuple(rows[:CANDIDATES].tolist())
+        if source.private or source.overnight:
+            return Match(Verdict.PRIVATE, candidates)
+        if chances.sum() < WORTH_ASKING:
+            return Match(Verdict.ELSEWHERE, candidates)
+        doubtful = (
+            chances[0] < SURE
+            # A name that fits no neighbour's: the catalogue lacks the place, or lists it in another language.
+            or (source.name and self._catalogue.names[rows[0]])
+            or source.sensitive
+            or _keeps_home_hours(stays)
+            or len(self._homes.within(source.lat, source.lon, NEXT_DOOR)[0])
+        )
+        return Match(Verdict.DOUBT if doubtful else Verdict.POSITION, candidates)
+
+    def _by_id(self, source: Source) -> Match | None:
+        if not source.foreign_id or (row := int(self._catalogue.rows([source.foreign_id])[0])) < 0:
+            return None
+        away = metres_from(source.lat, source.lon, self._catalogue.lat[row], self._catalogue.lon[row])
+        return None if away > ID_REACH else Match(Verdict.ID, (row,))
+
+    @cached_property
+    def _rows_by_name(self) -> dict[str, list[int]]:
+        rows = defaultdict(list)
+        for row, name in enumerate(self._catalogue.search_names):
+            if key := name_key(name):
+                rows[key].append(row)
+        return rows
+
+    def _by_name(self, source: Source) -> Match | None:
+        if math.isnan(source.lat) or not len(self._nearby):
+            namesakes = tuple(self._rows_by_name.get(name_key(source.name), [])[:CANDIDATES])
+            return (
+                Match(Verdict.NAME if len(namesakes) == 1 else Verdict.DOUBT, namesakes)
+                if namesakes
+                else None
+            )
+        rows, metres = self._nearby.within(source.lat, source.lon, SEARCH)
+        reach = NAME_REACH + 2 * self._kinds[self._catalogue.edges[Edge.CATEGORY, rows], 2]
+        rows, metres = rows[metres <= reach], metres[metres <= reach]
+        alike = np.array([likeness(source.name, self._catalogue.names[row]) for row in rows], dtype=int)
+        order = np.lexsort((metres, -alike))[: np.count_nonzero(alike)]
+        if not len(order):
+            return None
+        best, rivals = order[0], order[1:]
+        # Two branches of a chain, or a like name much nearer than the same one: the owner knows which.
+        contested = (alike[rivals] >= Likeness.SIMILAR) & (
+            metres[rivals] < np.where(alike[rivals] == alike[best], 2 * metres[best] + 10, metres[best] - 50)
+        )
+        branch = self._catalogue.edges[Edge.BRAND, rows[best]] and metres[best] > NAME_REACH / 2
+        sure = alike[best] >= Likeness.SIMILAR and not contested.any() and not branch
+        return Match(Verdict.NAME if sure else Verdict.DOUBT, tuple(rows[order[:CANDIDATES]].tolist()))
+
+    def _chances(self, source: Source, stays: list[Stay]) -> tuple[Ints, Floats]:
+        """Nearby rows and the probability of each, likeliest first. The rest goes to an unlisted place."""
+        rows, metres = self._nearby.within(source.lat, source.lon, SEARCH)
+        if not len(rows):
+            return rows, metres
+        footfall, usual_minutes, extent = self._kinds[self._catalogue.edges[Edge.CATEGORY, rows]].T
+        variance = MAP_ERROR**2 + GPS_ERROR**2 / source.fixes
+        # Most apps record a large place at its pin, and a fix may fall anywhere within it.
+        stray = np.where(extent > 0, 0.5, STRAY_SHARE)
+        spread = (1 - stray) * _bell(metres, variance) + stray * _bell(metres, STRAY_ERROR**2 + extent**2)
+        odds = footfall * spread * np.where(self._familiar[rows], FAMILIAR, 1.0)
+        unlisted = UNLISTED_DENSITY + UNLISTED_SHARE * footfall @ _bell(metres, (2 * STRAY_ERROR) ** 2)
+
+        for row in self._catalogue.rows(stay.checked_in for stay in stays if stay.checked_in):
+            odds[rows == row] *= WITNESSED ** (1 / len(stays))
+        if lengths := [stay.minutes for stay in stays if stay.minutes > 0]:
+            odds *= _length_odds(float(np.log(lengths).mean()), len(lengths), usual_minutes)
+        order = np.argsort(-odds, kind="stable")
+        rows, odds = rows[order], odds[order]
+        for rank in np.flatnonzero(odds > (odds.sum() + unlisted) / 200):
+            odds[rank] *= self._hours_odds(rows[rank], stays)
+        order = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds > unlisted / 1000)]
+        return rows[order], odds[order] / (odds.sum() + unlisted)
+
+    def _hours_odds(self, row: int, stays: list[Stay]) -> float:
+        hours = self._catalogue.opening_hours[row]
+        timed = [(start, minutes) for start, minutes, _ in stays[:8] if start.time() != time()]
+        if not hours or not timed:
+            return 1.0
+        middles = (start + timedelta(minutes=minutes / 2 if minutes > 0 else 0) for start, minutes in timed)
+        closed = sum(not is_open(hours, when) for when in middles)
+        return float(WHEN_CLOSED ** (closed / math.sqrt(len(timed))))
+
+
+def _bell(metres: Floats, variance: Floats | float) -> Floats:
+    """The density, per square metre, of a round normal distribution."""
+    return np.asarray(np.exp(-(metres**2) / (2 * variance)) / (2 * math.pi * variance))
+
+
+def _length_odds(log_minutes: float, visits: int, usual_minutes: Floats) -> Floats:
+    """How much likelier stays of this mean length are at each candidate than at any place whatever."""
+
+    def normal(mean: Floats | float, variance: float) -> Floats:
+        return np.asarray(np.exp(-((log_minutes - mean) ** 2) / (2 * variance)) / math.sqrt(variance))
+
+    # One person's habit at one place differs from its kind's, and some visits (by staff) are unlike all.
+    usual = normal(np.log(usual_minutes), 0.5**2 + 0.6**2 / visits)
+    return 0.15 + 0.85 * usual / normal(math.log(45), 1.2**2)
+
+
+def _keeps_home_hours(stays: list[Stay]) -> bool:
+    """Without lengths of stay, visits late at night or early in the morning are the only sign of a home."""
+    starts = [start for start, minutes, _ in stays if not minutes > 0 and start.time() != time()]
+    return 3 * sum(not 7 <= start.hour < 21 for start in starts) > len(starts)

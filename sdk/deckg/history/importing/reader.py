@@ -1,0 +1,116 @@
+"""From files to visits at their local times."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from deckg.errors import InputError
+from deckg.history.importing.exports import read_export
+from deckg.history.importing.gpx import read_gpx
+from deckg.history.importing.nearby import metres_from
+from deckg.history.importing.spreadsheet import read_spreadsheet
+from deckg.history.importing.visit import Visit
+from deckg.pack.catalogue import Catalogue
+from deckg.reading.files import extension
+from deckg.reading.times import zone_at
+
+MAX_VISITS = 1_000_000  # in one import
+_CITY_RADIUS = 50_000.0  # metres
+
+# In an unpacked Takeout or Swarm archive, the files that hold visits.
+_EXPORTED = re.compile(r"(\d{4}_\w+|checkins\d*|timeline|location-history)\.json|.+\.gpx", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The owner's answers to what a file leaves open."""
+
+    zone: tzinfo | None = None  # of times written without an offset; by default, the zone of the visit
+    day_first: bool | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    person: str | None = None
+
+
+def read_visits(paths: Sequence[Path], catalogue: Catalogue, reading: Reading) -> Iterator[Visit]:
+    """The visits that say where they were, from files and from folders of exports."""
+    middle = _middle(catalogue)
+    count = 0
+    for path in paths:
+        before = count
+        near = near_if_swapped = False
+        for visit in (visit for file in _files(path) for visit in _read(file, reading)):
+            if math.isnan(visit.lat) and not visit.place_id and not visit.name:
+                continue
+            if (count := count + 1) > MAX_VISITS:
+                raise InputError(f"{path}: more than the limit of {MAX_VISITS:,} visits in one import")
+            if middle and not near:
+                near = bool(metres_from(*middle, visit.lat, visit.lon) < 10 * _CITY_RADIUS)
+                near_if_swapped |= bool(metres_from(*middle, visit.lon, visit.lat) < _CITY_RADIUS)
+            yield (
+                replace(visit, when=_localised(visit.when, visit, reading.zone, middle))
+                if visit.when
+                else visit
+            )
+        if near_if_swapped and not near:
+            raise InputError(
+                f"{path}: latitude and longitude look swapped; exchanged, its visits are in this city"
+            )
+        if count == before:
+            raise InputError(
+                f"{path} has no visits; DecKG reads the visits of Google Timeline, Swarm check-ins,"
+                " GPX waypoints and CSV rows, but not tracks or raw location records"
+            )
+
+
+def _files(path: Path) -> list[Path]:
+    if path.is_dir():
+        return sorted(
+            file for file in path.rglob("*") if _EXPORTED.fullmatch(file.name) and file.name[0] != "."
+        )
+    return [path]
+
+
+def _read(path: Path, reading: Reading) -> Iterator[Visit]:
+    match extension(path):
+        case ".json" | ".jsonl" | ".geojson":
+            return read_export(path)
+        case ".gpx" | ".xml":
+            return read_gpx(path)
+        case ".zip" | ".tgz" | ".tar":
+            raise InputError(f"{path} is an archive; unpack it and import the folder")
+        case ".xlsx" | ".xls" | ".ods" | ".kml" | ".kmz" as other:
+            raise InputError(f"cannot read {other} files such as {path}; save it as CSV or GPX")
+        case _:
+            return read_spreadsheet(
+                path, columns=reading.columns, day_first=reading.day_first, person=reading.person
+            )
+
+
+def _middle(catalogue: Catalogue) -> tuple[float, float] | None:
+    """The position of a place in the middle of the city."""
+    rows = np.flatnonzero(catalogue.located)
+    if not len(rows):
+        return None
+    lat, lon = catalogue.lat[rows], catalogue.lon[rows]
+    row = metres_from(float(np.median(lat)), float(np.median(lon)), lat, lon).argmin()
+    return float(lat[row]), float(lon[row])
+
+
+def _localised(
+    when: datetime, visit: Visit, zone: tzinfo | None, middle: tuple[float, float] | None
+) -> datetime:
+    """Habits follow the clock on the wall, so a time in UTC is moved to the zone of the visit."""
+    if when.utcoffset():
+        return when
+    if not when.tzinfo and zone:
+        when = when.replace(tzinfo=zone)
+    position = middle if math.isnan(visit.lat) else (visit.lat, visit.lon)
+    if position is None:
+        return when.astimezone(zone)
+    return when.astimezone(zone_at(*position)) if when.tzinfo else when.replace(tzinfo=zone_at(*position))

@@ -1,0 +1,78 @@
+"""Questions for the owner: one for each source, however many visits it has."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+
+from deckg.errors import InputError
+from deckg.history.check_ins import local_time
+from deckg.history.importing.matching import Verdict
+from deckg.history.importing.nearby import metres_from
+from deckg.history.importing.sources import decide
+from deckg.pack.catalogue import Catalogue, Place
+from deckg.store import Store
+
+
+@dataclass(frozen=True)
+class Candidate:
+    place: Place
+    metres: int | None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A place of an imported history, and the catalogue's places that it may be, the likeliest first."""
+
+    id: int
+    name: str | None
+    position: tuple[float, float] | None
+    visits: int
+    last: datetime | None
+    minutes: int | None  # the mean stay
+    verdict: Verdict
+    place_id: str | None  # where its visits count for now
+    candidates: list[Candidate]
+
+
+def doubts(store: Store, catalogue: Catalogue, everything: bool) -> list[Doubt]:
+    rows = store.query(
+        # Beside a single max(), SQLite takes utc_offset from the row that has the maximum.
+        "SELECT s.id, name, s.lat, s.lon, count(*), max(at), utc_offset, avg(minutes), verdict, s.place_id,"
+        " candidates FROM sources AS s JOIN check_ins ON source = s.id"
+        " WHERE ? OR verdict IN ('doubt', 'position') GROUP BY s.id ORDER BY count(*) DESC, s.id",
+        [everything],
+    )
+    return [
+        Doubt(
+            id=number,
+            name=name or None,
+            position=None if lat is None else (round(lat, 6), round(lon, 6)),
+            visits=visits,
+            last=None if last is None else local_time(last, offset),
+            minutes=None if minutes is None else round(minutes),
+            verdict=Verdict(verdict),
+            place_id=place_id,
+            candidates=[
+                _candidate(catalogue.place(row), lat, lon)
+                for row in catalogue.rows(json.loads(ids))
+                if row >= 0
+            ],
+        )
+        for number, name, lat, lon, visits, last, offset, minutes, verdict, place_id, ids in rows
+    ]
+
+
+def settle(store: Store, doubt_id: int, place_id: str | None) -> bool:
+    """Returns whether this took visits away from a place."""
+    with store.transaction() as db:
+        before = db.execute("SELECT place_id FROM sources WHERE id = ?", [str(doubt_id)]).fetchone()
+        if before is None:
+            raise InputError(f"there is no doubt {doubt_id}; `deckg doubts` lists them")
+        decide(db.conn, doubt_id, Verdict.OWNER, place_id)
+    return before[0] not in (None, place_id)
+
+
+def _candidate(place: Place, lat: float | None, lon: float | None) -> Candidate:
+    if lat is None or lon is None or place.lat is None or place.lon is None:
+        return Candidate(place, None)
+    return Candidate(place, round(float(metres_from(lat, lon, place.lat, place.lon))))
