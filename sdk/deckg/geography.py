@@ -1,14 +1,19 @@
 """Distances on the ground."""
 
+import math
+
 import numpy as np
 
-from deckg.arrays import Floats
+from deckg.arrays import Floats, Ints
 from deckg.errors import InputError
 
 EARTH_RADIUS = 6_371_000.0
+METRES_A_DEGREE = EARTH_RADIUS * math.pi / 180
 
 
 def check_position(lat: float, lon: float) -> None:
+    if 90 < abs(lat) <= 180 and abs(lon) <= 90:
+        raise InputError(f"{lat},{lon} is not a position: latitude and longitude look swapped")
     if not (-90 <= lat <= 90 and -180 <= lon <= 180):
         raise InputError(f"{lat},{lon} is not a position: give latitude (-90 to 90), then longitude")
 
@@ -24,3 +29,28 @@ def squared_distances(first: Floats, second: Floats) -> Floats:
     """(n, 3) and (m, 3) points to (n, m) square metres; infinite where a position is unknown."""
     squares = np.square(first).sum(axis=1)[:, None] - 2 * first @ second.T + np.square(second).sum(axis=1)
     return np.fmin(np.maximum(squares, 0), np.inf).astype(np.float32)
+
+
+def metres_from(lat: float, lon: float, lats: Floats | float, lons: Floats | float) -> Floats:
+    """Good over a few kilometres. NaN where a position is unknown."""
+    east = ((np.asarray(lons, np.float64) - lon + 180) % 360 - 180) * math.cos(math.radians(lat))
+    return np.asarray(METRES_A_DEGREE * np.hypot(np.asarray(lats, np.float64) - lat, east))
+
+
+class Nearby:
+    """Positions sorted by latitude, so that a search measures one thin band of the city."""
+
+    def __init__(self, lat: Floats, lon: Floats) -> None:
+        self._rows = np.argsort(lat)[: np.count_nonzero(~np.isnan(lat))]
+        self._lat, self._lon = lat[self._rows].astype(np.float64), lon[self._rows]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def within(self, lat: float, lon: float, metres: float) -> tuple[Ints, Floats]:
+        """Rows, and how far off each is."""
+        band = slice(
+            *self._lat.searchsorted([lat - metres / METRES_A_DEGREE, lat + metres / METRES_A_DEGREE])
+        )
+        away = metres_from(lat, lon, self._lat[band], self._lon[band])
+        return self._rows[band][away <= metres], away[away <= metres]

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from deckg.errors import InputError, UnknownPlaceError
+from deckg.geography import metres_from
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.search import search
 
@@ -17,7 +18,6 @@ def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None
         return catalogue.place(catalogue.row(text))
 
     from deckg.history.importing.names import Likeness, likeness
-    from deckg.history.importing.nearby import metres_from
 
     rows = search(catalogue, text, 500, near)
     alike = [likeness(text, catalogue.names[row]) for row in rows]

@@ -4,6 +4,8 @@ import math
 import re
 import unicodedata
 
+from deckg.geography import check_position
+
 MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _DEGREES = re.compile(
@@ -37,14 +39,11 @@ def parse_degrees(text: str) -> float:
     return (degrees + minutes / 60 + seconds / 3600) * (-1 if negative else 1)
 
 
-def check_position(lat: float, lon: float) -> tuple[float, float]:
+def usable_position(lat: float, lon: float) -> tuple[float, float]:
     """The position if it is on Earth. Half a position, or the (0, 0) of a failed fix, is (NaN, NaN)."""
     if math.isnan(lat) or math.isnan(lon) or lat == lon == 0:
         return math.nan, math.nan
-    if 90 < abs(lat) <= 180 and abs(lon) <= 90:
-        raise ValueError(f"latitude {lat:g} is beyond ±90; latitude and longitude look swapped")
-    if abs(lat) > 90 or abs(lon) > 180:
-        raise ValueError(f"({lat:g}, {lon:g}) is not a latitude and longitude in degrees (WGS 84)")
+    check_position(lat, lon)
     return lat, lon
 
 

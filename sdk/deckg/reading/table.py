@@ -12,7 +12,7 @@ from typing import TypeVar
 from deckg.errors import InputError
 from deckg.reading.columns import Names, key, recognise
 from deckg.reading.files import open_text
-from deckg.reading.numbers import MISSING, check_position, parse_degrees, parse_number
+from deckg.reading.numbers import MISSING, parse_degrees, parse_number, usable_position
 from deckg.reading.times import date_order, parse_time, parse_zone
 from deckg.text import tidy
 
@@ -214,7 +214,7 @@ class Rows:
         if ("lat" in self.table) != ("lon" in self.table):
             raise InputError(f"{self.table.path} needs both a lat and a lon column, and has one of them")
         return self.parsed(
-            "lat", check_position, *(self.parsed(axis, parse_degrees) for axis in ("lat", "lon"))
+            "lat", usable_position, *(self.parsed(axis, parse_degrees) for axis in ("lat", "lon"))
         )
 
     def time_texts(self) -> list[str]:

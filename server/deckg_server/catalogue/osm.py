@@ -3,17 +3,19 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from deckg.errors import InputError
+from deckg.geography import METRES_A_DEGREE, metres_from
 from deckg.privacy.sensitive import is_sensitive
 from deckg.text import fold, tidy
 from deckg_server.catalogue.area import centre
 from deckg_server.catalogue.entries import Entry, Findings
 from deckg_server.catalogue.taxonomy import OSM_GROUPS, osm_categories
 
-_SAME_PLACE = 0.0005  # degrees of latitude, about 55 m
+_SAME_PLACE = 50.0  # metres
 
 
 def read_osm(path: Path, findings: Findings) -> list[Entry]:
@@ -94,11 +96,12 @@ def _without_doubles(entries: Iterable[Entry], findings: Findings) -> list[Entry
     kept: list[Entry] = []
     namesakes: dict[tuple[str, str, int], list[int]] = defaultdict(list)
     for entry in entries:
-        name, band = fold(entry.name), int(entry.lat // _SAME_PLACE)
+        name, band = fold(entry.name), int(entry.lat * METRES_A_DEGREE // _SAME_PLACE)
         nearby = (
             row for step in (-1, 0, 1) for row in namesakes.get((name, entry.category, band + step), ())
         )
-        row = next((row for row in nearby if _apart(kept[row], entry) < _SAME_PLACE), None)
+        apart = partial(metres_from, entry.lat, entry.lon)
+        row = next((row for row in nearby if apart(kept[row].lat, kept[row].lon) < _SAME_PLACE), None)
         if row is None:
             namesakes[name, entry.category, band].append(len(kept))
             kept.append(entry)
@@ -112,7 +115,3 @@ def _without_doubles(entries: Iterable[Entry], findings: Findings) -> list[Entry
             sensitive=first.sensitive or entry.sensitive,
         )
     return kept
-
-
-def _apart(one: Entry, other: Entry) -> float:
-    return math.hypot(one.lat - other.lat, (one.lon - other.lon) * math.cos(math.radians(one.lat)))

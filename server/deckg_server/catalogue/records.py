@@ -15,7 +15,7 @@ from deckg.errors import InputError
 from deckg.privacy.sensitive import is_sensitive
 from deckg.reading.columns import recognise
 from deckg.reading.jsonstream import dig, records, text_of
-from deckg.reading.numbers import check_position, parse_degrees, parse_number
+from deckg.reading.numbers import parse_degrees, parse_number, usable_position
 from deckg.text import tidy
 from deckg_server.catalogue import entries
 from deckg_server.catalogue.area import Box, centre
@@ -99,9 +99,9 @@ def _entry(properties: Mapping[str, Any], geometry: Any) -> Entry | str:
     cells = dict.fromkeys(entries.COLUMNS, "")
     cells |= {column: text_of(properties[name]) for column, name in _columns(tuple(properties)).items()}
     if outline := _outline(geometry):
-        lat, lon = check_position(*centre(outline))
+        lat, lon = usable_position(*centre(outline))
     else:
-        lat, lon = check_position(parse_degrees(cells["lat"]), parse_degrees(cells["lon"]))
+        lat, lon = usable_position(parse_degrees(cells["lat"]), parse_degrees(cells["lon"]))
     name = text_of(dig(properties, "names", "primary")) or cells["name"]
     if not cells["place_id"] and not name:
         return "without a name or an id"

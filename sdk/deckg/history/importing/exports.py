@@ -9,7 +9,7 @@ from typing import Any
 from deckg.errors import InputError
 from deckg.history.importing.visit import Visit
 from deckg.reading.jsonstream import dig, records, text_of
-from deckg.reading.numbers import check_position, parse_degrees, parse_number
+from deckg.reading.numbers import parse_degrees, parse_number, usable_position
 from deckg.reading.times import parse_time, parse_zone
 from deckg.text import words
 
@@ -61,7 +61,7 @@ def _takeout(visit: Any) -> Iterator[Visit]:
     )
     yield Visit(
         start,
-        *check_position(
+        *usable_position(
             _from_e7(dig(place, "latitudeE7") or dig(visit, "centerLatE7")),
             _from_e7(dig(place, "longitudeE7") or dig(visit, "centerLngE7")),
         ),
@@ -101,7 +101,7 @@ def _minutes(start: datetime | None, end: datetime | None) -> float:
 
 
 def _position(lat: Any, lon: Any) -> tuple[float, float]:
-    return check_position(parse_degrees(text_of(lat)), parse_degrees(text_of(lon)))
+    return usable_position(parse_degrees(text_of(lat)), parse_degrees(text_of(lon)))
 
 
 def _from_e7(value: Any) -> float:

@@ -9,7 +9,7 @@ from deckg.errors import InputError
 from deckg.history.importing.visit import Visit
 from deckg.reading.files import open_bytes
 from deckg.reading.jsonstream import MAX_DEPTH, MAX_TEXT
-from deckg.reading.numbers import check_position, parse_degrees
+from deckg.reading.numbers import parse_degrees, usable_position
 from deckg.reading.times import parse_time
 from deckg.text import tidy
 
@@ -65,7 +65,7 @@ class _Waypoints:
         self.finished.append(
             Visit(
                 when.replace(tzinfo=UTC) if when and not when.tzinfo else when,  # GPX times are UTC
-                *check_position(parse_degrees(fields["lat"]), parse_degrees(fields["lon"])),
+                *usable_position(parse_degrees(fields["lat"]), parse_degrees(fields["lon"])),
                 name=fields["name"],
                 category=fields["type"],
             )

@@ -1,7 +1,7 @@
 """Which place of the catalogue a source is: by id, else by name and distance, else by position alone."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from enum import StrEnum
@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask
+from deckg.geography import Nearby, metres_from
 from deckg.history.importing.kinds import kind_of
 from deckg.history.importing.names import Likeness, likeness, name_key
-from deckg.history.importing.nearby import Nearby, metres_from
 from deckg.pack.catalogue import Catalogue, Edge
 from deckg.pack.hours import is_open
 
-SURE = 0.85  # the probability at which a match by position is accepted without review
+SURE = 4.0  # the odds at which a match by position is accepted without review
+TRUST = 0.4  # in those odds, the weight of what is assumed about kinds of place, against distance alone
 WORTH_ASKING = 0.2  # the probability, over all candidates, below which a source is simply elsewhere
 CANDIDATES = 5
 
@@ -34,7 +35,6 @@ STRAY_SHARE = 0.1
 UNLISTED_DENSITY = 2e-5  # footfall per square metre of places that the catalogue lacks, out in the open
 UNLISTED_SHARE = 0.15  # and in town, in proportion to the listed places around
 FAMILIAR = 8.0  # the odds on a place that the owner is known to go to
-WITNESSED = 100.0  # the odds on a place at which the owner checked in during every stay
 WHEN_CLOSED = 0.15  # the odds on a visit outside the listed hours, which are often out of date
 
 
@@ -70,6 +70,12 @@ class Source:
     sensitive: bool = False
     overnight: bool = False
 
+    @property
+    def variance(self) -> float:
+        """Of the position, in square metres. A few anonymous fixes may be of different places."""
+        repeats = self.fixes if self.foreign_id or self.name or self.fixes >= 4 else 1
+        return MAP_ERROR**2 + GPS_ERROR**2 / repeats
+
 
 @dataclass(frozen=True)
 class Match:
@@ -103,21 +109,35 @@ class Matcher:
         return match
 
     def by_position(self, source: Source, stays: list[Stay]) -> Match:
-        rows, chances = self._chances(source, stays)
-        candidates = tuple(rows[:CANDIDATES].tolist())
+        rows, metres = self._nearby.within(source.lat, source.lon, SEARCH)
+        chances = self._chances(rows, metres, source, stays) if len(rows) else metres
+        order = np.argsort(-chances, kind="stable")[: min(CANDIDATES, np.count_nonzero(chances > 1e-3))]
+        candidates = rows[order].tolist()
         if source.private or source.overnight:
-            return Match(Verdict.PRIVATE, candidates)
-        if chances.sum() < WORTH_ASKING:
-            return Match(Verdict.ELSEWHERE, candidates)
+            return Match(Verdict.PRIVATE, tuple(candidates))
+        if (witnessed := self._witnessed(stays)) in rows[metres < NAME_REACH]:
+            return Match(Verdict.POSITION, tuple(dict.fromkeys([witnessed, *candidates])))
+        if chances.sum() < WORTH_ASKING or not candidates:
+            return Match(Verdict.ELSEWHERE, tuple(candidates))
+        best = order[0]
+        # One person may be unlike most, so a guess from category and dwell needs the distances to agree.
+        odds = _odds(chances[best]) ** TRUST * _odds(_by_distance(metres, source)[best]) ** (1 - TRUST)
         doubtful = (
-            chances[0] < SURE
+            odds < SURE
             # A name that fits no neighbour's: the catalogue lacks the place, or lists it in another language.
-            or (source.name and self._catalogue.names[rows[0]])
+            or (source.name and self._catalogue.names[rows[best]])
             or source.sensitive
             or _keeps_home_hours(stays)
             or len(self._homes.within(source.lat, source.lon, NEXT_DOOR)[0])
         )
-        return Match(Verdict.DOUBT if doubtful else Verdict.POSITION, candidates)
+        return Match(Verdict.DOUBT if doubtful else Verdict.POSITION, tuple(candidates))
+
+    def _witnessed(self, stays: list[Stay]) -> int:
+        """The row at which the owner checked in during most of these stays, or -1."""
+        for place_id, count in Counter(stay.checked_in for stay in stays).most_common(1):
+            if place_id and 2 * count > len(stays):
+                return int(self._catalogue.rows([place_id])[0])
+        return -1
 
     def _by_id(self, source: Source) -> Match | None:
         if not source.foreign_id or (row := int(self._catalogue.rows([source.foreign_id])[0])) < 0:
@@ -157,29 +177,21 @@ class Matcher:
         sure = alike[best] >= Likeness.SIMILAR and not contested.any() and not branch
         return Match(Verdict.NAME if sure else Verdict.DOUBT, tuple(rows[order[:CANDIDATES]].tolist()))
 
-    def _chances(self, source: Source, stays: list[Stay]) -> tuple[Ints, Floats]:
-        """Nearby rows and the probability of each, likeliest first. The rest goes to an unlisted place."""
-        rows, metres = self._nearby.within(source.lat, source.lon, SEARCH)
-        if not len(rows):
-            return rows, metres
+    def _chances(self, rows: Ints, metres: Floats, source: Source, stays: list[Stay]) -> Floats:
+        """The probability of each row. What is left of 1 is that of a place that the catalogue lacks."""
         footfall, usual_minutes, extent = self._kinds[self._catalogue.edges[Edge.CATEGORY, rows]].T
-        variance = MAP_ERROR**2 + GPS_ERROR**2 / source.fixes
         # Most apps record a large place at its pin, and a fix may fall anywhere within it.
         stray = np.where(extent > 0, 0.5, STRAY_SHARE)
-        spread = (1 - stray) * _bell(metres, variance) + stray * _bell(metres, STRAY_ERROR**2 + extent**2)
+        spread = (1 - stray) * _bell(metres, source.variance) + stray * _bell(
+            metres, STRAY_ERROR**2 + extent**2
+        )
         odds = footfall * spread * np.where(self._familiar[rows], FAMILIAR, 1.0)
-        unlisted = UNLISTED_DENSITY + UNLISTED_SHARE * footfall @ _bell(metres, (2 * STRAY_ERROR) ** 2)
-
-        for row in self._catalogue.rows(stay.checked_in for stay in stays if stay.checked_in):
-            odds[rows == row] *= WITNESSED ** (1 / len(stays))
+        unlisted = _unlisted(metres, footfall)
         if lengths := [stay.minutes for stay in stays if stay.minutes > 0]:
             odds *= _length_odds(float(np.log(lengths).mean()), len(lengths), usual_minutes)
-        order = np.argsort(-odds, kind="stable")
-        rows, odds = rows[order], odds[order]
-        for rank in np.flatnonzero(odds > (odds.sum() + unlisted) / 200):
-            odds[rank] *= self._hours_odds(rows[rank], stays)
-        order = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds > unlisted / 1000)]
-        return rows[order], odds[order] / (odds.sum() + unlisted)
+        for contender in np.flatnonzero(odds > (odds.sum() + unlisted) / 200):
+            odds[contender] *= self._hours_odds(rows[contender], stays)
+        return np.asarray(odds / (odds.sum() + unlisted))
 
     def _hours_odds(self, row: int, stays: list[Stay]) -> float:
         hours = self._catalogue.opening_hours[row]
@@ -189,6 +201,20 @@ class Matcher:
         middles = (start + timedelta(minutes=minutes / 2 if minutes > 0 else 0) for start, minutes in timed)
         closed = sum(not is_open(hours, when) for when in middles)
         return float(WHEN_CLOSED ** (closed / math.sqrt(len(timed))))
+
+
+def _by_distance(metres: Floats, source: Source) -> Floats:
+    """The probability of each place if all were visited alike."""
+    density = _bell(metres, source.variance)
+    return density / (density.sum() + _unlisted(metres, 1.0))
+
+
+def _unlisted(metres: Floats, footfall: Floats | float) -> float:
+    return UNLISTED_DENSITY + UNLISTED_SHARE * float(np.sum(footfall * _bell(metres, (2 * STRAY_ERROR) ** 2)))
+
+
+def _odds(probability: float) -> float:
+    return probability / (1 - probability)
 
 
 def _bell(metres: Floats, variance: Floats | float) -> Floats:

@@ -11,9 +11,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from deckg.errors import InputError
+from deckg.geography import metres_from
 from deckg.history.importing.exports import read_export
 from deckg.history.importing.gpx import read_gpx
-from deckg.history.importing.nearby import metres_from
 from deckg.history.importing.spreadsheet import read_spreadsheet
 from deckg.history.importing.visit import Visit
 from deckg.pack.catalogue import Catalogue

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from deckg.errors import InputError
+from deckg.geography import metres_from
 from deckg.history.check_ins import local_time
 from deckg.history.importing.matching import Verdict
-from deckg.history.importing.nearby import metres_from
 from deckg.history.importing.sources import decide
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.store import Store

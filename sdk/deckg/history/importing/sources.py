@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from deckg.geography import METRES_A_DEGREE
 from deckg.history.check_ins import local_time
 from deckg.history.importing.matching import ID_REACH, SETTLED, Match, Matcher, Source, Stay, Verdict
 from deckg.history.importing.names import is_home_or_work, is_label, name_key
-from deckg.history.importing.nearby import METRES_A_DEGREE
 from deckg.history.importing.visit import Visit
 from deckg.pack.catalogue import Catalogue
 from deckg.privacy.sensitive import is_sensitive
 from deckg.store import Store
 
 # Metres within which visits without an id are to one source.
-SAME_SPOT = 30.0
+SAME_SPOT = 25.0
 SAME_NAME = 80.0
 
 _STAYS_READ = 40
