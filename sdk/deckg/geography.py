@@ -22,13 +22,15 @@ def points(lat: Floats | float, lon: Floats | float) -> Floats:
     """(..., 3) metres from the Earth's centre. Straight lines between them serve as distances in a city."""
     north, east = np.radians(lat, dtype=np.float64), np.radians(lon, dtype=np.float64)
     across = np.cos(north)
-    return EARTH_RADIUS * np.stack([across * np.cos(east), across * np.sin(east), np.sin(north)], axis=-1)
+    return np.asarray(
+        EARTH_RADIUS * np.stack([across * np.cos(east), across * np.sin(east), np.sin(north)], axis=-1)
+    )
 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:
     """(n, 3) and (m, 3) points to (n, m) square metres; infinite where a position is unknown."""
     squares = np.square(first).sum(axis=1)[:, None] - 2 * first @ second.T + np.square(second).sum(axis=1)
-    return np.fmin(np.maximum(squares, 0), np.inf).astype(np.float32)
+    return np.asarray(np.fmin(np.maximum(squares, 0), np.inf), np.float32)
 
 
 def metres_from(lat: float, lon: float, lats: Floats | float, lons: Floats | float) -> Floats:

@@ -13,7 +13,7 @@ from deckg.errors import InputError
 from deckg.reading.columns import Names, key, recognise
 from deckg.reading.files import open_text
 from deckg.reading.numbers import MISSING, parse_degrees, parse_number, usable_position
-from deckg.reading.times import date_order, parse_time, parse_zone
+from deckg.reading.times import date_order, is_date, parse_time, parse_zone
 from deckg.text import tidy
 
 T = TypeVar("T")
@@ -60,6 +60,16 @@ class Table:
         used = self._positions.values()
         return [
             tidy(name) for position, name in enumerate(self.header) if position not in used and name.strip()
+        ]
+
+    def unread_dates(self) -> list[str]:
+        """The headings of unrecognised columns that hold dates, going by the first row."""
+        _, row = next(self._rows(), (0, []))
+        unused = self.unused
+        return [
+            tidy(name)
+            for name, cell in zip(self.header, row, strict=False)
+            if tidy(name) in unused and is_date(cell.strip())
         ]
 
     def batches(self) -> Iterator["Rows"]:
@@ -120,7 +130,9 @@ class Table:
                 header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
                 keys = [key(heading) for heading in header]
                 picked = {
-                    column: keys.index(key(name)) for column, name in chosen.items() if key(name) in keys
+                    column: keys.index(key(name))
+                    for column, name in chosen.items()
+                    if name and key(name) in keys
                 }
                 usual = recognise(header, names).items()
                 positions = {

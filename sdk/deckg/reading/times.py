@@ -31,6 +31,14 @@ def parse_time(text: str, day_first: Callable[[], bool | None] = lambda: None) -
     return when
 
 
+def is_date(text: str) -> bool:
+    """Whether text is plainly a date. A bare number is more often something else."""
+    try:
+        return not _NUMBER.fullmatch(text) and bool(parse_time(text, lambda: date_order([text]) is not False))
+    except ValueError:
+        return False
+
+
 def date_order(texts: Iterable[str]) -> bool | None:
     """Whether a column's dates put the day first, going by any number above 12. None if nothing shows."""
     proof: dict[bool, str] = {}

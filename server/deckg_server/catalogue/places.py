@@ -151,4 +151,4 @@ def _summary(places: Places, path: Path, findings: Findings) -> Iterator[str]:
     )
     if counts:
         kinds = ", ".join(f"{category} ({count:,})" for category, count in counts.most_common())
-        yield f"{counts.total():,} places are sensitive: {kinds}"
+        yield f"{counts.total():,} sensitive: {kinds}"

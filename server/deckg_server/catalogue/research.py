@@ -39,6 +39,8 @@ def read_triples(path: str | PathLike[str]) -> Triples:
 def read_check_ins(path: str | PathLike[str]) -> CheckIns:
     """A time without an offset is local time, and gets offset 0. A missing rating is NaN."""
     table = Table(Path(path), _CHECK_INS, [("user_id", "place_id")], max_lines=MAX_LINES)
+    if "time" not in table and "date" not in table and (dated := table.unread_dates()):
+        raise InputError(f"{path}: the column {dated[0]!r} holds dates; call it time, or remove it")
     rows = table.read()
     people, places = rows.filled("user_id"), rows.filled("place_id")
     times = offsets = ratings = None

@@ -1,7 +1,7 @@
 """Which place of the catalogue a source is: by id, else by name and distance, else by position alone."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from enum import StrEnum
@@ -146,16 +146,15 @@ class Matcher:
         return None if away > ID_REACH else Match(Verdict.ID, (row,))
 
     @cached_property
-    def _rows_by_name(self) -> dict[str, list[int]]:
-        rows = defaultdict(list)
-        for row, name in enumerate(self._catalogue.search_names):
-            if key := name_key(name):
-                rows[key].append(row)
-        return rows
+    def _name_hashes(self) -> Ints:
+        """(P,) a dictionary of a city's names would not suit a Pi."""
+        return np.fromiter((hash(name_key(name)) for name in self._catalogue.search_names), np.int64)
 
     def _by_name(self, source: Source) -> Match | None:
+        if not (key := name_key(source.name)):
+            return None
         if math.isnan(source.lat) or not len(self._nearby):
-            namesakes = tuple(self._rows_by_name.get(name_key(source.name), [])[:CANDIDATES])
+            namesakes = tuple(np.flatnonzero(self._name_hashes == hash(key))[:CANDIDATES].tolist())
             return (
                 Match(Verdict.NAME if len(namesakes) == 1 else Verdict.DOUBT, namesakes)
                 if namesakes
@@ -206,7 +205,7 @@ class Matcher:
 def _by_distance(metres: Floats, source: Source) -> Floats:
     """The probability of each place if all were visited alike."""
     density = _bell(metres, source.variance)
-    return density / (density.sum() + _unlisted(metres, 1.0))
+    return np.asarray(density / (density.sum() + _unlisted(metres, 1.0)))
 
 
 def _unlisted(metres: Floats, footfall: Floats | float) -> float:

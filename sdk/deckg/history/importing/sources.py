@@ -21,6 +21,7 @@ from deckg.store import Store
 SAME_SPOT = 25.0
 SAME_NAME = 80.0
 
+MAX_NAME = 200  # characters that are kept
 _STAYS_READ = 40
 _OPEN = f"verdict NOT IN ({', '.join(repr(verdict.value) for verdict in SETTLED)})"
 
@@ -28,12 +29,12 @@ _OPEN = f"verdict NOT IN ({', '.join(repr(verdict.value) for verdict in SETTLED)
 def label_of(visit: Visit) -> str:
     if visit.place_id:
         return f"id:{visit.place_id}"
-    return "" if is_label(visit.name) else f"name:{name_key(visit.name)}"
+    return f"name:{name_key(name)}" if (name := _real_name(visit)) else ""
 
 
 def source_of(sql: Connection, visit: Visit, label: str) -> int:
     """The visit's source, made if need be, and brought up to date with what the visit shows."""
-    name = "" if is_label(visit.name) else visit.name
+    name = _real_name(visit)
     flags = [visit.private or is_home_or_work(name), is_sensitive(visit.category), _is_overnight(visit)]
     if (found := _nearest(sql, visit, label)) is None:
         cursor = sql.execute(
@@ -66,7 +67,7 @@ def match_sources(store: Store, catalogue: Catalogue, only: int | None = None) -
         if not sql.execute(f"SELECT 1 FROM sources WHERE {_OPEN}").fetchone():
             return
         matcher = Matcher(catalogue)
-        for number, source in _open_sources(sql, only):
+        for number, source, _ in _open_sources(sql, only):
             if (match := matcher.by_id_or_name(source)) and match.verdict in SETTLED:
                 _record(sql, catalogue, number, match)
 
@@ -78,7 +79,9 @@ def match_sources(store: Store, catalogue: Catalogue, only: int | None = None) -
         familiar[known[known >= 0]] = True
         homes = sql.execute("SELECT lat, lon FROM sources WHERE (private OR overnight) AND place_id IS NULL")
         matcher.learn(familiar, np.fromiter(homes, np.dtype((float, 2))))
-        for number, source in _open_sources(sql, only):
+        for number, source, place_id in _open_sources(sql, only):
+            if place_id and catalogue.rows([place_id])[0] < 0:
+                continue  # its place has closed, which does not make it the shop next door
             match = matcher.by_id_or_name(source) or matcher.by_position(source, _stays(sql, number))
             _record(sql, catalogue, number, match)
 
@@ -122,16 +125,17 @@ def _nearest(sql: Connection, visit: Visit, label: str) -> Any:
     ).fetchone()
 
 
-def _open_sources(sql: Connection, only: int | None) -> Iterator[tuple[int, Source]]:
+def _open_sources(sql: Connection, only: int | None) -> Iterator[tuple[int, Source, str | None]]:
     """A page at a time, so that the caller may write meanwhile and memory stays level."""
     after, last = (0, 2**62) if only is None else (only - 1, only)
     while page := sql.execute(
-        "SELECT id, lat, lon, foreign_id, name, fixes, private, sensitive, overnight FROM sources"
+        "SELECT id, place_id, lat, lon, foreign_id, name, fixes, private, sensitive, overnight FROM sources"
         f" WHERE id > ? AND id <= ? AND {_OPEN} ORDER BY id LIMIT 1000",
         [after, last],
     ).fetchall():
-        for number, lat, lon, *rest in page:
-            yield number, Source(math.nan if lat is None else lat, math.nan if lon is None else lon, *rest)
+        for number, place_id, lat, lon, *rest in page:
+            lat, lon = (math.nan, math.nan) if lat is None else (lat, lon)
+            yield number, Source(lat, lon, *rest), place_id
         after = page[-1][0]
 
 
@@ -145,6 +149,10 @@ def _stays(sql: Connection, source: int) -> list[Stay]:
         [source, _STAYS_READ],
     )
     return [Stay(local_time(at, offset), minutes or math.nan, place) for at, offset, minutes, place in rows]
+
+
+def _real_name(visit: Visit) -> str:
+    return "" if is_label(visit.name) and not math.isnan(visit.lat) else visit.name[:MAX_NAME]
 
 
 def _is_overnight(visit: Visit) -> bool:

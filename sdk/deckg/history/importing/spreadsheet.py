@@ -29,6 +29,11 @@ def read_spreadsheet(
     table = Table(path, COLUMNS, _NEEDS, max_lines=MAX_LINES, chosen=columns, day_first=day_first)
     if person is not None and "user_id" not in table:
         raise InputError(f"{path} has no user_id column in which to find {person!r}")
+    if not {"time", "date"} & {*table.headings, *columns} and (dated := table.unread_dates()):
+        raise InputError(
+            f"{path}: say when the visits were with --column time=NAME, choosing among {', '.join(dated)};"
+            " --column time= imports them without times"
+        )
     owner, found = person, False
     for rows in table.batches():
         people = rows.texts("user_id")
@@ -48,8 +53,7 @@ def _visits(rows: Rows) -> Iterator[Visit]:
     try:
         times = rows.times()
     except InputError as error:
-        others = [name for name in rows.table.unused if "time" in name.lower() or "date" in name.lower()]
-        if others:
+        if others := rows.table.unread_dates():
             raise InputError(
                 f"{error}; or choose among {', '.join(others)} with --column time=NAME"
             ) from None

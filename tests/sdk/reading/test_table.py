@@ -1,0 +1,108 @@
+import csv
+import gzip
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deckg.errors import InputError
+from deckg.reading.columns import LAT, LON, NAME, PLACE_ID, WHEN
+from deckg.reading.table import SEPARATORS, Table
+
+NAMES = {"place_id": PLACE_ID, "name": NAME, "lat": LAT, "lon": LON, **WHEN}
+CLEAN = "place_id,name,lat,lon\n007,Café,60.5,24.5\n8,Bar,61.5,25.5\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="table.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return Table(path, NAMES, [("place_id",)], **{"max_lines": 20_000} | options).read()
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "sep=|\n" + CLEAN.replace(",", "|"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("é", "e\u0301"),
+        "Our places\nName,Spring list\n\n" + CLEAN + " \n,,,\nTotal,,122,50\n",
+        CLEAN.replace("place_id,name,lat,lon", "Venue ID,TITLE,Latitude (°),lng"),
+        CLEAN.replace("\n8", "\nplace_id,name,lat,lon\n8"),
+    ],
+)
+def test_a_table_as_people_save_it(read, content):
+    rows = read(content)
+    assert rows.texts("place_id") == ["007", "8"]
+    assert rows.texts("name") == ["Café", "Bar"]
+    assert rows.positions() == [(60.5, 24.5), (61.5, 25.5)]
+
+
+def test_gzip(read):
+    packed = gzip.compress(CLEAN.encode())
+    assert len(read(packed, "table.CSV.GZ")) == 2
+    with pytest.raises(InputError, match="not a whole gzip"):
+        read(packed[:-12], "table.csv.gz")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("\n \n", "is empty"),
+        ("place_id\n", "a header and no rows"),
+        ("colour,size\nred,1\n", "needs a header with the columns place_id; line 1 has 'colour, size'"),
+        ("place_id,Place ID\n1,2\n", "two columns"),
+        (CLEAN.replace(".", ","), "line 2: 6 cells under 4 headings"),
+        (CLEAN.replace("Bar", '"Bar'), "line 3: a quote"),
+        ("Title\n" + CLEAN.replace("61.5", "north"), "line 4, lat: 'north' is not a number"),
+        ("place_id,lat\n1,60\n", "both a lat and a lon"),
+        (CLEAN.encode("cp1252"), "save it as UTF-8"),
+        ("place_id\n" + "x" * 200_000, "line 2: over 100,000 characters"),
+        ("place_id\n" + "\n" * 30_000, "limit of 20,000 lines"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_errors_name_the_cause(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content).positions()
+
+
+def test_a_late_row_settles_the_order_of_day_and_month(read):
+    rows = read("place_id,time\n" + "1,03/04/2024\n" * 6_000 + "1,25/04/2024\n")
+    assert {when.month for when in rows.times()} == {4}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "place_id,date,time,tz\n1,15.6.2024,12:00,Europe/Helsinki\n",
+        "place_id,utcTimestamp,timezoneOffset\n1,2024-06-15 09:00,180\n",
+        "place_id,date,time\n1,2024-06-15,2024-06-15T12:00+03:00\n",
+    ],
+)
+def test_a_time_from_several_columns(read, content):
+    assert read(content).times()[0].isoformat() == "2024-06-15T12:00:00+03:00"
+
+
+def test_the_user_can_choose_a_column(read):
+    assert read("place_id,name,nimi\n1,a,b\n", chosen={"name": "Nimi"}).texts("name") == ["b"]
+    with pytest.raises(InputError, match="no column 'Nom'"):
+        read(CLEAN, chosen={"name": "Nom"})
+
+
+@given(st.lists(st.text("ab,;|\"'é", min_size=1), min_size=1), st.sampled_from(SEPARATORS))
+def test_cells_survive_any_separator(tmp_path_factory, names, separator):
+    path = tmp_path_factory.getbasetemp() / "cells.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows([("place_id", "name"), *enumerate(names)])
+    assert Table(path, NAMES, [("place_id",)], max_lines=1_000).read().texts("name") == names
