@@ -1,1 +1,1 @@
-"""FedGRec: institutions train one model without pooling their check-ins."""
+"""FedGRec: institutions train one model without pooling their check-ins. See docs/federation.md."""

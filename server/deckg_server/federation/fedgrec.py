@@ -1,0 +1,84 @@
+"""A member's whole algorithm, and the recommender that it ends with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from deckg.arrays import Floats, Ints
+from deckg_server.federation.accounting import Noise
+from deckg_server.federation.fields import lookup
+from deckg_server.federation.graph import CANDIDATES, Graph
+from deckg_server.federation.network import Network
+from deckg_server.federation.plan import Model, Settings, Stars
+from deckg_server.federation.relations import table
+from deckg_server.federation.sums import Program, alone
+from deckg_server.federation.survey import Survey, exact_survey, noised_survey, seen_from
+from deckg_server.federation.training import BATCH, Trainer
+from deckg_server.federation.visits import Visits
+
+
+@dataclass(frozen=True, eq=False)
+class Recommender:
+    graph: Graph
+    network: Network | None
+    stars: Stars | None
+
+    def recommend(self, count: int = 20) -> dict[str, list[str]]:
+        """For each of the member's people, up to `count` of the CANDIDATES new places, best first."""
+        visits, places = self.graph.visits, self.graph.candidates
+        if self.network:
+            scores, _ = self._predict(np.arange(len(places)), places)
+            order = np.argsort(np.where(places < 0, np.inf, -scores), axis=1, kind="stable")
+            places = np.take_along_axis(places, order, axis=1)
+        rows = zip(visits.people, places[:, : min(count, CANDIDATES)].tolist(), strict=True)
+        return {person: [visits.fields.ids[place] for place in row if place >= 0] for person, row in rows}
+
+    def rate(self, people: Sequence[str], places: Sequence[str]) -> Floats:
+        """The rating that each person would give each place; NaN for strangers and without a scale."""
+        visits, ratings = self.graph.visits, np.full(len(people), np.nan)
+        if self.stars is None:
+            return ratings
+        person, place = lookup(visits.people, people), visits.fields.rows(places)
+        left = np.flatnonzero((person >= 0) & (place >= 0))
+        while len(left):  # a few of each person's places at a time
+            asking, owner = np.unique(person[left], return_inverse=True)
+            rows = table(owner, left, np.zeros(len(left)), len(asking), 16)
+            ratings[rows[rows >= 0]] = self._predict(asking, place[rows])[1][rows >= 0]
+            left = np.setdiff1d(left, rows)
+        lowest, highest = np.fmin.reduce(visits.rating, initial=-1), np.fmax.reduce(visits.rating, initial=1)
+        return np.asarray(self.stars.middle + self.stars.reach * ratings.clip(lowest, highest))
+
+    @torch.no_grad()
+    def _predict(self, people: Ints, places: Ints) -> Floats:
+        """Scores and ratings, (2, B, C)."""
+        if self.network is None:
+            return np.stack([np.zeros(places.shape), self.graph.biases.expected(people[:, None], places)])
+        batches = (slice(start, start + BATCH) for start in range(0, len(people), BATCH))
+        outputs = [torch.stack(self.network(self.graph.batch(people[b], places[b]))) for b in batches]
+        return torch.cat(outputs, 1).cpu().numpy()
+
+
+def fedgrec(
+    visits: Visits, settings: Settings, stars: Stars | None, noise: Noise | None
+) -> Program[Recommender]:
+    """The network learns to find held-out places from the graph of the rest, then gets the whole graph."""
+    rng, rated = np.random.default_rng(settings.seed), stars is not None
+    visits = visits.disclose(settings.public, rng)
+    past, later = visits.hold_out(rng)
+    early: Survey | None = None
+    network = None
+    if noise is None:
+        if settings.model is not Model.SPECTRAL:
+            early = yield from exact_survey(past, settings, rated)
+            network = yield from Trainer(Graph(past, early, settings), later).federate()
+        survey = yield from exact_survey(visits, settings, rated, early)
+    else:
+        # One place can move a whole weight update, so under noise the weights stay with their member.
+        public = yield from noised_survey(visits, settings, rated, noise)
+        if settings.model is not Model.SPECTRAL:
+            early = seen_from(public, visits, past, settings)
+            network = alone(Trainer(Graph(past, early, settings), later).federate())
+        survey = seen_from(public, visits, visits, settings)
+    return Recommender(Graph(visits, survey, settings), network, stars)

@@ -1,0 +1,37 @@
+"""A federation's public result, which `deckg-server build --prior` puts into a pack."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from deckg.arrays import Floats
+from deckg.errors import PrivacyError
+from deckg_server.federation.documents import read_document, write_document
+from deckg_server.federation.plan import Privacy
+
+
+class Prior(Struct, frozen=True):
+    format: Literal[1]
+    privacy: Privacy | None
+    visitors: dict[str, Annotated[float, Meta(gt=-1e12, lt=1e12)]]  # for each place id, with noise
+
+    @classmethod
+    def of(cls, privacy: Privacy, place_ids: list[str], visitors: Floats) -> "Prior":
+        return cls(1, privacy, dict(zip(place_ids, visitors.round(2).tolist(), strict=True)))
+
+
+def write_prior(prior: Prior, path: Path) -> None:
+    write_document(path, _noised(prior, path))
+
+
+def read_prior(path: Path) -> dict[str, float]:
+    """The noised number of visitors of each place id."""
+    return _noised(read_document(path, Prior), path).visitors
+
+
+def _noised(prior: Prior, path: Path) -> Prior:
+    # Noise is far finer than a whole visitor, so whole numbers throughout are counts that got none.
+    if prior.privacy is None or all(count % 1 == 0 for count in prior.visitors.values()):
+        raise PrivacyError(f"{path} holds exact totals, and only a noised result may go into a pack")
+    return prior

@@ -1,0 +1,45 @@
+"""What ratings say before any learning: who rates high, and which places are rated high."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints
+from deckg_server.federation.survey import Survey
+from deckg_server.federation.visits import Visits
+
+PERSON_PRIOR = 12  # ratings at the mean that each estimate starts with
+PLACE_PRIOR = 5
+SPREAD = 0.2  # the variance of one rating about its expectation, on the scale of -1 to 1
+
+
+@dataclass(frozen=True, eq=False)
+class Biases:
+    person: Floats  # (U,) includes the member's mean
+    place: Floats  # (N,)
+    spread: Floats  # (U,) how widely a person rates
+    surprise: Floats  # (E,) each pair's rating less its expectation; 0 where there is none
+
+    @classmethod
+    def of(cls, visits: Visits, survey: Survey) -> Self:
+        pairs, people = visits.pairs, len(visits.people)
+        noise = survey.praise_noise / SPREAD / np.maximum(survey.visitors, 1)
+        place = survey.praise / (survey.visitors + PLACE_PRIOR * (1 + noise))
+        rated = ~np.isnan(pairs.rating)
+        evidence = np.bincount(pairs.person, rated, people) + PERSON_PRIOR
+
+        def per_person(values: Floats) -> Floats:
+            mean = values[rated].sum() / max(rated.sum(), 1)
+            return np.asarray(
+                mean + np.bincount(pairs.person[rated], values[rated] - mean, people) / evidence
+            )
+
+        person = per_person(pairs.rating - place[pairs.place])
+        surprise = np.nan_to_num(pairs.rating - place[pairs.place] - person[pairs.person])
+        return cls(
+            person, place, per_person(np.abs(surprise).clip(0, 1)), surprise.clip(-1, 1).astype(np.float32)
+        )
+
+    def expected(self, people: Ints, places: Ints) -> Floats:
+        return self.person[people] + self.place[places]

@@ -1,0 +1,98 @@
+"""The paper's experiments (§5.2), each as a list of variations on one scenario."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from msgspec import structs
+
+from deckg.pack.catalogue import entity_keys
+from deckg_server.catalogue import CheckIns
+from deckg_server.evaluation.metrics import Rankings, places_by_person, score, wanted_places
+from deckg_server.evaluation.splits import select
+from deckg_server.federation.fields import Fields
+from deckg_server.federation.graph import CANDIDATES
+from deckg_server.federation.plan import Model, Part, Privacy
+from deckg_server.federation.simulation import Scenario, simulate
+
+CUTS = 5, 10, 20, 40  # the paper's K
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Row:
+    study: str
+    variant: str
+    figures: Figures  # means over seeds
+
+
+def _with(scenario: Scenario, **settings: object) -> Scenario:
+    return replace(scenario, settings=structs.replace(scenario.settings, **settings))
+
+
+def variants(study: str, base: Scenario) -> dict[str, Scenario]:
+    """`base` has exact totals."""
+    pooled = replace(base, method="pooled")
+    match study:
+        case "models":
+            return {model.value: _with(base, model=model) for model in Model}
+        case "ablations":
+            parts = {
+                f"no {part}": _with(base, without=(part,))
+                for part in Part
+                if part is not Part.PERSONALISATION
+            }
+            return {"whole": base, **parts, "plain averaging": _with(base, without=(Part.PERSONALISATION,))}
+        case "public":
+            ratios = 0.25, 0.5, 0.75, 1.0
+            federated = {f"federated, {ratio:g}": _with(base, public=ratio) for ratio in ratios}
+            return federated | {f"central, {ratio:g}": _with(pooled, public=ratio) for ratio in ratios}
+        case "sweeps":
+            values = {"dimension": (8, 32, 64), "drop_node": (0, 0.25, 0.5), "neighbours": (5, 20, 40)}
+            return {
+                f"{name} {value}": _with(base, **{name: value}) for name in values for value in values[name]
+            }
+    noised = {f"ε {epsilon}": replace(base, privacy=Privacy(epsilon)) for epsilon in (1, 4, 16)}
+    return {"alone": replace(base, method="alone"), **noised, "exact": base, "pooled": pooled}
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    fields: Fields
+    train: CheckIns
+    test: CheckIns
+    friends: Sequence[tuple[str, str]]
+
+    def run(self, studies: Sequence[str], base: Scenario, seeds: int) -> Iterator[Row]:
+        measure = cache(self.measure)
+        for study in studies:
+            for variant, scenario in variants(study, base).items():
+                runs = [measure(_with(scenario, seed=base.settings.seed + seed)) for seed in range(seeds)]
+                yield Row(
+                    study, variant, {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
+                )
+
+    def measure(self, scenario: Scenario) -> Figures:
+        train, settings = self.train, scenario.settings
+        if scenario.method == "pooled":  # a central party never gets the other interactions
+            pairs = zip(train.people, train.places, strict=True)
+            coins = entity_keys(f"public:{settings.seed}:{person}:{place}" for person, place in pairs)
+            train, scenario = select(train, coins <= settings.public * 2.0**64), _with(scenario, public=1.0)
+        outcome = simulate(self.fields, train, self.friends, scenario)
+        visited, wanted = places_by_person(self.train), wanted_places(self.train, self.test)
+        rankings = {
+            person: [place for place in places if place not in visited[person]]
+            for person, places in outcome.recommend(CANDIDATES).items()
+        }
+        figures = {f"recall@{cut}": _recall(rankings, wanted, cut) for cut in CUTS}
+        figures["ndcg@20"] = float(score(rankings, wanted)["ndcg@20"].mean())
+        return figures | outcome.rating_errors(self.test)
+
+
+def _recall(rankings: Rankings, wanted: dict[str, set[str]], cut: int) -> float:
+    found = (
+        len(places.intersection(rankings.get(person, ())[:cut])) / len(places)
+        for person, places in wanted.items()
+    )
+    return sum(found) / len(wanted)

@@ -1,0 +1,107 @@
+"""The spectral model's scores. They are a recommendation by themselves, and the network's candidates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints, best
+from deckg_server.federation import crowd
+from deckg_server.federation.spectral import BLOCK, COARSE, SMOOTHING, unit_rows
+from deckg_server.federation.survey import Survey
+from deckg_server.federation.visits import Visits
+
+POPULARITY = 0.4  # the power of its visitors by which a place's score is lifted
+CROWD_WEIGHT = 0.5
+BANDS = np.array([0, 1 / 16, 1 / 8, 1 / 4, 1 / 2])  # where each octave of the spectrum begins
+TOP = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Taste:
+    """A score of low rank: profiles · vectors, times lift."""
+
+    profiles: Floats  # (U, r)
+    vectors: Floats  # (N, r)
+    lift: Floats  # (N,)
+    weight: float = 1.0
+
+    def everywhere(self, people: Ints) -> Floats:
+        """(B, N)"""
+        scores = self.profiles[people] @ self.vectors.T
+        scores *= self.lift
+        return scores
+
+    def by_band(self, people: Ints, places: Ints) -> Floats:
+        """(B, C, bands) parts that add up to the score of `places` (B, C)."""
+        parts = self.vectors[places] @ (self.profiles[people][:, :, None] * self._bands)
+        return np.asarray(parts * self.lift[places][..., None])
+
+    def between_places(self, first: Ints, second: Ints) -> Floats:
+        """Cosines (B, C, K) of (B, C) and (B, K)."""
+        products = self.vectors[first] @ self.vectors[second].swapaxes(1, 2)
+        return np.asarray(products / self._lengths[first][:, :, None] / self._lengths[second][:, None, :])
+
+    def between_people(self, people: Ints) -> Floats:
+        """Cosines (B, U) with everyone."""
+        return np.asarray(self._directions[people] @ self._directions.T)
+
+    @cached_property
+    def _bands(self) -> Floats:
+        rank = self.vectors.shape[1]
+        return np.eye(len(BANDS), dtype=np.float32)[np.digitize(np.arange(rank) / rank, BANDS) - 1]
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        return np.asarray(np.sqrt(np.einsum("nr,nr->n", self.vectors, self.vectors)) + 1e-9)
+
+    @cached_property
+    def _directions(self) -> Floats:
+        return unit_rows(self.profiles[:, :COARSE])
+
+
+def tastes_of(visits: Visits, survey: Survey) -> list[Taste]:
+    """The spectrum's and, under noise, the other members'."""
+    tastes = []
+    if spectrum := survey.spectrum:
+        degrees = spectrum.visitors + SMOOTHING
+        history = visits.matrix((degrees[visits.pairs.place] ** -0.5).astype(np.float32))
+        profiles = history @ spectrum.vectors * np.sqrt(spectrum.eigenvalues)
+        lift = (survey.visitors + SMOOTHING) ** POPULARITY
+        tastes.append(Taste(profiles, spectrum.vectors, lift.astype(np.float32)))
+    if others := survey.crowd:
+        factors = crowd.profiles(visits, others.basis), others.totals, np.sqrt(others.trust)
+        profiles, totals, lift = (factor.astype(np.float32) for factor in factors)
+        tastes.append(Taste(profiles, totals, lift, CROWD_WEIGHT))
+    return tastes
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    places: Ints  # (U, C) best first; -1 past the last
+    scales: Floats  # (tastes, U) the mean of each person's top scores
+
+
+def shortlist(
+    visits: Visits, survey: Survey, tastes: list[Taste], related: Ints | None, count: int
+) -> Shortlist:
+    """Each person's best new places. Without a spectrum, they are those `related` to the person's own."""
+    everyone = np.arange(len(visits.people))
+    places, scales = np.full((len(everyone), count), -1), np.ones((len(tastes), len(everyone)), np.float32)
+    tie_break = (1e-4 * np.log1p(survey.visitors)).astype(np.float32)
+    offsets, visited = visits.visited.indptr, visits.visited.indices
+    for people in np.split(everyone, range(BLOCK, len(everyone), BLOCK)):
+        blocks = [taste.everywhere(people) for taste in tastes]
+        for row, person in enumerate(people):
+            own, blend = visited[offsets[person] : offsets[person + 1]], tie_break.copy()
+            for taste, block, scale in zip(tastes, blocks, scales, strict=True):
+                scores = block[row]
+                scores[own] = 0
+                scale[person] = max(scores[best(scores, TOP)].mean(), 1e-4)
+                blend += scores * (taste.weight / scale[person])
+            if not tastes and related is not None:
+                blend += np.bincount(related[own].ravel() + 1, minlength=len(blend) + 1)[1:]
+            blend[own] = -np.inf
+            top = best(blend, count)
+            places[person, : len(top)] = top
+    return Shortlist(places, scales)

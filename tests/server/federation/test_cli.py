@@ -1,0 +1,95 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from deckg.errors import PrivacyError
+from deckg_server.cli import main
+from deckg_server.federation.prior import read_prior
+from deckg_server.simulation.town import write_check_ins, write_places
+
+DATA = "--places", "places.csv", "--checkins", "check-ins.csv"
+
+
+@pytest.fixture(autouse=True)
+def files(village, check_ins, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_places(village, Path("places.csv"))
+    write_check_ins(check_ins, Path("check-ins.csv"))
+
+
+def federate(*arguments, code=0):
+    result = CliRunner().invoke(main, ["federate", *arguments], catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.stderr if code else result.stdout
+
+
+def test_check_counts_what_matches():
+    Path("check-ins.csv").write_text("user_id,place_id\na,p1\na,p1\na,gone\nb,gone\n")
+    assert federate("check", *DATA).splitlines() == [
+        "2 of 4 check-ins match (50.0%).",
+        "1 of 2 people match (50.0%).",
+        "1 of 2 places match (50.0%).",
+        "The commonest unknown places: gone",
+    ]
+
+
+def test_simulate_adds_noise_by_default_and_writes_its_results():
+    output = federate(
+        "simulate", *DATA, "--model=spectral", "--rankings=top.csv", "--prior=prior.json", "--json"
+    )
+    assert json.loads(output) == {"people": 60, "privacy": {"epsilon": 4, "delta": 1e-6}}
+    assert len(Path("top.csv").read_text().splitlines()) == 1 + 60 * 20
+    assert len(read_prior(Path("prior.json"))) == 200
+
+
+@pytest.mark.parametrize(("privacy", "count"), [(None, 2.5), ({"epsilon": 4}, 2)])
+def test_an_exact_result_is_no_prior(privacy, count):
+    Path("prior.json").write_text(json.dumps({"format": 1, "privacy": privacy, "visitors": {"p1": count}}))
+    with pytest.raises(PrivacyError, match="exact totals"):
+        read_prior(Path("prior.json"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--exact", "--prior=prior.json"], "only a federation with noise"),
+        (["--members=2"], "from 3 to 64 members"),
+        (["--epsilon=nan"], "ε must be from"),
+        (["--dimension=7"], "multiple of 2"),
+        (["--rankings=nowhere/top.csv"], "there is no folder nowhere"),
+    ],
+)
+def test_bad_options_get_one_line(options, message):
+    (line,) = federate("simulate", *DATA, *options, code=1).splitlines()
+    assert message in line
+
+
+def test_study_prints_a_row_for_each_variant():
+    rows = json.loads(federate("study", "public", *DATA, "--model=spectral", "--members=3", "--json"))
+    recall = {row["variant"]: row["figures"]["recall@20"] for row in rows}
+    assert len(recall) == 8
+    assert recall["central, 0.25"] < recall["central, 1"] == pytest.approx(recall["federated, 1"], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"), [("--exact", "agree with --exact"), ("--epsilon=8", "--epsilon 8")]
+)
+def test_a_member_refuses_terms_that_it_has_not_agreed_to(terms, message):
+    for name in "abc":
+        federate("init", name)
+    cards = [f"{name}/card.json" for name in "abc"]
+    federate("plan", "hub", *cards, "--places=places.csv", "--address=127.0.0.1:9092", terms)
+    assert message in federate("member", "a", "--plan=hub/plan.json", *DATA, "--rankings=top.csv", code=1)
+
+
+def test_three_supernodes_survive_kills_and_match_the_simulation():
+    if subprocess.run("unshare --map-root-user --net ip link set lo up", shell=True).returncode:
+        pytest.skip("needs a network namespace")
+    script = Path(__file__).parents[3] / "benchmarks" / "federation_deployment.py"
+    command = [sys.executable, script, "places.csv", "check-ins.csv", "--model=network", "--rounds=2"]
+    figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    assert (figures["ranks"], figures["different"]) == (60 * 20, 0)
