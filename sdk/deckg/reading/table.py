@@ -158,7 +158,9 @@ class Table:
         lines = islice(self._lines(), self._start, None)
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
         width, line = len(self.header), self._start
-        total = None  # a row that starts with "Total" is data unless it is the last
+        # A last row that starts with "Total" is a spreadsheet's sum. Under names, it is a petrol station.
+        totals = () if self._positions.get("name") == 0 else ("Total", "TOTAL", "Total:", "Grand Total")
+        total = None
         try:
             for row in reader:
                 line = self._start + reader.line_num
@@ -174,7 +176,7 @@ class Table:
                 if total:
                     yield total
                     total = None
-                if row[0] in ("Total", "TOTAL", "Total:", "Grand Total"):
+                if row[0] in totals:
                     total = line, row
                 else:
                     yield line, row

@@ -47,6 +47,10 @@ def test_a_table_as_people_save_it(read, content):
     assert rows.positions() == [(60.5, 24.5), (61.5, 25.5)]
 
 
+def test_a_place_may_be_called_total(read):
+    assert read("name,place_id\nShell,1\nTotal,2\n").texts("name") == ["Shell", "Total"]
+
+
 def test_gzip(read):
     packed = gzip.compress(CLEAN.encode())
     assert len(read(packed, "table.CSV.GZ")) == 2
