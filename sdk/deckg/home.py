@@ -1,10 +1,12 @@
 """A device's folder: its store and its pack. Several processes may have it open at once."""
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from deckg.errors import NotReadyError, PackError
 from deckg.files import read_at_most, write_atomically
+from deckg.history.importing.sources import match_sources
 from deckg.learning.engine import Engine
 from deckg.pack.format import MAX_PACK_BYTES, Pack, unseal
 from deckg.privacy.ledger import Ledger
@@ -63,6 +65,9 @@ class Home:
                     f"the pack is version {envelope.version}, older than the installed {installed}"
                 )
             pack = envelope.open()
+            with suppress(NotReadyError, PackError):  # a first pack, or one that replaces a damaged file
+                self.ledger.keep_sensitive(self.pack(), pack)
+            match_sources(self.store, pack.catalogue)
             self.store.set("city_key", envelope.signer)
             self.store.set("pack_version", envelope.version)
             write_atomically(self.pack_path, data)

@@ -28,6 +28,7 @@ class Store:
     def __init__(self, path: Path, schema: Path, version: int) -> None:
         self.path = path
         self._lock = threading.RLock()
+        self._after_commit: list[Callable[[], None]] = []
         with self._guarded():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():  # closing another descriptor of an open database would drop its locks
@@ -81,6 +82,13 @@ class Store:
                 self._db.commit()
             finally:
                 self._db.rollback()
+                actions, self._after_commit = self._after_commit, []
+            for action in actions:
+                action()
+
+    def after_commit(self, action: Callable[[], None]) -> None:
+        """Call inside a transaction: `action` runs once the outermost one is on disk, before it returns."""
+        self._after_commit.append(action)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._guarded():
