@@ -20,8 +20,10 @@ def sync_request(
     """Always the same length, and (budget.vote + budget.decoys)-differentially private in each place."""
     districts = min(max(districts, 1), pack.districts.most)
     district = vote(pack.districts.of(places, districts), districts, budget.vote, rng)
-    kinds = int(pack.themes.max()) + 1
-    themes = randomise(fill_slots(pack.themes[places], rng), kinds, budget.decoys, rng)
+    # Only themes that have a place: a draw that could fail, and be made again for free, would leak.
+    kinds = np.flatnonzero(np.bincount(pack.themes))
+    slots = fill_slots(np.searchsorted(kinds, pack.themes[places]), rng)
+    themes = kinds[randomise(slots, len(kinds), budget.decoys, rng)]
     first, end = pack.districts.bounds(districts)[district : district + 2].tolist()
     decoys = _draw_places(pack, themes, first, end, rng)
     return SyncRequest.of(pack.version, first, end, pack.catalogue.keys[decoys])

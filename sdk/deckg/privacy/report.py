@@ -1,0 +1,133 @@
+"""Everything about the history that has left the device, read back from the ledger."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from deckg.arrays import positions
+from deckg.home import Home
+from deckg.pack.format import Pack
+from deckg.privacy.ledger import Kind
+from deckg.protocol import wire
+from deckg.protocol.sync import SyncRequest
+from deckg.store import Store
+
+
+@dataclass(frozen=True)
+class Message:
+    kind: Kind
+    at: datetime  # when it was made; it may have been sent later, or never
+    recipient: str | None  # None if another copy of this device sent it
+    places: list[str]  # the owner's places that paid for it; the recipient cannot read them
+    epsilon: float  # what each of them paid
+    district: str | None  # a sync's vote
+    decoys: list[str]  # a sync's decoys, as far as the installed pack has them
+
+
+@dataclass(frozen=True)
+class Confidant:
+    """A device that is or was paired, and was sent gradients."""
+
+    peer: str
+    name: str
+    gradients: int
+    first_at: datetime
+    last_at: datetime
+    places: list[str]  # that it could read in them, but for those forgotten since
+
+
+@dataclass(frozen=True)
+class PrivacyReport:
+    epsilon_spent: float  # by the place that has paid most
+    epsilon_limit: float
+    copy: str | None  # why the device is taken for a copy, and spends nothing until it is resumed
+    ended: bool  # everything was forgotten, so it never spends again
+    messages: list[Message]
+    confidants: list[Confidant]
+    waiting: list[str]  # places that will feed a later message
+    hidden: list[str]
+    sensitive: list[str]
+    unconfirmed: list[str]
+
+
+def read_report(home: Home) -> PrivacyReport:
+    store, ledger = home.store, home.ledger
+    pack = home.pack() if home.has_pack else None
+    with store.transaction():
+        waiting, sensitive = [], []
+        if pack:
+            catalogue = pack.catalogue
+            unspent = np.union1d(ledger.unspent(pack, "sync"), ledger.unspent(pack, "tally"))
+            visited = catalogue.rows(_ids(store, "check_ins WHERE place_id NOT NULL"))
+            waiting = sorted(catalogue.ids[row] for row in unspent)
+            sensitive = [catalogue.ids[row] for row in visited if row >= 0 and catalogue.sensitive[row]]
+        return PrivacyReport(
+            epsilon_spent=round(ledger.epsilon_spent(), 6),
+            epsilon_limit=round(ledger.budget.total, 6),
+            copy=doubt.value if (doubt := ledger.doubt()) else None,
+            ended=ledger.ended,
+            messages=_messages(store, pack),
+            confidants=_confidants(store),
+            waiting=waiting,
+            hidden=_ids(store, "hidden"),
+            sensitive=sensitive,
+            unconfirmed=_ids(store, "check_ins WHERE place_id NOT NULL GROUP BY 1 HAVING NOT max(confirmed)"),
+        )
+
+
+def _ids(store: Store, clause: str) -> list[str]:
+    return [place_id for (place_id,) in store.query(f"SELECT DISTINCT place_id FROM {clause} ORDER BY 1")]
+
+
+def _messages(store: Store, pack: Pack | None) -> list[Message]:
+    places, prices = defaultdict(list), {}
+    for place_id, message, price in store.query("SELECT place_id, message, epsilon FROM spent ORDER BY 1"):
+        places[message].append(place_id)
+        prices[message] = round(price, 6)
+    rows = store.query(
+        "SELECT id, kind, at, recipient, iif(kind = 'sync', body, NULL) FROM ledger ORDER BY id"
+    )
+    return [
+        Message(kind, _time(at), recipient, places[number], prices.get(number, 0.0), *_contents(body, pack))
+        for number, kind, at, recipient, body in rows
+    ]
+
+
+def _contents(body: bytes | None, pack: Pack | None) -> tuple[str | None, list[str]]:
+    if body is None or pack is None:
+        return None, []
+    request = wire.decode(body, SyncRequest)
+    rows = positions(pack.catalogue.keys, request.decoy_keys)
+    return _district(request, pack), [pack.catalogue.ids[row] for row in rows[rows >= 0]]
+
+
+def _district(request: SyncRequest, pack: Pack) -> str:
+    first, end = request.vote
+    if request.pack_version != pack.version:
+        return f"cells {first} to {end - 1} of pack version {request.pack_version}"
+    if end - first == pack.districts.most:
+        return "the whole city"
+    catalogue, cells = pack.catalogue, pack.districts.cells
+    inside = (cells >= first) & (cells < end)
+    located = inside & catalogue.located
+    area = f"an area of {np.count_nonzero(inside):,} places"
+    if not located.any():
+        return area
+    return f"{area} around {np.median(catalogue.lat[located]):.3f},{np.median(catalogue.lon[located]):.3f}"
+
+
+def _confidants(store: Store) -> list[Confidant]:
+    places = defaultdict(list)
+    for peer, place_id in store.query("SELECT peer, place_id FROM confided ORDER BY place_id"):
+        places[peer].append(place_id)
+    rows = store.query("SELECT peer, name, gradients, first_at, last_at FROM confidants ORDER BY first_at")
+    return [
+        Confidant(peer, name, gradients, _time(first), _time(last), places[peer])
+        for peer, name, gradients, first, last in rows
+    ]
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(round(seconds), UTC).astimezone()

@@ -1,0 +1,121 @@
+"""Notices that the store is a copy, whose ledger may not know all that was spent.
+
+The store names one *witness*, an empty file, with the inode and change time that the kernel gave it
+and that no copying tool can reproduce. Each message gets a new witness, and the old one is deleted
+once the message is on disk and before it can be sent. So an older store names a file that is gone,
+while a kill at any moment leaves the named file in place. An image of a whole card keeps its inodes,
+so the hardware's serial numbers are recorded too.
+"""
+
+import hashlib
+import os
+import secrets
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from deckg.files import write_atomically
+from deckg.store import Store
+
+SYSFS = Path("/sys")
+_SERIALS = {
+    "board": "firmware/devicetree/base/serial-number",
+    "computer": "class/dmi/id/product_uuid",
+    "card": "dev/block/{disk}/../device/cid",
+    "drive": "dev/block/{disk}/../device/serial",
+}
+
+
+class Doubt(StrEnum):
+    """Why the store is taken for a copy."""
+
+    COPIED = "its folder was copied, restored or moved to another disk"
+    HARDWARE = "it is on another card or computer than before"
+    BEHIND = "others hold a message from it that its ledger does not know"
+
+
+class _Record(Struct):
+    name: str
+    stamp: tuple[int, int]
+    serials: dict[str, bytes]
+    lineage: bytes
+    doubt: Doubt | None
+
+
+class Witness:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._folder = store.path.with_name("witness")
+
+    def exists(self) -> bool:
+        return self._store.get("witness", _Record) is not None
+
+    def doubt(self) -> Doubt | None:
+        """Once raised, a doubt stays until `settle`."""
+        return self._checked().doubt
+
+    def lineage(self) -> bytes:
+        """Random bytes that change whenever the store turns out to be a copy."""
+        return self._checked().lineage
+
+    def renew(self) -> None:
+        """Make every earlier copy of the store recognisable, from the end of this transaction on."""
+        with self._store.transaction():
+            record = self._checked()
+            self._write(record.doubt, record.lineage)
+
+    def raise_doubt(self, doubt: Doubt) -> None:
+        self._write(doubt)
+
+    def settle(self) -> None:
+        """Take this store, here, for the original."""
+        self._write(None)
+
+    def _checked(self) -> _Record:
+        with self._store.transaction():
+            record = self._store.get("witness", _Record)
+            if record is None or record.stamp != self._stamp(record.name):
+                found = Doubt.COPIED
+            elif any(record.serials.get(part, serial) != serial for part, serial in self._serials().items()):
+                found = Doubt.HARDWARE
+            else:
+                return record
+            return self._write(Doubt.BEHIND if record and record.doubt is Doubt.BEHIND else found)
+
+    def _write(self, doubt: Doubt | None, lineage: bytes | None = None) -> _Record:
+        with self._store.transaction():
+            name = secrets.token_hex(16)
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            write_atomically(self._folder / name, b"")
+            record = _Record(
+                name, self._stamp(name), self._serials(), lineage or secrets.token_bytes(16), doubt
+            )
+            self._store.set("witness", record)
+            self._store.after_commit(self._sweep)
+            return record
+
+    def _sweep(self) -> None:
+        # Under the write lock, or this could delete a witness that another process is about to commit.
+        with self._store.transaction():
+            record = self._store.get("witness", _Record)
+            for file in self._folder.iterdir():
+                if record and file.name != record.name:
+                    file.unlink()
+
+    def _stamp(self, name: str) -> tuple[int, int]:
+        try:
+            stat = (self._folder / name).stat()
+        except FileNotFoundError:
+            return 0, 0
+        return stat.st_ino, stat.st_ctime_ns
+
+    def _serials(self) -> dict[str, bytes]:
+        """Those that this machine has and this user may read. One that is missing proves nothing."""
+        device = self._store.path.stat().st_dev
+        disk, found = f"{os.major(device)}:{os.minor(device)}", {}
+        for part, path in _SERIALS.items():
+            with suppress(OSError):
+                found[part] = hashlib.sha256((SYSFS / path.format(disk=disk)).read_bytes()).digest()
+        return found
