@@ -1,0 +1,1 @@
+"""Attacks on a simulated fleet's messages, to measure how much of people's places they give away."""
