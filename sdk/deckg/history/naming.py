@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.geography import metres_from
+from deckg.history.importing.names import Likeness, likeness
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.search import search
 
@@ -16,8 +17,6 @@ def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None
         raise InputError(f"a place's id or name must be text, not {type(text).__name__}")
     with suppress(UnknownPlaceError):
         return catalogue.place(catalogue.row(text))
-
-    from deckg.history.importing.names import Likeness, likeness
 
     rows = search(catalogue, text, 500, near)
     alike = [likeness(text, catalogue.names[row]) for row in rows]

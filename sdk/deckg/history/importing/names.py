@@ -4,8 +4,6 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from rapidfuzz.fuzz import ratio
-
 from deckg.text import phrase_set, stems, words
 
 
@@ -55,6 +53,8 @@ def _telling_words(name: str) -> list[str]:
 
 
 def likeness(name: str, other: str) -> Likeness:
+    from rapidfuzz.fuzz import ratio
+
     first, second = _telling_words(name), _telling_words(other)
     if not first or not second:
         return Likeness.DIFFERENT
