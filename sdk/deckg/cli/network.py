@@ -1,1 +1,136 @@
 """Commands for the server and for other devices."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from deckg.cli.console import columns, json_option, show
+from deckg.cli.root import main, pass_device
+from deckg.device import Device
+from deckg.peers.options import Options
+
+F = TypeVar("F", bound=Callable[..., None])
+
+
+@main.command()
+@click.argument("link")
+@pass_device
+def join(device: Device, link: str) -> None:
+    """Join a city with a link from its operator."""
+    device.join(link)
+    now = device.status()
+    show(now, False, [f"Joined {now.city} as {now.name}: {now.places:,} places."])
+
+
+@main.command()
+@json_option
+@pass_device
+def sync(device: Device, as_json: bool) -> None:
+    """Send decoys and a vote; get a sub-graph and neighbours."""
+    done = device.sync()
+    neighbours = f"{len(done.geographic)} geographic and {len(done.semantic)} semantic neighbours"
+    show(done, as_json, [f"Synced: a sub-graph, {neighbours}."])
+
+
+def _interval(name: str, text: str) -> Callable[[F], F]:
+    default = getattr(Options, f"{name}_interval")
+    return click.option(
+        f"--{name}-interval", type=float, default=default, show_default=True, metavar="SECONDS", help=text
+    )
+
+
+@main.command()
+@click.option(
+    "--join",
+    "link",
+    envvar="DECKG_LINK",
+    show_envvar=True,
+    metavar="LINK",
+    help="Join first, if not yet joined.",
+)
+@click.option("--host", default=Options.host, show_default=True, help="The IPv4 address to listen on.")
+@click.option("--port", default=Options.port, help="The port to listen on.  [default: any free one]")
+@click.option("--peer", "peers", multiple=True, metavar="HOST:PORT", help="A device that mDNS does not find.")
+@click.option("--mdns/--no-mdns", default=Options.mdns, help="Find and be found on the local network.")
+@_interval("peer", "Between looks at peers.")
+@_interval("exchange", "Between requests for paired devices' gradients.")
+@_interval("refine", "Between checks for something new to learn from.")
+@_interval("server", "Between questions to the server about packs and revocations.")
+@_interval("sync", "From joining to the first automatic sync.")
+@pass_device
+def run(device: Device, /, link: str | None, **flags: Any) -> None:
+    """Stay online: find peers, sync, exchange and refine, until interrupted."""
+    import asyncio
+
+    from deckg.peers.background import interruption, log_to_stderr
+
+    options = Options(**flags)
+    log_to_stderr()
+    if device.status().name is None:
+        if link:
+            device.join(link)
+        else:
+            click.echo("Not joined yet, so only refining until `deckg join LINK` is run.", err=True)
+
+    async def stay_online() -> None:
+        interrupted = interruption()
+        async with device.online(options):
+            await interrupted.wait()
+
+    asyncio.run(stay_online())
+
+
+@main.command()
+@json_option
+@pass_device
+def peers(device: Device, as_json: bool) -> None:
+    """List the devices within reach, and the paired ones."""
+    found = device.peers()
+    lines = columns(
+        (
+            peer.name,
+            peer.address or "out of reach",
+            ", ".join(fact for fact in ("paired", "exchanged", "neighbour") if getattr(peer, fact)),
+        )
+        for peer in found
+    )
+    if not device.status().online:
+        lines.append("This device is not online; `deckg run` looks for others.")
+    show(found, as_json, lines or ["No other device is within reach."])
+
+
+@main.command()
+@click.argument("name", required=False)
+@click.argument("code", nargs=-1)
+@click.option("--wait/--no-wait", default=True, help="After showing a code, wait for the other device.")
+@json_option
+@pass_device
+def pair(device: Device, name: str | None, code: tuple[str, ...], wait: bool, as_json: bool) -> None:
+    """Pair with a device whose owner may see which places you visit.
+
+    Run it with no arguments on one device, then with the NAME and CODE that it shows on the other.
+    """
+    if name is None:
+        offer = device.offer_pairing()
+        lines = [
+            "A paired device learns which places you visit. Within ten minutes, run this on it:",
+            f"  deckg pair {offer.name} {offer.code}",
+        ]
+        show(offer, as_json, lines)
+        if wait:
+            click.echo(f"Paired with {device.wait_for_pairing()}.", err=as_json)
+    elif not code:
+        raise click.ClickException("the code is missing; `deckg pair` on the other device shows one")
+    else:
+        device.pair(name, "".join(code))
+        show({"name": name}, as_json, [f"Paired with {name}. It will learn which places you visit."])
+
+
+@main.command()
+@click.argument("name")
+@pass_device
+def unpair(device: Device, name: str) -> None:
+    """End a pairing, and drop what was learned from it."""
+    device.unpair(name)
+    click.echo("Unpaired. The other device drops your gradient when it next reaches this one.")

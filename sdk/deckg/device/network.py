@@ -1,7 +1,92 @@
-"""The device's network."""
+"""The server and other devices. Network libraries load only when a method needs them."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from deckg.device.base import DeviceBase
+from deckg.errors import NetworkError
+from deckg.peers import membership, owner, presence
+from deckg.peers.membership import Synced
+from deckg.peers.options import Options
+from deckg.peers.owner import PairingOffer, Peer
+from deckg.protocol.calls import Call, Empty, Q, R
+from deckg.protocol.link import Address, Link
 
 
 class NetworkPart(DeviceBase):
-    pass
+    def join(self, link: str) -> None:
+        """Get a certificate and the pack. This sends nothing about the history, and is safe to repeat."""
+        parsed = Link.parse(link)
+        from deckg.peers import background, server
+
+        background.spawn(server.join(self._home, self._model, parsed)).result()
+
+    def sync(self) -> Synced:
+        """Send decoys and a vote for the places that have fed no sync; get a sub-graph and neighbours."""
+        from deckg.peers import background, errands
+
+        return background.spawn(errands.sync(self._home, self._model)).result()
+
+    @asynccontextmanager
+    async def online(self, options: Options | None = None) -> AsyncIterator[Address | None]:
+        """Find peers, sync, exchange and refine while the block lasts, on threads of their own.
+
+        Gives the address that the device listens on, or None if it has not joined yet.
+        """
+        import asyncio
+
+        from deckg.peers.background import Background
+
+        def start() -> AbstractAsyncContextManager[Address | None]:
+            from deckg.peers.online import online  # slow to load, so not on the host's loop
+
+            return online(self._home, self._model, options or Options())
+
+        background = Background(start)
+        try:
+            yield await asyncio.wrap_future(background.started)
+        finally:
+            await asyncio.wrap_future(background.stop())
+
+    def peers(self) -> list[Peer]:
+        """The devices within reach, if this one is online in any process, and all that are paired."""
+        home, live = self._home, {}
+        if membership.membership(home) and presence.is_online(home.folder):
+            live = self._ask_online_process(owner.LIVE_PEERS, Empty()).by_name
+        paired, synced = membership.pairings(home), membership.synced(home)
+        exchanged = {name for (name,) in home.store.query("SELECT peer FROM gradients")}
+        neighbours = {*synced.geographic, *synced.semantic}
+        return [
+            Peer(name, live.get(name), name in paired, name in exchanged, name in neighbours)
+            for name in sorted({*live, *paired})
+        ]
+
+    def offer_pairing(self) -> PairingOffer:
+        """Consent to pair with whoever gives the code to `pair`: one device, within ten minutes."""
+        return self._ask_online_process(owner.OFFER, Empty())
+
+    def wait_for_pairing(self) -> str:
+        """The name of the device that takes the offer. An interrupt withdraws the offer."""
+        try:
+            while (state := self._ask_online_process(owner.OFFER_STATE, Empty())).open:
+                time.sleep(0.3)
+        except KeyboardInterrupt:
+            self._ask_online_process(owner.WITHDRAW, Empty())
+            raise
+        if state.taken_by is None:
+            raise NetworkError("the code has expired, or was given wrong too often; nothing was paired")
+        return state.taken_by
+
+    def pair(self, name: str, code: str) -> None:
+        """Take another device's offer. Paired devices show each other their owners' places."""
+        self._ask_online_process(owner.ACCEPT, PairingOffer(name.strip().lower(), code))
+
+    def unpair(self, name: str) -> None:
+        """Stop the exchange, and drop the peer's gradient and what was learned from it."""
+        membership.end_pairing(self._home, self._model, name.strip().lower())
+
+    def _ask_online_process(self, call: Call[Q, R], request: Q) -> R:
+        from deckg.peers import background, errands
+
+        return background.spawn(errands.ask_online_process(self._home, call, request)).result()

@@ -1,0 +1,35 @@
+"""`Rounds` on an event loop."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from deckg.peers.background import repeat
+from deckg.peers.circles.rounds import Host, Rounds
+from deckg.protocol.certificates import Identity
+from deckg.protocol.circle import CircleRequest, Turn
+from deckg.protocol.schedule import Pace
+
+T = TypeVar("T")
+
+
+class Collecting:
+    def __init__(self, folder: Path, key: bytes, pace: Pace, host: Host) -> None:
+        self._rounds, self._pace = Rounds(folder, key, pace, host), pace
+        self._busy = asyncio.Lock()  # so that a whole circle's calls take up one worker thread
+        self.request_limit = self._rounds.request_limit
+
+    async def answer(self, device: Identity, request: CircleRequest) -> Turn:
+        return await self._in_turn(lambda: self._rounds.answer(device, request, time.time()))
+
+    async def keep_time(self) -> None:
+        try:
+            await repeat(lambda: self._in_turn(lambda: self._rounds.tick(time.time())), self._pace.quiet / 2)
+        finally:
+            await asyncio.to_thread(self._rounds.close)
+
+    async def _in_turn(self, work: Callable[[], T]) -> T:
+        async with self._busy:
+            return await asyncio.to_thread(work)

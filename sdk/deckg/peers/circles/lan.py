@@ -1,0 +1,168 @@
+"""Circles on a local network, with no server.
+
+Every device puts its peers and itself in one order, and signs up with the first that will have it.
+So all who are ready for a round end up at the same collector, with no election.
+"""
+
+import asyncio
+import hashlib
+import time
+from asyncio import to_thread
+from collections.abc import Sequence, Set
+from contextlib import suppress
+from functools import partial
+from ipaddress import IPv4Address, IPv4Network
+
+from deckg.errors import NetworkError, ProtocolError
+from deckg.pack.format import Pack
+from deckg.peers.background import Task, repeat
+from deckg.peers.circles import networks
+from deckg.peers.circles.attendance import Line, attend, sign_up
+from deckg.peers.circles.choices import choices, rest_left
+from deckg.peers.circles.collecting import Collecting
+from deckg.peers.circles.gossip import ask_for_tallies
+from deckg.peers.circles.rounds import Result
+from deckg.peers.circles.seat import Seat, Seating
+from deckg.peers.listener import AnyRoute, Caller, Route
+from deckg.peers.node import LivePeer, Node
+from deckg.protocol.certificates import Identity
+from deckg.protocol.circle import CIRCLE, CircleRequest, Turn
+from deckg.protocol.counts import MAX_CIRCLE
+from deckg.protocol.private_sum import Step
+from deckg.protocol.tally import Tally, Witnesses
+
+TRIED = 16  # collectors at one look, so that a LAN of resting devices costs little
+
+
+class LanCircles:
+    """Both sides: this device as a member, and as the `Host` of rounds when others choose it."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._pace = node, node.options.schedule.lan
+        self._seating = Seating(node.home, "lan")
+        self._collecting = Collecting(node.home.folder, node.identity.key, self._pace, self)
+        self._approved: list[IPv4Network] = []  # of the networks that the device is on
+        self._peers: dict[str, LivePeer] = {}  # on those
+        self._willing = False
+        self._avoided: dict[str, float] = {}  # until when
+
+    def routes(self) -> list[AnyRoute]:
+        return [Route(CIRCLE, self._collect, self._collecting.request_limit)]
+
+    def tasks(self) -> list[Task]:
+        return [self._collecting.keep_time(), repeat(self._take_part, 0, retry_seconds=self._pace.latest)]
+
+    # As a member
+
+    async def _take_part(self) -> None:
+        minimum = await to_thread(self._read_choices)
+        self._peers = {
+            name: peer for name, peer in self._node.peers.items() if self._is_approved(peer.address.host)
+        }
+        ready = self._willing and len(self._peers) + 1 >= minimum
+        if seat := await to_thread(self._seating.current):
+            seat = await self._attend(seat, ready)
+        if ready and not (seat and seat.in_circle):
+            await self._choose_collector(seat)
+            seat = await to_thread(self._seating.current)
+        idle = min(self._pace.latest, self._node.options.peer_interval)
+        await asyncio.sleep(self._pace.pause(time.time() - seat.since) if seat else idle)
+
+    def _read_choices(self) -> int:
+        home, options = self._node.home, self._node.options
+        chosen = choices(home.store)
+        attached = networks.attached(options.host) if chosen.networks else {}
+        self._approved = [network for name, network in attached.items() if name in chosen.networks]
+        self._willing = home.has_pack and not rest_left(home.store, options.schedule, time.time())
+        return chosen.minimum
+
+    async def _attend(self, seat: Seat, ready: bool) -> Seat | None:
+        line = self._line(seat.collector)
+        if self._pace.is_overdue(seat.step, time.time() - seat.since) or not (line or seat.in_circle):
+            self._avoid(seat.collector, self._pace.patience if seat.in_circle else 0)
+            await to_thread(self._seating.leave)
+            return None
+        if line is None:
+            return seat  # the collector may come back
+        try:
+            after = await attend(self._seating, seat, line, willing=ready)
+        except NetworkError:
+            return await to_thread(self._seating.current)
+        except ProtocolError:
+            self._avoid(seat.collector, self._pace.patience)
+            await to_thread(self._seating.leave)
+            raise
+        if after is None and (peer := self._peers.get(seat.collector)):
+            await ask_for_tallies(self._node, peer)
+        if after is None:  # the round may have spent our places, and then it is time to rest
+            await to_thread(self._read_choices)
+        return after
+
+    async def _choose_collector(self, seat: Seat | None) -> None:
+        now, version = time.monotonic(), self._node.versions.pack
+        self._avoided = {name: until for name, until in self._avoided.items() if until > now}
+        names = {self._node.identity.name, *self._peers} - self._avoided.keys()
+        # The order changes with the pack, so that no device is always first.
+        for name in sorted(names, key=lambda name: hashlib.sha256(f"{version} {name}".encode()).digest())[
+            :TRIED
+        ]:
+            line = self._line(name)
+            if not self._willing or line is None or (seat and name == seat.collector):
+                return
+            with suppress(NetworkError, ProtocolError):
+                if await sign_up(self._seating, line):
+                    break
+            self._avoid(name, self._pace.quiet if len(names) <= TRIED else self._pace.lease)
+        else:
+            return
+        if seat and (former := self._line(seat.collector)):
+            with suppress(NetworkError, ProtocolError):
+                await former.ask(self._seating.request(seat, sign_up=False))
+
+    def _line(self, name: str) -> Line | None:
+        node = self._node
+        if name == node.identity.name:
+            return Line(name, node.identity.key, partial(self._collecting.answer, node.identity))
+        peer = self._peers.get(name)
+        return Line(name, peer.key, partial(node.call, peer, CIRCLE)) if peer else None
+
+    def _avoid(self, name: str, seconds: float) -> None:
+        self._avoided[name] = time.monotonic() + seconds
+
+    def _is_approved(self, host: str) -> bool:
+        try:
+            return any(IPv4Address(host) in network for network in self._approved)
+        except ValueError:  # a static peer that is given by name could be anywhere
+            return False
+
+    # As the collector
+
+    async def _collect(self, caller: Caller, request: CircleRequest) -> Turn:
+        if self._is_approved(caller.host):
+            return await self._collecting.answer(caller, request)
+        if request.sign_up:
+            return Turn(Step.DONE)
+        raise NetworkError("it is not on a network that its owner has approved just now")
+
+    def pack(self) -> Pack:
+        return self._node.home.pack()
+
+    def revoked(self) -> Set[str]:
+        return self._node.revoked
+
+    def devices(self) -> int:
+        return len(self._peers) + 1
+
+    def welcomes(self, device: Identity) -> bool:
+        return self._willing
+
+    def group(self, devices: Sequence[Identity], smallest: int) -> list[list[Identity]]:
+        circles = -(-len(devices) // MAX_CIRCLE)
+        return [list(devices[first::circles]) for first in range(circles)]
+
+    def publish(self, result: Result) -> None:
+        node = self._node
+        signers = tuple(result.roster[key] for key in result.proof.signatures)
+        witnesses = Witnesses(node.identity.certificate, result.pack_version, result.proof, signers)
+        with suppress(ProtocolError):  # too many of the circle were revoked meanwhile
+            node.server.tallies.take(Tally.signed(node.member.key, result.proof, result.counts, witnesses))

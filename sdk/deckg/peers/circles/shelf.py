@@ -1,0 +1,81 @@
+"""The tallies that a device or a server holds."""
+
+from collections.abc import Callable, Container, Iterable, Set
+
+from msgspec.structs import replace
+
+from deckg.errors import InputError
+from deckg.protocol import wire
+from deckg.protocol.tally import Listing, Tally
+from deckg.store import Cached, Store
+
+
+class Shelf:
+    """Holds each tally once, and at most `capacity`: first those of `own` circles, then by their rank.
+
+    Who was in which circle is no secret, so what is kept depends on public data only.
+    """
+
+    def __init__(
+        self, store: Store, city_key: bytes, capacity: int, own: Callable[[], Set[bytes]] = set
+    ) -> None:
+        self._store, self._city_key, self._capacity, self._own = store, city_key, capacity, own
+        self._listings: Cached[list[Listing]] = Cached()
+
+    def listings(self) -> list[Listing]:
+        """By rank, the best first."""
+
+        def load() -> list[Listing]:
+            held = (
+                wire.decode(body, Listing) for (body,) in self._store.query("SELECT listing FROM tallies")
+            )
+            return sorted(held, key=lambda listing: listing.rank, reverse=True)
+
+        return self._listings.get(self._store.revisions()["tallies"], load)
+
+    def get(self, tally_id: bytes) -> Tally:
+        rows = self._store.query(
+            "SELECT seal, body FROM tallies JOIN tally_counts USING (id) WHERE id = ?", [tally_id]
+        )
+        if not rows:
+            raise InputError("no such tally is held here")
+        return replace(wire.decode(rows[0][0], Tally), counts=rows[0][1])
+
+    def wanted(self, offered: Iterable[Listing]) -> list[Listing]:
+        """Those of `offered` that are new, and would be kept."""
+        held = {listing.id: listing for listing in self.listings()}
+        merged = {listing.id: listing for listing in offered} | held
+        return [listing for listing in self._keepers(merged.values()) if listing.id not in held]
+
+    def add(self, tally: Tally, listing: Listing) -> None:
+        """`listing` is what verifying the tally gave. Of two tallies with one id, the first stays."""
+        with self._store.transaction() as db:
+            if not self.wanted([listing]):
+                return
+            seal = wire.encode(replace(tally, counts=b""))
+            db.execute("INSERT INTO tallies VALUES (?, ?, ?)", [tally.id, wire.encode(listing), seal])
+            db.execute("REPLACE INTO tally_counts VALUES (?, ?)", [tally.id, tally.counts])
+            held = self.listings()
+            self._remove({one.id for one in held} - {one.id for one in self._keepers(held)})
+
+    def purge(self, revoked: Container[str]) -> bool:
+        """Drop what revoked devices made, and say whether there was any."""
+        tainted = [
+            listing.id
+            for listing in self.listings()
+            if not listing.by_server
+            for (seal,) in self._store.query("SELECT seal FROM tallies WHERE id = ?", [listing.id])
+            if wire.decode(seal, Tally).is_tainted(self._city_key, revoked)
+        ]
+        self._remove(tainted)
+        return bool(tainted)
+
+    def _keepers(self, listings: Iterable[Listing]) -> list[Listing]:
+        own = self._own()
+        return sorted(listings, key=lambda one: (one.id in own, one.rank), reverse=True)[: self._capacity]
+
+    def _remove(self, ids: Iterable[bytes]) -> None:
+        for tally_id in ids:
+            with self._store.transaction() as db:
+                db.execute("DELETE FROM tallies WHERE id = ?", [tally_id])
+                db.execute("DELETE FROM tally_counts WHERE id = ?", [tally_id])

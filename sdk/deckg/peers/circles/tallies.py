@@ -1,0 +1,60 @@
+"""Get tallies from the server and from peers, and pass them on."""
+
+import logging
+from asyncio import to_thread
+from collections.abc import Sequence
+
+from deckg.errors import ProtocolError
+from deckg.home import Home
+from deckg.peers import membership
+from deckg.peers.circles.choices import choices, own_rounds
+from deckg.peers.circles.shelf import Shelf
+from deckg.peers.updates import Source
+from deckg.protocol.tally import GIVE_TALLY, KEPT, TALLIES, TALLY, Listing, Offer, Tally, Wish
+
+log = logging.getLogger("deckg")
+
+
+class Tallies:
+    def __init__(self, home: Home) -> None:
+        self._home, self._member = home, membership.joined(home)
+        self.shelf = Shelf(home.store, self._member.city_key, KEPT, lambda: own_rounds(home.store).keys())
+
+    def take(self, tally: Tally, promised: Listing | None = None) -> None:
+        """Check a tally from anywhere, and keep it if it earns its room."""
+        home = self._home
+        listing = tally.verify(self._member.city_key, set(membership.revocations(home).names))
+        if promised not in (None, listing):
+            raise ProtocolError("the tally is not the one that was listed")
+        own_key = self._member.key.public_key().public_bytes_raw()
+        if tally.witnesses and own_key in tally.witnesses.proof.survivors.members:
+            home.ledger.heard_of("tally", tally.id)
+        self.shelf.add(tally, listing)
+
+    async def fetch(self, source: Source, listings: Sequence[Listing]) -> bool:
+        """Fetch what is new and worth keeping. Says whether all of it was what it claimed to be."""
+
+        def choose() -> list[Listing]:
+            minimum = choices(self._home.store).minimum
+            return self.shelf.wanted(listing for listing in listings if listing.suits(minimum))
+
+        honest = True
+        for listing in await to_thread(choose):
+            try:
+                await to_thread(self.take, await source(TALLY, Wish(listing.id)), listing)
+                log.info("took the tally of a circle of %d", listing.size)
+            except ProtocolError as error:
+                log.warning("refused a tally: %s", error)
+                honest = False
+        return honest
+
+    async def swap(self, server: Source) -> None:
+        """Take the server's tallies, and give it those from LANs that it lacks."""
+        offered = [listing for listing in await to_thread(self.shelf.listings) if not listing.by_server]
+        stock = await server(TALLIES, Offer(tuple(offered)))
+        for tag in set(stock.yours) - (await to_thread(own_rounds, self._home.store)).keys():
+            await to_thread(self._home.ledger.heard_of, "tally", tag)
+        for listing in offered:
+            if listing.id in stock.wanted:
+                await server(GIVE_TALLY, await to_thread(self.shelf.get, listing.id))
+        await self.fetch(server, stock.listings)

@@ -1,0 +1,95 @@
+"""Everything that an online device does, put together."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
+
+from deckg.home import Home
+from deckg.model import Model
+from deckg.peers import membership, presence
+from deckg.peers.background import Task, log, repeat, running
+from deckg.peers.dialler import Dialler
+from deckg.peers.exchange import Exchange
+from deckg.peers.listener import Activity, AnyRoute
+from deckg.peers.membership import Membership
+from deckg.peers.nearby import Nearby
+from deckg.peers.node import Node
+from deckg.peers.options import Options
+from deckg.peers.pairing import Pairing
+from deckg.peers.server import sync_is_due
+from deckg.protocol.link import Address
+
+RETRY_SECONDS = 60  # while the server cannot be reached
+WORKERS = 4
+
+
+class Syncing:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def routes(self) -> list[AnyRoute]:
+        return []
+
+    def tasks(self) -> list[Task]:
+        seconds = min(self._node.options.server_interval, self._node.options.sync_interval)
+        return [repeat(self._contact, seconds, retry_seconds=min(seconds, RETRY_SECONDS))]
+
+    async def _contact(self) -> None:
+        node = self._node
+        news = await node.server.update()
+        await node.refresh()
+        last = await asyncio.to_thread(membership.synced, node.home)
+        if sync_is_due(node.member, last, node.options.sync_interval, time.time()):
+            await node.server.sync(news)
+            log.info("synced")
+
+
+ACTIVITIES: list[Callable[[Node], Activity]] = [Nearby, Pairing, Exchange, Syncing]
+
+
+@asynccontextmanager
+async def online(home: Home, model: Model, options: Options) -> AsyncIterator[Address | None]:
+    """Gives the listener's address. A device that has not joined only refines, until it has."""
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(WORKERS, "deckg"))
+    with presence.claim(home.folder) as claim:
+        networking = partial(_networking, home, model, options, claim)
+
+        async def once_joined() -> None:
+            if member := await asyncio.to_thread(membership.membership, home):
+                async with networking(member):
+                    await asyncio.Event().wait()
+
+        refining = partial(asyncio.to_thread, _refine_if_stale, home, model)
+        async with running([repeat(refining, options.refine_interval)]):
+            if member := membership.membership(home):
+                async with networking(member) as address:
+                    yield address
+            else:
+                async with running([repeat(once_joined, min(options.peer_interval, 1))]):
+                    yield None
+
+
+@asynccontextmanager
+async def _networking(
+    home: Home, model: Model, options: Options, claim: presence.Presence, member: Membership
+) -> AsyncIterator[Address]:
+    async with Dialler() as dialler:
+        node = Node(home, model, member, options, dialler, claim)
+        await node.refresh()
+        activities = [make(node) for make in ACTIVITIES]
+        routes = [route for activity in activities for route in activity.routes()]
+        async with node.listener.listening(options.host, options.port, routes) as address:
+            node.port = address.port
+            node.publish()
+            log.info("%s is online at %s", member.name, address)
+            async with running([task for activity in activities for task in activity.tasks()]):
+                yield address
+
+
+def _refine_if_stale(home: Home, model: Model) -> None:
+    if home.has_pack and model.is_stale():
+        model.refine()
+        log.debug("refined")

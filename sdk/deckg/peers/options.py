@@ -1,0 +1,48 @@
+"""How a device goes online."""
+
+import ipaddress
+import math
+from dataclasses import dataclass, fields
+
+from deckg.errors import InputError
+from deckg.protocol.link import Address
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each field is a flag of `deckg run`. Intervals are in seconds."""
+
+    host: str = "0.0.0.0"
+    """The IPv4 address to listen on. With 127.0.0.1, mDNS stays on loopback too."""
+    port: int = 0
+    """0 takes a free port, which differs from run to run."""
+    peers: tuple[str, ...] = ()
+    """HOST:PORT of devices that mDNS does not find."""
+    mdns: bool = True
+    peer_interval: float = 20
+    """Between looks at peers and at the network interfaces."""
+    exchange_interval: float = 60
+    """Between requests for paired devices' gradients."""
+    refine_interval: float = 10
+    """Between checks for something new to learn from."""
+    server_interval: float = 900
+    """Between questions to the server about packs and revocations."""
+    sync_interval: float = 3600
+    """From joining to the first automatic sync. Later ones come ever more slowly."""
+
+    def __post_init__(self) -> None:
+        check_listening(self.host, self.port)
+        for peer in self.peers:
+            Address.parse(peer)
+        for name in (field.name for field in fields(self) if field.name.endswith("_interval")):
+            if not 0 < getattr(self, name) < math.inf:
+                raise InputError(f"the {name.replace('_', ' ')} must be a number of seconds above 0")
+
+
+def check_listening(host: str, port: int) -> None:
+    try:
+        ipaddress.IPv4Address(host)
+    except ValueError:
+        raise InputError(f"the host must be an IPv4 address such as 0.0.0.0, not {host!r}") from None
+    if not 0 <= port <= 65535:
+        raise InputError(f"the port must be from 0 to 65535, not {port}")

@@ -1,0 +1,105 @@
+"""Who is who. The city's key certifies its server and its devices; see docs/protocol.md.
+
+Certificates are DER. They run from 1970 to 9999, because a Pi has no clock at boot.
+"""
+
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from cryptography.hazmat.primitives.serialization import Encoding
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from deckg.errors import ProtocolError
+
+SERVER_NAME = "server.deckg.invalid"
+PEER_NAME = "peer.deckg.invalid"
+
+_AUTHORITY = "DecKG"
+_CONSONANTS, _VOWELS = "bdfghjklmnprstvz", "aiou"
+_UNREADABLE = (ValueError, TypeError, UnsupportedAlgorithm, x509.InvalidVersion)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """A device of the city."""
+
+    name: str
+    key: bytes  # Ed25519, public
+    certificate: bytes
+
+
+def random_name() -> str:
+    """Thirty-two random bits that can be said aloud, such as "lusab-tirog"."""
+    letters = (_CONSONANTS, _VOWELS, _CONSONANTS, _VOWELS, _CONSONANTS)
+    return "-".join("".join(map(secrets.choice, letters)) for _ in range(2))
+
+
+def authority(key: Ed25519PrivateKey) -> bytes:
+    """The root certificate of `key`. It is the same every time, so nobody needs to store it."""
+    return _issue(key, key.public_key(), _AUTHORITY, x509.BasicConstraints(ca=True, path_length=0))
+
+
+def for_device(city: Ed25519PrivateKey, key: bytes, name: str) -> bytes:
+    """Good for dialling only, so that no device can pose as the server."""
+    usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
+    return _issue(city, Ed25519PublicKey.from_public_bytes(key), name, usage)
+
+
+def throwaway(issuer: Ed25519PrivateKey, host_name: str) -> tuple[Ed25519PrivateKey, bytes]:
+    """A fresh key and its certificate, for one run of a listener."""
+    key = Ed25519PrivateKey.generate()
+    usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
+    names = x509.SubjectAlternativeName([x509.DNSName(host_name)])
+    return key, _issue(issuer, key.public_key(), host_name, usage, names)
+
+
+def fleet_key(city: Ed25519PrivateKey) -> Ed25519PrivateKey:
+    """The key that all devices share. It shows that a listener belongs to the fleet, and nothing more."""
+    derive = HKDF(hashes.SHA256(), 32, salt=None, info=b"deckg/1/fleet key").derive
+    return Ed25519PrivateKey.from_private_bytes(derive(city.private_bytes_raw()))
+
+
+def public_key(certificate: bytes) -> bytes:
+    try:
+        key = x509.load_der_x509_certificate(certificate).public_key()
+    except _UNREADABLE as error:
+        raise ProtocolError("the certificate is malformed") from error
+    if not isinstance(key, Ed25519PublicKey):
+        raise ProtocolError("the certificate has no Ed25519 key")
+    return key.public_bytes_raw()
+
+
+def identify(certificate: bytes, city_key: bytes) -> Identity:
+    """The device that the city issued `certificate` to. Whether it is revoked is a separate question."""
+    key = public_key(certificate)
+    parsed = x509.load_der_x509_certificate(certificate)
+    try:
+        Ed25519PublicKey.from_public_bytes(city_key).verify(parsed.signature, parsed.tbs_certificate_bytes)
+    except InvalidSignature as error:
+        raise ProtocolError("the certificate was not issued by this city") from error
+    name = str(parsed.subject.get_attributes_for_oid(NameOID.COMMON_NAME)[0].value)
+    if name in (_AUTHORITY, SERVER_NAME):
+        raise ProtocolError("the certificate is not a device's")
+    return Identity(name, key, certificate)
+
+
+def _issue(
+    issuer: Ed25519PrivateKey, key: Ed25519PublicKey, name: str, *extensions: x509.ExtensionType
+) -> bytes:
+    builder = x509.CertificateBuilder(
+        issuer_name=x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, _AUTHORITY)]),
+        subject_name=x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)]),
+        public_key=key,
+        serial_number=1 + int.from_bytes(key.public_bytes_raw()[:16]),
+        not_valid_before=datetime(1970, 1, 1, tzinfo=UTC),
+        not_valid_after=datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC),
+    )
+    for extension in extensions:
+        builder = builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
+    return builder.sign(issuer, None).public_bytes(Encoding.DER)

@@ -1,0 +1,89 @@
+"""The server's answers to devices: enrolment, news, the pack, revocations and syncs."""
+
+import asyncio
+
+from deckg.errors import PackError
+from deckg.peers.background import Task, log, repeat
+from deckg.peers.listener import AnyRoute, Caller, OpenRoute, Route
+from deckg.protocol import calls
+from deckg.protocol.calls import Application, Assignment, Empty, Enrolment, News, TaggedSync, Versions
+from deckg.protocol.revocations import Revocations
+from deckg_server.graph.neighbours import district_count
+from deckg_server.service.edition import Edition
+from deckg_server.service.hub import Hub
+
+RELOAD_SECONDS = 0.5
+SUMMARY_SECONDS = 60
+
+
+class Desk:
+    def __init__(self, hub: Hub) -> None:
+        self._hub, self._registry = hub, hub.registry
+
+    def routes(self) -> list[AnyRoute]:
+        return [
+            OpenRoute(calls.AUTHORITY, self._authority),
+            OpenRoute(calls.ENROL, self._enrol),
+            Route(calls.NEWS, self._news),
+            Route(calls.PACK, self._pack),
+            Route(calls.REVOCATIONS, self._revocations),
+            Route(calls.SYNC, self._sync),
+        ]
+
+    def tasks(self) -> list[Task]:
+        return [repeat(self._reload, RELOAD_SECONDS), repeat(self._summarise, SUMMARY_SECONDS)]
+
+    async def _authority(self, request: Empty) -> bytes:
+        return self._hub.authority
+
+    async def _enrol(self, application: Application) -> Enrolment:
+        return await asyncio.to_thread(self._registry.enrol, application)
+
+    async def _news(self, caller: Caller, request: Empty) -> News:
+        registry, pack = self._registry, self._hub.edition.pack
+
+        def gather() -> News:
+            versions = Versions(pack.version, registry.revocations().version)
+            last_sync = registry.last_sync(registry.number(caller))
+            return News(versions, district_count(pack, registry.size()), last_sync)
+
+        return await asyncio.to_thread(gather)
+
+    async def _pack(self, caller: Caller, request: Empty) -> bytes:
+        return self._hub.edition.pack_bytes
+
+    async def _revocations(self, caller: Caller, offered: Revocations) -> Revocations:
+        return await asyncio.to_thread(self._registry.merge, offered)
+
+    async def _sync(self, caller: Caller, sync: TaggedSync) -> Assignment:
+        def answer() -> Assignment:
+            number = self._registry.number(caller)
+            self._registry.record_sync(number, sync)
+            return self._hub.edition.assign(number)
+
+        return await asyncio.to_thread(answer)
+
+    async def _reload(self) -> None:
+        """A pack that cannot be loaded leaves the last one in force."""
+        hub = self._hub
+        if (stamp := hub.stamp()) == hub.pack_stamp:
+            return
+        hub.pack_stamp = stamp
+        edition = await asyncio.to_thread(Edition, self._registry)
+        if edition.pack.version < hub.edition.pack.version:
+            raise PackError(
+                f"the new pack is version {edition.pack.version}, older than the one being served"
+            )
+        hub.edition = edition
+        log.info("serving version %d of the pack", edition.pack.version)
+
+    async def _summarise(self) -> None:
+        """Counts only: no log line says who called, from where, or at what second."""
+        answered = self._hub.listener.answered
+        if answered:
+            counts = (
+                f"{count} {call}" + ("" if status == 200 else f" refused with {status}")
+                for (call, status), count in sorted(answered.items())
+            )
+            log.info("in the last minute: %s", ", ".join(counts))
+            answered.clear()

@@ -1,0 +1,94 @@
+"""Start and stop a server."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from aiohttp import web
+
+from deckg.errors import StoreError
+from deckg.peers import discovery, presence
+from deckg.peers.background import Background, log, repeat, running
+from deckg.peers.listener import Activity
+from deckg.peers.options import check_listening
+from deckg.protocol.link import SERVER_PORT, Address, fingerprint
+from deckg_server.city import City
+from deckg_server.service.desk import Desk
+from deckg_server.service.hub import Hub
+from deckg_server.service.registry import INVITE_DAYS, Registry
+
+INTERFACE_SECONDS = 10
+WORKERS = 3
+
+ACTIVITIES: list[Callable[[Hub], Activity]] = [Desk]
+
+
+@dataclass(frozen=True)
+class Server:
+    address: Address  # as links give it
+    registry: Registry
+
+    def invite(self, uses: int = 1, days: float = INVITE_DAYS) -> str:
+        return self.registry.invite(uses, days)
+
+
+@contextmanager
+def serve(
+    city: City | Path | str,
+    *,
+    host: str = "127.0.0.1",
+    port: int = SERVER_PORT,
+    public_url: str | None = None,
+    mdns: bool = True,
+) -> Iterator[Server]:
+    """Serve a built city, on threads of its own, while the block lasts. Port 0 takes a free one."""
+    check_listening(host, port)
+    public = Address.parse(public_url, port or None) if public_url else None
+    with Registry(city if isinstance(city, City) else City(city)) as registry:
+        background = Background(partial(_serving, registry, host, port, public, mdns))
+        try:
+            yield Server(background.started.result(), registry)
+        finally:
+            background.stop().result()
+
+
+@asynccontextmanager
+async def _serving(
+    registry: Registry, host: str, port: int, public: Address | None, mdns: bool
+) -> AsyncIterator[Address]:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(WORKERS, "deckg-server"))
+    with presence.claim(registry.city.folder):
+        hub = Hub(registry)
+        activities = [make(hub) for make in ACTIVITIES]
+        routes = [route for activity in activities for route in activity.routes()]
+        pages = [web.get("/health", partial(_health, hub))]
+        async with hub.listener.listening(host, port, routes, pages) as bound:
+            address = public or Address(str(discovery.interfaces(host)[0].ip), bound.port)
+            registry.store.set("address", address)
+            tasks = [task for activity in activities for task in activity.tasks()]
+            if mdns:
+                announce = partial(_announce, bound, fingerprint(registry.city_key))
+                tasks.append(repeat(announce, 0, retry_seconds=INTERFACE_SECONDS))
+            pack = hub.edition.pack
+            log.info("serving %s, version %d, at https://%s", pack.city, pack.version, address)
+            async with running(tasks):
+                yield address
+
+
+async def _announce(bound: Address, city: str) -> None:
+    on = discovery.interfaces(bound.host)
+    async with discovery.mdns(on) as network:
+        await network.announce(discovery.SERVERS, bound.port, city)
+        await discovery.until_changed(bound.host, on, INTERFACE_SECONDS)
+
+
+async def _health(hub: Hub, request: web.Request) -> web.Response:
+    try:
+        await asyncio.to_thread(hub.registry.size)
+    except StoreError:
+        return web.json_response({"status": "the database has failed"}, status=503)
+    return web.json_response({"status": "ok", "pack_version": hub.edition.pack.version})

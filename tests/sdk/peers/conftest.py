@@ -1,0 +1,3 @@
+from tests.networking import fleet
+
+__all__ = ["fleet"]
