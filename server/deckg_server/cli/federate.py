@@ -44,7 +44,6 @@ _division = _together(
 _terms = _together(
     click.option("--exact", is_flag=True, help="Add no noise. Exact totals can give away histories."),
     click.option("--epsilon", default=Privacy().epsilon, help="For one person's place."),
-    click.option("--delta", default=Privacy().delta),
 )
 _ratings = click.option("--ratings", type=(float, float), metavar="LOW HIGH", help="The rating scale.")
 _settings = _together(
@@ -108,14 +107,13 @@ def plan(
     address: str,
     exact: bool,
     epsilon: float,
-    delta: float,
     ratings: tuple[float, float] | None,
     **settings: Any,
 ) -> None:
     """Write the plan of a run among the members with these CARDS."""
     own = CoordinatorFolder(folder)
     members = [read_document(card, Card) for card in cards]
-    privacy, stars = None if exact else Privacy(epsilon, delta), Stars(*ratings) if ratings else None
+    privacy, stars = None if exact else Privacy(epsilon), Stars(*ratings) if ratings else None
     _describe(
         own.create(address, members, Fields.of(read_places(places)), privacy, stars, Settings(**settings))
     )
@@ -142,7 +140,6 @@ def coordinate(folder: Path, host: str) -> None:
 @click.option(
     "--epsilon", default=Privacy().epsilon, help="The most that all of this member's runs may spend."
 )
-@click.option("--delta", default=Privacy().delta, help="Likewise.")
 def member(
     folder: Path,
     plan_path: Path,
@@ -152,7 +149,6 @@ def member(
     rankings: Path,
     exact: bool,
     epsilon: float,
-    delta: float,
 ) -> None:
     """Take part in a run as the member in FOLDER, or resume it."""
     from deckg_server.federation.deployment import run_member
@@ -167,7 +163,7 @@ def member(
     visits = Visits.of(fields, check_ins, friendships, invitation.plan.stars)
     _describe(invitation.plan)
     _report_progress()
-    run_member(MemberFolder(folder), invitation, visits, deliver, limit=Privacy(epsilon, delta), exact=exact)
+    run_member(MemberFolder(folder), invitation, visits, deliver, limit=Privacy(epsilon), exact=exact)
 
 
 @federate.command()
@@ -189,7 +185,6 @@ def simulate(
     split: Any,
     exact: bool,
     epsilon: float,
-    delta: float,
     method: Any,
     rankings: Path | None,
     test: Path | None,
@@ -199,7 +194,7 @@ def simulate(
     **settings: Any,
 ) -> None:
     """Run a whole federation in one process, masks and all."""
-    privacy = None if exact or method != "federated" else Privacy(epsilon, delta)
+    privacy = None if exact or method != "federated" else Privacy(epsilon)
     if prior and not privacy:
         raise PrivacyError("only a federation with noise has a result that may go into a pack")
     chosen, stars = Settings(**settings), Stars(*ratings) if ratings else None
@@ -260,8 +255,11 @@ def study(
     for row in Experiment(fields, train, held, friendships).run(studies or STUDIES[:3], base, seeds):
         click.echo(f"Measured {row.study}: {row.variant}", err=True)
         rows.append(row)
-    cells = [(row.study, row.variant, *(f"{value:.4f}" for value in row.figures.values())) for row in rows]
-    show(rows, as_json, columns([("study", "variant", *rows[0].figures), *cells]))
+    cells = [
+        (row.study, row.variant, *(f"{value:.4f}" for value in row.figures.values()), row.change)
+        for row in rows
+    ]
+    show(rows, as_json, columns([("study", "variant", *rows[0].figures, "change in ndcg@20"), *cells]))
 
 
 def _read(
@@ -283,7 +281,7 @@ def _check_folders(*outputs: Path | None) -> None:
 
 
 def _guarantee(privacy: Privacy | None) -> str:
-    return f"ε {privacy.epsilon:g} and δ {privacy.delta:g} for one person's place" if privacy else "no noise"
+    return f"ε {privacy.epsilon:g} and δ 0 for one person's place" if privacy else "no noise"
 
 
 def _describe(run: Plan) -> None:

@@ -25,7 +25,7 @@ class Progress(Struct, frozen=True):
 
     round: int = 0
     total: Total | None = None
-    visitors: Array | None = None  # the first total, if it carries noise
+    tally: Array | None = None  # the first total, if it carries noise
     done: bool = False
 
 
@@ -33,11 +33,11 @@ def coordinate(plan: Plan, ask: Ask, journal: Journal) -> Progress:
     """Run rounds until the members need no more."""
     progress = journal.get("progress", Progress) or Progress()
     while not progress.done:
-        number, visitors = progress.round, progress.visitors
+        number, tally = progress.round, progress.tally
         total = _round(plan, ask, number, progress.total)
         if total and plan.privacy and number == 0:
-            visitors = total.values
-        progress = Progress(number + 1, total, visitors) if total else Progress(number, None, visitors, True)
+            tally = total.values
+        progress = Progress(number + 1, total, tally) if total else Progress(number, None, tally, True)
         journal.put("progress", progress)
     return progress
 

@@ -1,83 +1,66 @@
-"""Subspace iteration under noise: a few rounds at a low rank, with each person's pull bounded."""
+"""What members share under noise: a tally of the places that each district's people visit.
 
-import math
-from dataclasses import dataclass, replace
-from typing import Self
+It is one round of subspace iteration in which a person's profile is a single district, chosen by a
+noisy vote. One place then changes one count by one, which takes far less noise than a dense profile.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from deckg.arrays import Floats
-from deckg_server.federation.accounting import Noise
+from deckg.arrays import Floats, Ints
+from deckg.privacy.mechanisms import vote
 from deckg_server.federation.fields import Fields
-from deckg_server.federation.spectral import SMOOTHING, random_basis, unit_rows
-from deckg_server.federation.sums import Contribution, Cost, Program
 from deckg_server.federation.visits import Visits
 from deckg_server.graph.clusters import bisect
 
-RANK = 48
-DAMPING = 2
-# One more place adds a profile, of length at most 1, to its own row. In the person's d other rows the
-# profile moves by at most 1/(2√(d+1)) + 1 - √(d/(d+1)), and √d times that stays below 0.668.
-SENSITIVITY = math.hypot(1, 0.668)
-# How the budget is split between rounds. A start from the map needs fewer than a random one.
-FROM_MAP: tuple[float, ...] = (0.25, 0.75)
-FROM_RANDOM = (0.125, 0.125, 0.125, 0.125, 0.5)
+PLACES_PER_DISTRICT = 100
+MAX_DISTRICTS = 64
+SKEW = 4  # places differ far more in their visitors than a Poisson count does
 
 
 @dataclass(frozen=True, eq=False)
-class Crowd:
-    basis: Floats  # (N, r)
-    totals: Floats  # (N, r) the sum of each place's visitors' profiles, with noise
-    trust: Floats  # (N,) the part of a row that is signal
+class Districts:
+    of_place: Ints  # (N,) `count` without a position
+    count: int
 
-    def without(self, visits: Visits) -> Self:
-        return replace(self, totals=self.totals - product(visits, self.basis))
+    @classmethod
+    def of(cls, fields: Fields, epsilon: float) -> "Districts":
+        """From the public catalogue alone. Finer districts need a larger ε; no positions, one district."""
+        located, of_place = fields.located, np.zeros(len(fields), np.int64)
+        if len(located) <= len(fields) / 2:
+            return cls(of_place, 1)
+        count = min(len(located) // PLACES_PER_DISTRICT, int(3 * epsilon**2), MAX_DISTRICTS)
+        clusters, _ = bisect(fields.points[located], count)
+        # Numbered by their first places, which does not depend on the signs that a machine's LAPACK picks.
+        _, first, cluster = np.unique(clusters, return_index=True, return_inverse=True)
+        of_place += len(first)
+        of_place[located] = first.argsort().argsort()[cluster]
+        return cls(of_place, len(first))
 
+    def vote(self, visits: Visits, epsilon: float, rng: np.random.Generator) -> Ints:
+        """(U,) the district with the most of each person's places, after Gumbel noise."""
+        histories = np.split(self.of_place[visits.visited.indices], visits.visited.indptr[1:-1])
+        return np.array([vote(history, self.count, epsilon, rng) for history in histories])
 
-def profiles(visits: Visits, basis: Floats) -> Floats:
-    """(U, r): the sum of each person's rows of `basis`, cut to unit length. The bound holds for any basis."""
-    basis = np.nan_to_num(basis, posinf=0, neginf=0)
-    lengths = np.linalg.norm(basis, axis=1, keepdims=True)
-    sums = visits.visited @ (basis / np.maximum(lengths, 1))
-    floor = DAMPING * np.sqrt(np.maximum(np.diff(visits.visited.indptr), 1))
-    return np.asarray(sums / np.maximum(np.linalg.norm(sums, axis=1), floor)[:, None])
+    def tally(self, visits: Visits, votes: Ints) -> Floats:
+        """(N, districts) how many of each district's voters visited each place."""
+        return np.asarray(visits.visited.T @ np.eye(self.count)[votes])
 
-
-def product(visits: Visits, basis: Floats) -> Floats:
-    return np.asarray(visits.visited.T @ profiles(visits, basis))
-
-
-def iterate(visits: Visits, visitors: Floats, share: float, noise: Noise, seed: int) -> Program[Crowd]:
-    """Spend `share` of the budget. `visitors` (N,) are the noised counts."""
-    fields, visitors = visits.fields, np.maximum(visitors, 0)
-    if len(fields.located) > len(fields) / 2:
-        basis, split = _from_map(fields, visitors, seed), FROM_MAP
-    else:
-        basis, split = unit_rows(random_basis(len(fields), RANK, seed).astype(np.float64)), FROM_RANDOM
-    for part in split:
-        cost = Cost(SENSITIVITY, share * part)
-        totals = (yield Contribution("profiles", product(visits, basis), cost)).values
-        crowd = Crowd(basis, totals, visitors**2 / (visitors**2 + RANK * noise.variance(cost)))
-        basis = _next_basis(crowd, visitors)
-    return crowd
-
-
-def _from_map(fields: Fields, visitors: Floats, seed: int) -> Floats:
-    """How near each place is to each of RANK centres, which lie densest where the visitors are."""
-    located = fields.located
-    weight = visitors[located] + 1
-    sample = np.random.default_rng(seed).choice(fields.points[located], 100 * RANK, p=weight / weight.sum())
-    clusters, _ = bisect(sample, RANK)
-    centres = [sample[clusters == cluster].mean(axis=0) for cluster in np.unique(clusters)]
-    squares = np.stack([((fields.points[located] - centre) ** 2).sum(axis=1) for centre in centres], axis=1)
-    basis = np.zeros((len(fields), RANK))
-    basis[located, : len(centres)] = unit_rows(1 / (squares + np.median(squares.min(axis=1)) + 1))
-    return basis
+    def denoise(self, tally: Floats, variance: float) -> Floats:
+        """Shrink each count towards its place's visitors times its district's usual mix of voters."""
+        estimate = np.zeros_like(tally)
+        for district in np.unique(self.of_place):
+            counts = tally[self.of_place == district]
+            flows = np.maximum(counts.sum(axis=0) - np.sqrt(variance * len(counts)), 0) + 1e-3
+            mix = flows / flows.sum()
+            mean = flows.sum() / len(counts)
+            visitors = _shrink(counts @ mix / (mix @ mix), mean, variance / (mix @ mix), SKEW)
+            estimate[self.of_place == district] = _shrink(counts, np.outer(visitors, mix), variance, 1)
+        return estimate
 
 
-def _next_basis(crowd: Crowd, visitors: Floats) -> Floats:
-    """Orthogonalise by the inverse square root, which has no signs for members to choose differently."""
-    weighted = crowd.totals * (crowd.trust / np.sqrt(visitors + SMOOTHING))[:, None]
-    squares, rotation = np.linalg.eigh(weighted.T @ weighted)
-    whitening = rotation / np.sqrt(np.maximum(squares, 1e-9)) @ rotation.T
-    return np.asarray(unit_rows(crowd.totals @ whitening) * crowd.trust[:, None] ** 0.25)
+def _shrink(noised: Floats, expected: Floats | float, variance: float, dispersion: float) -> Floats:
+    """The best linear estimate of a count whose rate varies around `expected`, but never below zero."""
+    spread = expected * (1 + dispersion * expected)
+    return np.asarray(np.maximum(expected + (noised - expected) * spread / (spread + variance), 0))

@@ -7,10 +7,11 @@ from deckg.protocol.private_sum import Step
 from deckg_server.federation import flower
 from deckg_server.federation.coordinator import coordinate
 from deckg_server.federation.documents import read_document
+from deckg_server.federation.fields import Fields
 from deckg_server.federation.folders import CoordinatorFolder, Invitation, MemberFolder, exclusively
 from deckg_server.federation.messages import Question, Reply
 from deckg_server.federation.plan import Privacy
-from deckg_server.federation.prior import Prior, write_prior
+from deckg_server.federation.prior import prior_of, write_prior
 from deckg_server.federation.visits import Visits
 
 FAREWELL_SECONDS = 30
@@ -24,9 +25,9 @@ def run_coordinator(folder: CoordinatorFolder, host: str) -> None:
     with exclusively(folder.folder), flower.superlink(folder, invitation, host) as link:
         log.info("Coordinating plan %s at %s", plan.fingerprint, invitation.address)
         progress = coordinate(plan, link.ask, folder.journal)
-        place_ids = folder.journal.get("places", list[str])
-        if plan.privacy and place_ids and progress.visitors is not None:
-            write_prior(Prior.of(plan.privacy, place_ids, progress.visitors), folder.prior_path)
+        fields = folder.journal.get("catalogue", Fields)
+        if fields and (prior := prior_of(plan, fields, progress.tally)):
+            write_prior(prior, folder.prior_path)
             log.info("Wrote %s", folder.prior_path)
         list(link.ask(dict.fromkeys(plan.members, Question(progress.round, Step.DONE)), FAREWELL_SECONDS))
 

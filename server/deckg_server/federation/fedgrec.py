@@ -11,10 +11,11 @@ from deckg_server.federation.accounting import Noise
 from deckg_server.federation.fields import lookup
 from deckg_server.federation.graph import CANDIDATES, Graph
 from deckg_server.federation.network import Network
+from deckg_server.federation.noised import noised_survey, with_others
 from deckg_server.federation.plan import Model, Settings, Stars
 from deckg_server.federation.relations import table
 from deckg_server.federation.sums import Program, alone
-from deckg_server.federation.survey import Survey, exact_survey, noised_survey, seen_from
+from deckg_server.federation.survey import exact_survey
 from deckg_server.federation.training import BATCH, Trainer
 from deckg_server.federation.visits import Visits
 
@@ -60,25 +61,24 @@ class Recommender:
         return torch.cat(outputs, 1).cpu().numpy()
 
 
-def fedgrec(
-    visits: Visits, settings: Settings, stars: Stars | None, noise: Noise | None
-) -> Program[Recommender]:
+def with_exact_totals(visits: Visits, settings: Settings, stars: Stars | None) -> Program[Recommender]:
     """The network learns to find held-out places from the graph of the rest, then gets the whole graph."""
     rng, rated = np.random.default_rng(settings.seed), stars is not None
-    visits = visits.disclose(settings.public, rng)
-    past, later = visits.hold_out(rng)
-    early: Survey | None = None
-    network = None
-    if noise is None:
-        if settings.model is not Model.SPECTRAL:
-            early = yield from exact_survey(past, settings, rated)
-            network = yield from Trainer(Graph(past, early, settings), later).federate()
-        survey = yield from exact_survey(visits, settings, rated, early)
-    else:
-        # One place can move a whole weight update, so under noise the weights stay with their member.
-        public = yield from noised_survey(visits, settings, rated, noise)
-        if settings.model is not Model.SPECTRAL:
-            early = seen_from(public, visits, past, settings)
-            network = alone(Trainer(Graph(past, early, settings), later).federate())
-        survey = seen_from(public, visits, visits, settings)
+    visits, early, network = visits.disclose(settings.public, rng), None, None
+    if settings.model is not Model.SPECTRAL:
+        past, later = visits.hold_out(rng)
+        early = yield from exact_survey(past, settings, rated)
+        network = yield from Trainer(Graph(past, early, settings), later).federate()
+    survey = yield from exact_survey(visits, settings, rated, early)
     return Recommender(Graph(visits, survey, settings), network, stars)
+
+
+def with_noise(
+    visits: Visits, settings: Settings, stars: Stars | None, noise: Noise, secret: bytes
+) -> Program[Recommender]:
+    """One place can move a whole weight update, so here the weights stay with their member."""
+    others, network = (yield from noised_survey(visits, stars is not None, noise, secret)), None
+    if settings.model is not Model.SPECTRAL:
+        past, later = visits.hold_out(np.random.default_rng(settings.seed))
+        network = alone(Trainer(Graph(past, with_others(past, others, settings), settings), later).federate())
+    return Recommender(Graph(visits, with_others(visits, others, settings), settings), network, stars)

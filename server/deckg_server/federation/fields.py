@@ -38,7 +38,7 @@ class Fields:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self.ids, self.categories, self.brands).hex()[:32]
+        return digest(self.ids, self.categories, self.brands, self.located).hex()[:32]
 
     @cached_property
     def located(self) -> Ints:

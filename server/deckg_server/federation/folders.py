@@ -76,14 +76,9 @@ class MemberFolder:
             raise PrivacyError(f"{run} is gone, and running its plan afresh would spend the budget twice")
         if plan.privacy:
             ledger[plan.fingerprint] = plan.privacy
-            epsilon, delta = (
-                sum(one.epsilon for one in ledger.values()),
-                sum(one.delta for one in ledger.values()),
-            )
-            if epsilon > limit.epsilon * (1 + 1e-9) or delta > limit.delta * (1 + 1e-9):
+            if (spent := sum(one.epsilon for one in ledger.values())) > limit.epsilon + 1e-9:
                 raise PrivacyError(
-                    f"with this plan, this member's runs would add up to ε {epsilon:g} and δ {delta:g}; "
-                    f"agree with --epsilon {epsilon:g} --delta {delta:g}"
+                    f"this member's runs would add up to ε {spent:g}; agree with --epsilon {spent:g}"
                 )
         _make(run)
         self._own.put("ledger", ledger)
@@ -118,7 +113,7 @@ class CoordinatorFolder:
         _make(self.folder)
         write_atomically(self.key_path, key)
         write_atomically(self.certificate_path, certificate, public=True)
-        self.journal.put("places", fields.ids)
+        self.journal.put("catalogue", fields)
         node_keys = {card.name: card.node_key for card in cards}
         write_document(self.invitation_path, Invitation(plan, address, certificate.decode(), node_keys))
         return plan

@@ -182,7 +182,7 @@ class Graph:
         for index, (taste, scale) in enumerate(zip(self._tastes, self._shortlist.scales, strict=True)):
             bands = taste.by_band(people, places) / scale[people][:, None, None]
             score = bands.sum(axis=2, keepdims=True)
-            blend += taste.weight * score
+            blend += taste.weight[people][:, None, None] * score
             tastes[index] = np.arcsinh(2 * np.concatenate([score, bands], axis=2))
         return [np.arcsinh(2 * blend), *tastes]
 

@@ -10,8 +10,9 @@ from deckg.arrays import Ints, expect, expect_below
 from deckg.errors import InputError, PrivacyError, ProtocolError, StoreError
 from deckg.protocol import private_sum
 from deckg.protocol.private_sum import Step
+from deckg.protocol.private_sum.masks import derive
 from deckg_server.federation.accounting import Account, Noise
-from deckg_server.federation.fedgrec import Recommender, fedgrec
+from deckg_server.federation.fedgrec import Recommender, with_exact_totals, with_noise
 from deckg_server.federation.journal import Journal
 from deckg_server.federation.messages import Header, Question, Reply
 from deckg_server.federation.plan import Plan
@@ -39,7 +40,7 @@ def check_consent(plan: Plan, identity: Ed25519PrivateKey, visits: Visits, *, ex
     if identity.public_key().public_bytes_raw() not in plan.keys:
         raise InputError("the plan does not list this member; send its card to the coordinator")
     if visits.fields.fingerprint != plan.catalogue:
-        raise InputError("the catalogue differs from the plan's in its ids, categories or brands")
+        raise InputError("the catalogue differs from the plan's in its ids, categories, brands or positions")
     if plan.privacy is None and not exact:
         raise PrivacyError(
             "the plan asks for exact totals, which can give away histories; agree with --exact"
@@ -60,9 +61,13 @@ class Member:
     ) -> None:
         check_consent(plan, identity, visits, exact=exact)
         self._plan, self._identity, self._journal = plan, identity, journal
-        noise = Noise(plan.privacy, len(plan.members)) if plan.privacy else None
+        noise = Noise(plan.privacy.epsilon, len(plan.members)) if plan.privacy else None
         self._account = Account(noise, len(plan.members))
-        self._program = fedgrec(visits, plan.settings, plan.stars, noise)
+        if noise:
+            secret = derive(identity.private_bytes_raw(), "votes", plan.fingerprint.encode())
+            self._program = with_noise(visits, plan.settings, plan.stars, noise, secret)
+        else:
+            self._program = with_exact_totals(visits, plan.settings, plan.stars)
         self._number = 0
         self._round: _Round | None = None
         self.recommender: Recommender | None = None

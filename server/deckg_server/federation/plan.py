@@ -61,16 +61,13 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Privacy(Struct, frozen=True, forbid_unknown_fields=True):
-    """The guarantee for one person's place, over the whole run."""
+    """The guarantee for one person's place, over the whole run. It is pure: δ is 0."""
 
     epsilon: float = 4.0
-    delta: float = 1e-6
 
     def __post_init__(self) -> None:
-        if not (0.1 <= self.epsilon <= 64 and 1e-12 <= self.delta <= 1e-3):
-            raise InputError(
-                f"ε must be from 0.1 to 64 and δ from 1e-12 to 1e-3, not {self.epsilon:g} and {self.delta:g}"
-            )
+        if not 0.1 <= self.epsilon <= 64:
+            raise InputError(f"ε must be from 0.1 to 64, not {self.epsilon:g}")
 
 
 class Stars(Struct, frozen=True, forbid_unknown_fields=True):

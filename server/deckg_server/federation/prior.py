@@ -7,8 +7,11 @@ from msgspec import Meta, Struct
 
 from deckg.arrays import Floats
 from deckg.errors import PrivacyError
+from deckg_server.federation.accounting import Noise
 from deckg_server.federation.documents import read_document, write_document
-from deckg_server.federation.plan import Privacy
+from deckg_server.federation.fields import Fields
+from deckg_server.federation.noised import public_visitors
+from deckg_server.federation.plan import Plan, Privacy
 
 
 class Prior(Struct, frozen=True):
@@ -16,9 +19,14 @@ class Prior(Struct, frozen=True):
     privacy: Privacy | None
     visitors: dict[str, Annotated[float, Meta(gt=-1e12, lt=1e12)]]  # for each place id, with noise
 
-    @classmethod
-    def of(cls, privacy: Privacy, place_ids: list[str], visitors: Floats) -> "Prior":
-        return cls(1, privacy, dict(zip(place_ids, visitors.round(2).tolist(), strict=True)))
+
+def prior_of(plan: Plan, fields: Fields, tally: Floats | None) -> Prior | None:
+    """None for a run with exact totals."""
+    if plan.privacy is None or tally is None:
+        return None
+    noise = Noise(plan.privacy.epsilon, len(plan.members))
+    visitors = public_visitors(fields, tally, plan.stars is not None, noise)
+    return Prior(1, plan.privacy, dict(zip(fields.ids, visitors.round(3).tolist(), strict=True)))
 
 
 def write_prior(prior: Prior, path: Path) -> None:
@@ -31,7 +39,7 @@ def read_prior(path: Path) -> dict[str, float]:
 
 
 def _noised(prior: Prior, path: Path) -> Prior:
-    # Noise is far finer than a whole visitor, so whole numbers throughout are counts that got none.
+    # Estimates from a noised tally have fractions, so whole numbers throughout are plain counts.
     if prior.privacy is None or all(count % 1 == 0 for count in prior.visitors.values()):
         raise PrivacyError(f"{path} holds exact totals, and only a noised result may go into a pack")
     return prior

@@ -11,7 +11,6 @@ from deckg_server.federation.visits import Visits
 
 PERSON_PRIOR = 12  # ratings at the mean that each estimate starts with
 PLACE_PRIOR = 5
-SPREAD = 0.2  # the variance of one rating about its expectation, on the scale of -1 to 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +23,7 @@ class Biases:
     @classmethod
     def of(cls, visits: Visits, survey: Survey) -> Self:
         pairs, people = visits.pairs, len(visits.people)
-        noise = survey.praise_noise / SPREAD / np.maximum(survey.visitors, 1)
-        place = survey.praise / (survey.visitors + PLACE_PRIOR * (1 + noise))
+        place = survey.praise / (survey.raters + PLACE_PRIOR)
         rated = ~np.isnan(pairs.rating)
         evidence = np.bincount(pairs.person, rated, people) + PERSON_PRIOR
 

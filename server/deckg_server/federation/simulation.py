@@ -14,13 +14,13 @@ from deckg.pack.catalogue import entity_keys
 from deckg_server.catalogue import CheckIns
 from deckg_server.evaluation.splits import select
 from deckg_server.federation.coordinator import coordinate
-from deckg_server.federation.fedgrec import Recommender, fedgrec
+from deckg_server.federation.fedgrec import Recommender, with_exact_totals
 from deckg_server.federation.fields import Fields, lookup
 from deckg_server.federation.journal import Journal
 from deckg_server.federation.member import Member
 from deckg_server.federation.messages import Question, Reply
 from deckg_server.federation.plan import Plan, Privacy, Settings, Stars, check_size
-from deckg_server.federation.prior import Prior
+from deckg_server.federation.prior import Prior, prior_of
 from deckg_server.federation.sums import alone
 from deckg_server.federation.visits import Visits
 from deckg_server.graph.clusters import bisect
@@ -79,7 +79,7 @@ def simulate(
     parts = [check_ins] if scenario.method == "pooled" else divide(fields, check_ins, scenario)
     holdings = [Visits.of(fields, part, friends, stars) for part in parts]
     if scenario.method != "federated":
-        return Outcome([alone(fedgrec(visits, settings, stars, None)) for visits in holdings])
+        return Outcome([alone(with_exact_totals(visits, settings, stars)) for visits in holdings])
 
     identities = {f"member {number}": Ed25519PrivateKey.generate() for number in range(len(holdings))}
     keys = {name: identity.public_key().public_bytes_raw() for name, identity in identities.items()}
@@ -92,8 +92,7 @@ def simulate(
     def ask(questions: Mapping[str, Question]) -> Iterator[Reply]:
         return (members[name].answer(question) for name, question in questions.items())
 
-    visitors = coordinate(plan, ask, Journal()).visitors
-    prior = Prior.of(plan.privacy, fields.ids, visitors) if plan.privacy and visitors is not None else None
+    prior = prior_of(plan, fields, coordinate(plan, ask, Journal()).tally)
     return Outcome([member.recommender for member in members.values() if member.recommender], prior)
 
 

@@ -7,9 +7,10 @@ from functools import cache
 import numpy as np
 from msgspec import structs
 
+from deckg.arrays import Floats
 from deckg.pack.catalogue import entity_keys
 from deckg_server.catalogue import CheckIns
-from deckg_server.evaluation.metrics import Rankings, places_by_person, score, wanted_places
+from deckg_server.evaluation.metrics import Estimate, Rankings, places_by_person, score, wanted_places
 from deckg_server.evaluation.splits import select
 from deckg_server.federation.fields import Fields
 from deckg_server.federation.graph import CANDIDATES
@@ -25,6 +26,13 @@ class Row:
     study: str
     variant: str
     figures: Figures  # means over seeds
+    change: Estimate  # in NDCG@20 from the study's first row, person by person
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    figures: Figures
+    ndcg: Floats  # (people,)
 
 
 def _with(scenario: Scenario, **settings: object) -> Scenario:
@@ -54,7 +62,14 @@ def variants(study: str, base: Scenario) -> dict[str, Scenario]:
                 f"{name} {value}": _with(base, **{name: value}) for name in values for value in values[name]
             }
     noised = {f"ε {epsilon}": replace(base, privacy=Privacy(epsilon)) for epsilon in (1, 4, 16)}
-    return {"alone": replace(base, method="alone"), **noised, "exact": base, "pooled": pooled}
+    alone = replace(base, method="alone")
+    return {
+        "alone": alone,
+        "alone, spectral": _with(alone, model=Model.SPECTRAL),
+        **noised,
+        "exact": base,
+        "pooled": pooled,
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +82,17 @@ class Experiment:
     def run(self, studies: Sequence[str], base: Scenario, seeds: int) -> Iterator[Row]:
         measure = cache(self.measure)
         for study in studies:
+            first = None
             for variant, scenario in variants(study, base).items():
                 runs = [measure(_with(scenario, seed=base.settings.seed + seed)) for seed in range(seeds)]
-                yield Row(
-                    study, variant, {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
-                )
+                figures = {
+                    name: float(np.mean([run.figures[name] for run in runs])) for name in runs[0].figures
+                }
+                ndcg = np.mean([run.ndcg for run in runs], axis=0)
+                first = ndcg if first is None else first
+                yield Row(study, variant, figures, Estimate.of(ndcg - first))
 
-    def measure(self, scenario: Scenario) -> Figures:
+    def measure(self, scenario: Scenario) -> Measurement:
         train, settings = self.train, scenario.settings
         if scenario.method == "pooled":  # a central party never gets the other interactions
             pairs = zip(train.people, train.places, strict=True)
@@ -86,8 +105,8 @@ class Experiment:
             for person, places in outcome.recommend(CANDIDATES).items()
         }
         figures = {f"recall@{cut}": _recall(rankings, wanted, cut) for cut in CUTS}
-        figures["ndcg@20"] = float(score(rankings, wanted)["ndcg@20"].mean())
-        return figures | outcome.rating_errors(self.test)
+        ndcg = score(rankings, wanted)["ndcg@20"]
+        return Measurement(figures | {"ndcg@20": float(ndcg.mean())} | outcome.rating_errors(self.test), ndcg)
 
 
 def _recall(rankings: Rankings, wanted: dict[str, set[str]], cut: int) -> float:

@@ -30,8 +30,9 @@ class Finish(StrEnum):
 class Cost:
     """What a contribution reveals of one person's place."""
 
-    sensitivity: float  # the most that it changes the values, in the Euclidean norm
-    share: float  # of the run's budget
+    sensitivity: int  # the most that it changes the values, which are whole numbers, in the L1 norm
+    epsilon: float  # what the noise is scaled to
+    votes: float = 0.0  # the ε of the noisy votes that the values depend on
 
 
 @dataclass(frozen=True, eq=False)

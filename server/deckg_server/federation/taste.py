@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best
-from deckg_server.federation import crowd
+from deckg_server.federation.crowd import PLACES_PER_DISTRICT
 from deckg_server.federation.spectral import BLOCK, COARSE, SMOOTHING, unit_rows
 from deckg_server.federation.survey import Survey
 from deckg_server.federation.visits import Visits
 
 POPULARITY = 0.4  # the power of its visitors by which a place's score is lifted
-CROWD_WEIGHT = 0.5
+CROWD_WEIGHT = 2
+SHARPNESS = 3  # the power that favours the districts which fit best
 BANDS = np.array([0, 1 / 16, 1 / 8, 1 / 4, 1 / 2])  # where each octave of the spectrum begins
 TOP = 20
 
@@ -24,13 +25,13 @@ class Taste:
     profiles: Floats  # (U, r)
     vectors: Floats  # (N, r)
     lift: Floats  # (N,)
-    weight: float = 1.0
+    weight: Floats  # (U,) in the blend of tastes
 
     def everywhere(self, people: Ints) -> Floats:
         """(B, N)"""
         scores = self.profiles[people] @ self.vectors.T
         scores *= self.lift
-        return scores
+        return np.asarray(scores)
 
     def by_band(self, people: Ints, places: Ints) -> Floats:
         """(B, C, bands) parts that add up to the score of `places` (B, C)."""
@@ -49,7 +50,8 @@ class Taste:
     @cached_property
     def _bands(self) -> Floats:
         rank = self.vectors.shape[1]
-        return np.eye(len(BANDS), dtype=np.float32)[np.digitize(np.arange(rank) / rank, BANDS) - 1]
+        band = np.digitize(np.arange(rank) / rank, BANDS) - 1
+        return np.equal.outer(band, range(len(BANDS))).astype(np.float32)
 
     @cached_property
     def _lengths(self) -> Floats:
@@ -68,12 +70,22 @@ def tastes_of(visits: Visits, survey: Survey) -> list[Taste]:
         history = visits.matrix((degrees[visits.pairs.place] ** -0.5).astype(np.float32))
         profiles = history @ spectrum.vectors * np.sqrt(spectrum.eigenvalues)
         lift = (survey.visitors + SMOOTHING) ** POPULARITY
-        tastes.append(Taste(profiles, spectrum.vectors, lift.astype(np.float32)))
-    if others := survey.crowd:
-        factors = crowd.profiles(visits, others.basis), others.totals, np.sqrt(others.trust)
-        profiles, totals, lift = (factor.astype(np.float32) for factor in factors)
-        tastes.append(Taste(profiles, totals, lift, CROWD_WEIGHT))
+        tastes.append(
+            Taste(profiles, spectrum.vectors, lift.astype(np.float32), np.ones(len(profiles), np.float32))
+        )
+    if survey.crowd is not None:
+        tastes.append(_crowd_taste(visits, survey.crowd, survey.visitors))
     return tastes
+
+
+def _crowd_taste(visits: Visits, crowd: Floats, visitors: Floats) -> Taste:
+    """Districts count by how well they explain a person's places, and the crowd by how well it knows them."""
+    fit = visits.visited @ (crowd / np.sqrt(visitors + SMOOTHING)[:, None]) / (crowd.sum(axis=0) + SMOOTHING)
+    known = visits.visited @ crowd.sum(axis=1) / np.maximum(visits.visited @ visitors, 1)
+    detail = min(1, (crowd.shape[1] - 1) * PLACES_PER_DISTRICT / len(crowd))  # coarse districts say little
+    weight = CROWD_WEIGHT * known * detail**0.5
+    factors = unit_rows(fit**SHARPNESS), crowd, np.ones(len(crowd)), weight
+    return Taste(*(factor.astype(np.float32) for factor in factors))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +110,7 @@ def shortlist(
                 scores = block[row]
                 scores[own] = 0
                 scale[person] = max(scores[best(scores, TOP)].mean(), 1e-4)
-                blend += scores * (taste.weight / scale[person])
+                blend += scores * (taste.weight[person] / scale[person])
             if not tastes and related is not None:
                 blend += np.bincount(related[own].ravel() + 1, minlength=len(blend) + 1)[1:]
             blend[own] = -np.inf

@@ -1,112 +1,84 @@
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import norm, skellam
 
 from deckg.errors import PrivacyError
 from deckg_server.catalogue import CheckIns
-from deckg_server.federation import crowd
-from deckg_server.federation.accounting import SKELLAM_EXCESS, Account, Noise, concentration
-from deckg_server.federation.fedgrec import fedgrec
-from deckg_server.federation.plan import Model, Privacy, Settings, Stars
+from deckg_server.federation.accounting import Account, Noise
+from deckg_server.federation.crowd import Districts
+from deckg_server.federation.fedgrec import with_noise
+from deckg_server.federation.noised import noised_survey
+from deckg_server.federation.plan import Model, Settings, Stars
 from deckg_server.federation.sums import Contribution, Cost, Total
-from deckg_server.federation.survey import RATINGS_SENSITIVITY, count_visitors, sum_praise
 from deckg_server.federation.visits import Visits
 
-NOISE = Noise(Privacy(), 5)
+NOISE, SECRET = Noise(4, 5), bytes(32)
 
 
-@pytest.mark.parametrize("privacy", [Privacy(0.1), Privacy(1), Privacy(), Privacy(16, 1e-9)])
-def test_the_budget_is_safe_and_near_the_gaussian_mechanisms_own(privacy):
-    def delta(epsilon):
-        shift = math.sqrt(2 * concentration(privacy))
-        return norm.cdf(shift / 2 - epsilon / shift) - math.exp(epsilon) * norm.cdf(
-            -shift / 2 - epsilon / shift
-        )
-
-    assert delta(privacy.epsilon) < privacy.delta < delta(0.8 * privacy.epsilon)
+def contributions(program):
+    sent = [next(program)]
+    with pytest.raises(StopIteration):
+        while True:
+            sent.append(program.send(Total(sent[-1].values)))
+    return sent
 
 
-@pytest.mark.parametrize(("shift", "order"), [(1, 2), (3, 2), (3, 8), (10, 4)])
-def test_skellam_noise_keeps_its_renyi_bound(shift, order):
-    rho = 0.05
-    half = (shift**2 / (2 * rho) + SKELLAM_EXCESS) / 2
-    outcomes = np.arange(-50 * shift, 50 * shift)
-    with_place, without = skellam.pmf(outcomes - shift, half, half), skellam.pmf(outcomes, half, half)
-    divergence = np.log(np.sum(without * (with_place / without) ** order)) / (order - 1)
-    assert 0.7 * order * rho < divergence <= order * rho
+@given(st.lists(st.tuples(st.integers(0, 30), st.sampled_from([1, 2.5, 5])), max_size=20), st.integers(1, 90))
+def test_given_the_votes_one_place_changes_each_sum_within_its_sensitivity(fields, history, rating):
+    def sums(rows):
+        others = [("other", f"p{n}", 3) for n in range(12)]
+        people, places, ratings = zip(*others, ("u", "p99", 3), *rows, strict=True)
+        visits = Visits.of(fields, CheckIns(people, places, ratings=np.array(ratings)), stars=Stars(1, 5))
+        return contributions(noised_survey(visits, True, NOISE, SECRET))
+
+    rows = [("u", f"p{place}", stars) for place, stars in history]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("deckg_server.federation.crowd.vote", lambda *_: 1)
+        pairs = zip(sums(rows), sums(rows + [("u", "p50", rating)] * 3), strict=True)
+    for before, after in pairs:
+        assert (after.values % 1 == 0).all()
+        assert np.abs(after.values - before.values).sum() <= after.cost.sensitivity
 
 
-def one_more_place(fields, ratings):
-    """A person with and without their last place, beside someone else."""
-    places = [f"p{number}" for number in range(len(ratings))]
-    return [
-        Visits.of(
-            fields,
-            CheckIns(
-                ["other", *"u" * count],
-                ["p0", *places[:count]],
-                ratings=np.array([3, *ratings[:count]], float),
-            ),
-            stars=Stars(-100, 100),
-        )
-        for count in (len(ratings) - 1, len(ratings))
-    ]
-
-
-@given(st.lists(st.sampled_from([-100, 0, 100]), min_size=1, max_size=40))
-def test_one_place_moves_counts_and_ratings_within_their_bounds(fields, ratings):
-    before, after = one_more_place(fields, ratings)
-    assert np.linalg.norm(count_visitors(after) - count_visitors(before)) == 1
-    assert np.linalg.norm(sum_praise(after) - sum_praise(before)) <= RATINGS_SENSITIVITY
-
-
-@given(
-    st.integers(0, 60),
-    st.floats(0, 2 * math.pi),
-    st.floats(0, 1.5),
-    st.sampled_from([1, 1e9, np.nan, np.inf]),
-)
-def test_one_place_moves_profiles_within_their_bound_for_any_basis(fields, others, angle, length, last):
-    before, after = one_more_place(fields, [0] * (others + 1))
-    basis = np.tile([length, 0], (len(fields), 1)).astype(float)
-    basis[fields.ids.index(f"p{others}")] = last * math.cos(angle), last * math.sin(angle)
-    assert np.linalg.norm(crowd.product(after, basis) - crowd.product(before, basis)) <= crowd.SENSITIVITY
-
-
-def test_the_profile_bound_holds_for_every_size_of_history():
-    d = np.arange(1, 10**6)
-    moved = np.sqrt(d) * (1 / (crowd.DAMPING * np.sqrt(d + 1)) + 1 - np.sqrt(d / (d + 1)))
-    assert 0.99 * crowd.SENSITIVITY < np.hypot(1, moved).max() <= crowd.SENSITIVITY
+def test_votes_are_as_noisy_as_their_cost_says(fields):
+    people = [f"u{number}" for number in range(6000)]
+    tally = next(noised_survey(Visits.of(fields, CheckIns(people, ["p1"] * 6000)), False, NOISE, SECRET))
+    elsewhere, home = sorted(tally.values.sum(axis=0))
+    assert math.log(home / elsewhere) == pytest.approx(tally.cost.votes, abs=0.1)
 
 
 @pytest.mark.parametrize(("members", "honest"), [(3, 2), (5, 4), (7, 5)])
-def test_the_honest_members_alone_make_a_full_dose(members, honest):
-    zeros = Contribution("test", np.zeros(50_000), Cost(2, 0.5))
-    shares = [Account(Noise(Privacy(), members), members).release(zeros) for _ in range(honest)]
-    total = sum(share.integers / share.scale for share in shares)
-    assert total.var() == pytest.approx((2 * 1.01) ** 2 / concentration(Privacy()), rel=0.04)
+def test_the_honest_members_alone_make_discrete_laplace_noise(members, honest):
+    zeros = Contribution("test", np.zeros(200_000), Cost(2, 1.5))
+    seen = Counter(sum(Account(Noise(4, members), members).release(zeros).integers for _ in range(honest)))
+    for step in (0, 1, 2):
+        assert math.log(seen[step] / seen[step + 1]) == pytest.approx(1.5 / 2, abs=0.08)
 
 
 def test_nothing_unbounded_or_past_the_budget_gets_out():
     account = Account(NOISE, 5)
-    account.release(Contribution("visitors", np.zeros(3), Cost(1, 0.6)))
-    for cost in (None, Cost(1, 0.6)):
+    account.release(Contribution("tally", np.zeros(3), Cost(1, 2, votes=1)))
+    for cost in (None, Cost(1, 1.5)):
         with pytest.raises(PrivacyError, match="does not cover"):
             account.release(Contribution("weights", np.zeros(3), cost))
 
 
 @pytest.mark.parametrize("model", Model)
 @pytest.mark.parametrize("stars", [None, Stars(1, 5)])
-def test_a_run_with_noise_spends_exactly_its_budget(visits, model, stars):
-    program, account = fedgrec(visits, Settings(model, rounds=1), stars, NOISE), Account(NOISE, 5)
-    contribution = next(program)
-    while account.release(contribution) and account.spent < 1 - 1e-9:
-        contribution = program.send(Total(contribution.values))
-    assert account.spent == pytest.approx(1)
-    if model is Model.SPECTRAL:
-        with pytest.raises(StopIteration):
-            program.send(Total(contribution.values))
+def test_a_run_with_noise_spends_exactly_its_budget(visits, model, stars, monkeypatch):
+    monkeypatch.setattr("deckg_server.federation.training.STEPS", (1, 1))
+    account = Account(NOISE, 5)
+    for contribution in contributions(with_noise(visits, Settings(model, rounds=1), stars, NOISE, SECRET)):
+        account.release(contribution)
+    assert account.spent == pytest.approx(NOISE.epsilon)
+
+
+def test_denoising_brings_a_tally_nearer_to_the_truth(visits):
+    rng, districts = np.random.default_rng(0), Districts.of(visits.fields, 4)
+    truth = districts.tally(visits, districts.vote(visits, 1, rng))
+    noised = truth + rng.laplace(0, 2, truth.shape)
+    assert np.mean((districts.denoise(noised, 8) - truth) ** 2) < 0.6 * np.mean((noised - truth) ** 2)

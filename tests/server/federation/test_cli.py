@@ -41,7 +41,7 @@ def test_simulate_adds_noise_by_default_and_writes_its_results():
     output = federate(
         "simulate", *DATA, "--model=spectral", "--rankings=top.csv", "--prior=prior.json", "--json"
     )
-    assert json.loads(output) == {"people": 60, "privacy": {"epsilon": 4, "delta": 1e-6}}
+    assert json.loads(output) == {"people": 60, "privacy": {"epsilon": 4}}
     assert len(Path("top.csv").read_text().splitlines()) == 1 + 60 * 20
     assert len(read_prior(Path("prior.json"))) == 200
 

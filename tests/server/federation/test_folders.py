@@ -7,7 +7,7 @@ from deckg.errors import InputError, PrivacyError, StoreError
 from deckg_server.federation.folders import MemberFolder, exclusively, host_and_port
 from deckg_server.federation.plan import Plan, Privacy, Settings
 
-PLAN = Plan(1, "first", "", {name: name.encode() * 32 for name in "abc"}, Privacy(3, 1e-7), None, Settings())
+PLAN = Plan(1, "first", "", {name: name.encode() * 32 for name in "abc"}, Privacy(3), None, Settings())
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from deckg_server.federation.coordinator import coordinate
 from deckg_server.federation.journal import Journal
 from deckg_server.federation.member import Member
 from deckg_server.federation.messages import Question, Reply
-from deckg_server.federation.plan import Model, Plan, Privacy, Settings
+from deckg_server.federation.plan import Model, Plan, Privacy, Settings, Stars
 from deckg_server.federation.simulation import Scenario, divide
 from deckg_server.federation.sums import Total
 from deckg_server.federation.visits import Visits
@@ -30,9 +30,11 @@ class Federation:
     def __init__(self, fields, check_ins, folder, privacy, settings):
         self.identities = {name: Ed25519PrivateKey.generate() for name in "abc"}
         keys = {name: key.public_key().public_bytes_raw() for name, key in self.identities.items()}
-        self.plan = Plan(1, "run", fields.fingerprint, keys, privacy, None, settings)
+        self.plan = Plan(1, "run", fields.fingerprint, keys, privacy, Stars(1, 5), settings)
         parts = divide(fields, check_ins, Scenario(settings, privacy, 3))
-        self.visits = {name: Visits.of(fields, part) for name, part in zip("abc", parts, strict=True)}
+        self.visits = {
+            name: Visits.of(fields, part, stars=Stars(1, 5)) for name, part in zip("abc", parts, strict=True)
+        }
         self.folder, self.said = folder, {}
         for name in [*"abc", "hub"]:
             (folder / name).mkdir(parents=True)
@@ -97,16 +99,16 @@ def test_a_resumed_run_ends_with_the_same_model(fields, check_ins, tmp_path, mon
     )
     settings = Settings(rounds=3, dimension=8)
     smooth, rough = (Federation(fields, check_ins, tmp_path / name, None, settings) for name in "xy")
-    assert smooth.run().visitors is None
-    rough.run_with_kills([("a", 3, Step.MASK), ("b", 9, Step.ADVERTISE), ("c", 10, Step.CONFIRM)])
+    assert smooth.run().tally is None
+    rough.run_with_kills([("a", 3, Step.MASK), ("b", 10, Step.ADVERTISE), ("c", 11, Step.CONFIRM)])
     assert rough.rankings() == smooth.rankings()
     assert all(member.recommender.network.personal.output.any() for member in rough.members.values())
 
 
 def test_the_coordinator_sees_masks_and_a_noised_total(noised):
-    visitors = noised.run().visitors
+    tally = noised.run().tally
     truth = sum(visits.visited.sum(axis=0) for visits in noised.visits.values())
-    assert 2 < (visitors - truth).std() < 4.5
+    assert 0.3 < (tally.sum(axis=1) - truth).std() < 1.2
     masked = wire.decode(wire.decode(noised.said["a", 0, Step.MASK], Reply).body, Answer).body
     assert np.median(np.abs(np.frombuffer(masked, "<i8").astype(float))) > 2.0**58
 
@@ -140,7 +142,7 @@ def test_rounds_cannot_be_repeated_or_skipped(noised, fields):
             noised.members["a"].answer(Question(number, Step.ADVERTISE, total=Total(np.zeros(len(fields)))))
 
 
-@pytest.mark.parametrize("values", [np.zeros(3), np.full(200, np.nan), np.full(200, 1e300)])
+@pytest.mark.parametrize("values", [np.zeros(3), np.full((200, 2), np.nan), np.full((200, 2), 1e300)])
 def test_a_false_total_is_refused(noised, values):
     noised.stop_at(0, Step.UNMASK)
     with pytest.raises(ProtocolError, match="false total"):

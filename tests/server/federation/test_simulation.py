@@ -53,14 +53,14 @@ def test_a_federation_beats_its_members_alone(town, residents):
     rated = replace(residents, ratings=Fields.of(town).rows(residents.places) % 5 + 1.0)
     experiment = Experiment(Fields.of(town), *split(replace(rated, times=None)), ())
     together, apart = experiment.measure(SPECTRAL), experiment.measure(replace(SPECTRAL, method="alone"))
-    assert together["ndcg@20"] > 1.1 * apart["ndcg@20"]
-    assert together["rmse"] < 0.9 * apart["rmse"]
+    assert together.figures["ndcg@20"] > 1.1 * apart.figures["ndcg@20"]
+    assert together.figures["rmse"] < 0.9 * apart.figures["rmse"]
 
 
 def test_training_improves_on_the_spectral_start(town, residents):
     experiment = Experiment(Fields.of(town), *split(residents), ())
     both = Scenario(Settings(dimension=8, rounds=5, neighbours=5), None, 3)
-    assert experiment.measure(both)["ndcg@20"] > 1.03 * experiment.measure(SPECTRAL)["ndcg@20"]
+    assert experiment.measure(both).ndcg.mean() > 1.03 * experiment.measure(SPECTRAL).ndcg.mean()
 
 
 @pytest.mark.parametrize("how", ["random", "geography"])
