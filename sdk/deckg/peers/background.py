@@ -105,6 +105,7 @@ def interruption() -> asyncio.Event:
 def log_to_stderr() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
+    logging.getLogger("zeroconf").setLevel(logging.ERROR)  # it warns, with a traceback, of every lost address
 
 
 def _uncancellable() -> Future[T]:

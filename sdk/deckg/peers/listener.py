@@ -8,7 +8,7 @@ import ssl
 import time
 from collections import Counter, OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -98,6 +98,7 @@ class Listener:
         self._admit, self._most = admit, connections
         self._rates = RateLimit()
         self._opened: dict[socket.socket, float] = {}
+        self._door = AsyncExitStack()
 
     @asynccontextmanager
     async def listening(
@@ -113,31 +114,39 @@ class Listener:
             keepalive_timeout=5,
             shutdown_timeout=0.5,
         )
+        await runner.setup()
+        assert runner.server is not None
+        self._http = runner.server
+        try:
+            yield await self.bind(host, port)
+        finally:
+            await self._door.aclose()
+            await runner.cleanup()
+            for connection in self._opened:
+                _hang_up(connection)
+            await asyncio.sleep(0.01)  # for their transports to notice
+
+    async def bind(self, host: str, port: int) -> Address:
+        """While listening: accept at this address, in place of the last."""
         try:
             door = socket.create_server((host, port), backlog=1024)
         except OSError as error:
             raise NetworkError(f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}") from error
-        with door:
-            door.setblocking(False)
-            await runner.setup()
-            assert runner.server is not None
-            try:
-                async with running([self._accept(door, runner.server)]):
-                    yield Address(host, door.getsockname()[1])
-            finally:
-                await runner.cleanup()
-                for connection in self._opened:
-                    _hang_up(connection)
-                await asyncio.sleep(0.01)  # for their transports to notice
+        door.setblocking(False)
+        last, self._door = self._door, AsyncExitStack()
+        self._door.enter_context(door)
+        await self._door.enter_async_context(running([self._accept(door)]))
+        await last.aclose()
+        return Address(host, door.getsockname()[1])
 
-    async def _accept(self, door: socket.socket, http: web.Server) -> None:
+    async def _accept(self, door: socket.socket) -> None:
         """asyncio's own server accepts without limit, and every TLS connection holds a 256 KiB buffer."""
         loop = asyncio.get_running_loop()
 
         async def shake_hands(connection: socket.socket) -> None:
             with suppress(OSError):
                 await loop.connect_accepted_socket(
-                    http, connection, ssl=self.context, ssl_handshake_timeout=HANDSHAKE_SECONDS
+                    self._http, connection, ssl=self.context, ssl_handshake_timeout=HANDSHAKE_SECONDS
                 )
 
         async with asyncio.TaskGroup() as handshakes:

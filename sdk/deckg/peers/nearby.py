@@ -81,7 +81,7 @@ class Nearby:
         return newest
 
     async def _stay_on_network(self) -> None:
-        """Announce and browse until the interfaces change; the next network then sees a new name and key."""
+        """Announce and browse until the interfaces change. The next network sees a new name, port and key."""
         node, options = self._node, self._node.options
         on = discovery.interfaces(options.host)
         if options.mdns:
@@ -94,7 +94,7 @@ class Nearby:
         else:
             await discovery.until_changed(options.host, on, options.peer_interval)
         log.info("the network has changed")
-        node.change_disguise()
+        await node.change_disguise()
         self._announced.clear()
         for address in self._leads:
             self._suggest(address)

@@ -101,9 +101,11 @@ class Node:
         host = "127.0.0.1" if self.options.host == "0.0.0.0" else self.options.host
         self._presence.publish(Listening(Address(host, self.port), self.introduction.pin))
 
-    def change_disguise(self) -> None:
+    async def change_disguise(self) -> None:
         """So that a stranger cannot recognise the listener on another network."""
         self.introduction, self.listener.context = self._disguise()
+        if self.options.port == 0:
+            self.port = (await self.listener.bind(self.options.host, 0)).port
         self.publish()
 
     def _disguise(self) -> tuple[Introduction, ssl.SSLContext]:

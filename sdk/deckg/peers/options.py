@@ -15,7 +15,7 @@ class Options:
     host: str = "0.0.0.0"
     """The IPv4 address to listen on. With 127.0.0.1, mDNS stays on loopback too."""
     port: int = 0
-    """0 takes a free port, which differs from run to run."""
+    """0 takes a free port, which differs from run to run and from network to network."""
     peers: tuple[str, ...] = ()
     """HOST:PORT of devices that mDNS does not find."""
     mdns: bool = True

@@ -65,6 +65,8 @@ class Server:
     async def update(self) -> News:
         """Fetch a newer pack and revocations. This says nothing about the history."""
         news = await self.call(calls.NEWS, Empty())
+        if news.last_sync:
+            await asyncio.to_thread(self._home.ledger.heard_of, "sync", news.last_sync)
         await catch_up(self._home, self._model, self.call, news.versions, calls.PACK)
         return news
 
@@ -76,8 +78,6 @@ class Server:
     def _compose(self, news: News) -> tuple[bytes, SyncRequest]:
         """The tag stays until the answer is stored, so a retry finds its message in the ledger."""
         home = self._home
-        if news.last_sync:
-            home.ledger.heard_of("sync", news.last_sync)
         tag, _ = _remembered(home, "sync_tag", secrets.token_bytes(16))
         body = home.ledger.release_sync(home.pack(), tag, "the server", news.districts)
         return tag, wire.decode(body, SyncRequest)

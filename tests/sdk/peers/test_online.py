@@ -67,15 +67,25 @@ async def test_mdns_announces_nothing_stable(fleet):
     assert name(device) not in first.name
 
 
-async def test_a_new_network_sees_a_new_certificate(fleet, monkeypatch):
+async def test_a_new_network_sees_a_new_port_and_certificate(fleet, monkeypatch):
     a, b = fleet.device(), fleet.device()
-    async with a.online(quick()) as address, b.online(quick(address)):
-        await until(lambda: live(b))
+    network, looks = "127.0.0.1/8", []
+
+    def interfaces(host):
+        looks.append(IPv4Interface(network))
+        return looks[-1:]
+
+    monkeypatch.setattr(discovery, "interfaces", interfaces)
+    async with a.online(quick()) as address:
         before = listening(a._home.folder).pin
-        monkeypatch.setattr(discovery, "interfaces", lambda host: [IPv4Interface("127.0.0.1/9")])
+        await until(lambda: looks)
+        network = "127.0.0.1/9"
         await until(lambda: listening(a._home.folder).pin != before)
-        await until(lambda: live(b))
+        moved = listening(a._home.folder).address
+        assert moved.port != address.port
         assert (await call_peer(b, a, calls.INTRODUCE, Empty())).pin != before
+        async with fleet.device().online(quick(moved)):
+            await until(lambda: live(a))
 
 
 async def test_a_stranger_who_connects_learns_no_identity(fleet):
