@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from deckg.errors import InputError
+from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import Pack, Prior
 from deckg_export.heads import shipped_heads
 from deckg_export.quantise import quantise
@@ -52,8 +54,14 @@ def build_city(
         models=export_models(),
         discovery_head=heads.discovery,
         habit_head=heads.habit,
-        prior=Prior(np.array([visitors.get(id_, 0) for id_ in catalogue.ids], np.float32))
-        if visitors
-        else None,
+        prior=_prior(catalogue, visitors) if visitors else None,
     )
     return Build(pack, StoredGraph(graph.triples, make_template(), pretrained.checkpoint))
+
+
+def _prior(catalogue: Catalogue, visitors: dict[str, float]) -> Prior:
+    counts = np.array([visitors.get(place_id, 0) for place_id in catalogue.ids], np.float32)
+    if not counts.any():
+        raise InputError("the prior names no place of this catalogue")
+    # Only noise makes a count negative, so the negative ones show how much of it there is.
+    return Prior(counts, float(np.square(counts[counts < 0]).mean()) if (counts < 0).any() else 0.0)

@@ -1,52 +1,43 @@
-"""Signals for places that are new to the owner: closeness, taste, crowd and prominence."""
+"""Signals for places that are new to the owner: closeness, taste, crowd and prominence.
+
+Most are log-ratios: how much likelier the owner is to go to such a place than anyone is. Unlike
+counts, those mean the same in a village and in a metropolis, so one head suits both.
+"""
 
 from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, spans
+from deckg.arrays import Floats, Ints, best
 from deckg.geography import points, squared_distances
-from deckg.learning.crowd import Crowd, CrowdView
+from deckg.learning.crowd import Affinity, Crowd
 from deckg.learning.embeddings import Scores, Taste
 from deckg.learning.engine import Engine
 from deckg.learning.visits import Visits
 from deckg.pack.catalogue import NOTHING, Edge
 
-# The owner's places that share an attribute with the candidate.
-SHARED = {
-    "same_category": Edge.CATEGORY,
-    "same_group": Edge.GROUP,
-    "same_top": Edge.TOP,
-    "same_brand": Edge.BRAND,
-    "same_segment": Edge.SEGMENT,
-    "same_link": Edge.EXTRA,
+# The owner's places with the candidate's attribute, against the number that anyone with as many places
+# would have. The figure is added to both, so that one visit to a rare kind of place is not a passion.
+PREFERENCES = {
+    "category": (Edge.CATEGORY, 1.0),
+    "category_group": (Edge.GROUP, 1.0),
+    "top_category": (Edge.TOP, 1.0),
+    "brand": (Edge.BRAND, 0.3),
+    "link": (Edge.EXTRA, 1.0),
 }
-# How many places of the catalogue do.
-SIZES = {
-    "category_size": Edge.CATEGORY,
-    "top_size": Edge.TOP,
-    "brand_size": Edge.BRAND,
-    "segment_size": Edge.SEGMENT,
-    "link_size": Edge.EXTRA,
-}
+SIZES = {"category_size": Edge.CATEGORY, "brand_size": Edge.BRAND, "segment_size": Edge.SEGMENT}
+RINGS = np.array([0.3, 0.2, 0.3], np.float32)  # shares of outings: same, bordering and near segments
 KERNELS = {"within_150m": 150, "within_600m": 600, "within_3km": 3000, "within_15km": 15_000}
 SIGNALS = (
-    *SHARED,
-    "bordering",
-    "near",
-    *KERNELS,
-    *SIZES,
-    "described",
-    "own_circle",
-    "like_minded",
-    "everyone",
-    "pretrained",
-    "propagated",
-    "paired",
+    *("segments", *KERNELS),  # closeness
+    *(*PREFERENCES, "pretrained", "propagated"),  # taste
+    *("like_minded", "everyone", "paired"),  # crowd
+    *("prominence", *SIZES),  # prominence
 )
 CONDITIONS = ("always", "positions", "crowd", "paired")
-MAX_ANCHORS = 1000
+LIKELIEST, SAMPLED = 250, 125
+MAX_ANCHORS = 1000  # of the owner's positions, an even sample of this many stands for all
 
 
 class Discovery:
@@ -56,103 +47,113 @@ class Discovery:
         self, engine: Engine, visits: Visits, crowd: Crowd, contributed: Mapping[bytes, Ints], taste: Taste
     ) -> None:
         self.engine, self.own = engine, visits.own
-        self._spots = visits.spots
-        self._crowd = CrowdView(crowd, self.own, contributed)
-        self.scores = Scores(engine, taste)
+        self._spots, self._crowd = visits.spots, crowd
+        self._affinity = Affinity(crowd, self.own, contributed)
+        self._scores = Scores(engine, taste)
         catalogue = engine.catalogue
-        size = len(catalogue.sizes)
-        self._shared = {
-            name: np.bincount(catalogue.edges[e, self.own], minlength=size).astype(np.float32)
-            for name, e in SHARED.items()
-        }
-        for counts in self._shared.values():
-            counts[NOTHING] = 0
-        segments = catalogue.edges[Edge.SEGMENT, self.own]
-        log_sizes = np.arcsinh(catalogue.sizes)
-        self._tables: dict[str, tuple[Edge, Floats]] = {
-            **{name: (SHARED[name], np.arcsinh(counts)) for name, counts in self._shared.items()},
-            **{name: (edge, log_sizes) for name, edge in SIZES.items()},
-        }
-        for name, pairs, offsets in (
-            ("bordering", catalogue.borders, engine.border_offsets),
-            ("near", catalogue.near, engine.near_offsets),
-        ):
-            counts = np.bincount(pairs[1, spans(offsets, segments)[1]], minlength=size)
-            self._tables[name] = (Edge.SEGMENT, np.arcsinh(counts, dtype=np.float32))
-        paired = self.scores.place_lifts.copy()
-        paired[self.own] = 0
+        self._counts = np.zeros((Edge.EXTRA + 1, len(catalogue.sizes)), np.float32)
+        np.add.at(self._counts, (np.arange(Edge.EXTRA + 1)[:, None], catalogue.edges[: Edge.EXTRA + 1, self.own]), 1)
+        self._counts[:, NOTHING] = 0
+        self._totals = self._counts.sum(axis=1)
+        self._segment_counts = catalogue.widened(self._counts[Edge.SEGMENT])
+        self._paired_rows = np.setdiff1d(self._scores.lifted_places, self.own, assume_unique=True)
         self.conditions = {
             "always": 1.0,
             "positions": float(engine.has_positions),
             "crowd": crowd.strength,
-            "paired": float(paired.any()),
+            "paired": float(-np.expm1(-len(self._paired_rows) / 200)),
         }
+
+    def at(self, rows: Ints) -> Floats:
+        """(n, S) for places that the owner has not been to."""
+        pretrained, propagated, paired = self._scores.parts(rows)
+        embedding = {"pretrained": pretrained, "propagated": np.arcsinh(propagated), "paired": _paired(paired)}
+        return self._matrix(rows, embedding | self._affinity.at(rows), left_out=0)
+
+    def at_own_places(self) -> Floats:
+        """(n, S) each as if the owner had never been there. The embeddings' signals cannot unlearn, so are 0."""
+        return self._matrix(self.own, self._affinity.at_own_places(), left_out=1)
+
+    def offsets(self, rows: Ints | slice) -> Floats:
+        """(n,) log-odds that no head weighs: the operator's word, and prominence until there is evidence."""
+        catalogue = self.engine.catalogue
+        ignorance = (1 - self._crowd.strength) * 2 / (2 + len(self.own))
+        return catalogue.featured[rows] + np.float32(ignorance) * catalogue.prominence[rows]
+
+    def options(self, weights: Floats, besides: Ints) -> tuple[Ints, Floats]:
+        """Rows for a softmax over the catalogue to train on, and the log of how many places each stands for.
+
+        They are the likeliest places, and an even sample of the rest. Own places and `besides` are not in it.
+        """
+        rough = self.sweep(weights)
+        rough[besides] = rough[self.engine.catalogue.on_request] = -np.inf
+        likeliest = best(rough, LIKELIEST)
+        rough[likeliest] = -np.inf
+        step = max(1, len(rough) // SAMPLED)
+        sample = np.arange(len(self.own) % step, len(rough), step)[: 2 * SAMPLED]
+        sample = sample[np.isfinite(rough[sample])]
+        stands_for = np.repeat(np.log([1, step], dtype=np.float32), [len(likeliest), len(sample)])
+        return np.concatenate([likeliest, sample]), stands_for
+
+    def sweep(self, weights: Floats) -> Floats:
+        """(P,) a rough score of every place, good enough to choose candidates by."""
+        catalogue, weight = self.engine.catalogue, dict(zip(SIGNALS, weights, strict=True))
+        scores = self.offsets(slice(None)) + weight["prominence"] * catalogue.prominence
+        for edge in Edge:
+            attributes = self.engine.attributes_of[edge]
+            if len(attributes):
+                found = self._of_attributes(edge, attributes, left_out=0)
+                table = np.zeros(len(catalogue.sizes), np.float32)
+                table[attributes] = sum(weight[name] * values for name, values in found.items())
+                if edge == Edge.SEGMENT and self.engine.has_positions:
+                    segments, centres = self.engine.segment_centres
+                    table[segments] += sum(weight[n] * v for n, v in self._closeness(centres).items())
+                scores += table.take(catalogue.edges[edge])
+        scores[self._crowd.busiest[0]] += sum(weight[n] * v for n, v in self._affinity.at_busiest().items())
+        scores[self._paired_rows] += weight["paired"] * _paired(self._scores.place_lifts[self._paired_rows])
+        scores[self.own] = -np.inf
+        return np.asarray(scores)
+
+    def _matrix(self, rows: Ints, found: dict[str, Floats], left_out: int) -> Floats:
+        catalogue = self.engine.catalogue
+        found["prominence"] = catalogue.prominence[rows]
+        for edge in Edge:
+            found |= self._of_attributes(edge, catalogue.edges[edge, rows], left_out)
+        if self.engine.has_positions:
+            found |= self._closeness(self.engine.points(rows), left_out)
+        matrix = np.zeros((len(rows), len(SIGNALS)), np.float32)
+        for name, values in found.items():
+            matrix[:, SIGNALS.index(name)] = values
+        return matrix
+
+    def _of_attributes(self, edge: Edge, attributes: Ints, left_out: int) -> dict[str, Floats]:
+        """The signals that depend on one of a place's attributes, less `left_out` of the owner's places with it."""
+        total = max(self._totals[edge] - left_out, 0)
+        found = {name: self.engine.log_sizes[edge, attributes] for name, e in SIZES.items() if e == edge}
+        for name, (e, doubt) in PREFERENCES.items():
+            if e == edge:
+                observed = np.maximum(self._counts[edge, attributes] - left_out, 0)
+                found[name] = np.log((observed + doubt) / (total * self._crowd.shares[edge, attributes] + doubt))
+        if edge == Edge.SEGMENT:
+            counts = np.maximum(self._segment_counts[:, attributes] - left_out, 0)
+            ratios = RINGS @ (counts / self._crowd.segment_shares[:, attributes]) + (1 - RINGS.sum()) * total
+            found["segments"] = (attributes != NOTHING) * np.log((ratios + 2) / (total + 2))
+        return found
 
     @cached_property
     def _anchors(self) -> Floats:
         return np.vstack([self.engine.points(self.own), points(*self._spots.T)])
 
-    def _closeness(self, at: Floats, own: bool = False) -> dict[str, Floats]:
-        squares = squared_distances(at, self._anchors)
-        if own:
-            np.fill_diagonal(squares, np.inf)
-        distances = np.sqrt(squares)
+    def _closeness(self, at: Floats, left_out: int = 0) -> dict[str, Floats]:
+        step = -(-len(self._anchors) // MAX_ANCHORS) or 1
+        distances = np.sqrt(squared_distances(at, self._anchors[::step]))
+        if left_out:
+            np.fill_diagonal(distances[::step], np.inf)
         return {
-            name: np.arcsinh(np.exp(distances * np.float32(-1 / width)).sum(axis=1))
+            name: np.arcsinh(step * np.exp(distances * np.float32(-1 / width)).sum(axis=1))
             for name, width in KERNELS.items()
         }
 
-    def at(self, rows: Ints) -> Floats:
-        """(n, S)"""
-        found = self._from_tables(rows) | self._crowd.at(rows)
-        if self.engine.has_positions:
-            found |= self._closeness(self.engine.points(rows))
-        pretrained, propagated, paired = self.scores.parts(rows)
-        found |= {
-            "pretrained": pretrained,
-            "propagated": np.arcsinh(propagated),
-            "paired": np.arcsinh(100 * paired),
-        }
-        return _matrix(found, len(rows))
 
-    def at_own_places(self) -> Floats:
-        """(n, S) each own place as it would look had the owner never been there."""
-        found = self._from_tables(self.own) | self._crowd.at_own_places()
-        for name, counts in self._shared.items():
-            found[name] = np.arcsinh(
-                np.maximum(counts[self.engine.catalogue.edges[SHARED[name], self.own]] - 1, 0)
-            )
-        if self.engine.has_positions:
-            found |= self._closeness(self.engine.points(self.own), own=True)
-        return _matrix(found, len(self.own))
-
-    def _from_tables(self, rows: Ints) -> dict[str, Floats]:
-        edges = self.engine.catalogue.edges[:, rows]
-        found = {name: table[edges[edge]] for name, (edge, table) in self._tables.items()}
-        return found | {"described": edges.any(axis=0).astype(np.float32)}
-
-    def sweep(self, weights: Floats) -> Floats:
-        """(P,) a rough score of every place, good enough to choose candidates by."""
-        catalogue, weight = self.engine.catalogue, dict(zip(SIGNALS, weights, strict=True))
-        tables = np.zeros((Edge.EXTRA + 1, len(catalogue.sizes)), np.float32)
-        for name, (edge, table) in self._tables.items():
-            tables[edge] += weight[name] * table
-        if self.engine.has_positions:
-            segments, centres = self.engine.segment_centres
-            tables[Edge.SEGMENT, segments] += sum(weight[n] * v for n, v in self._closeness(centres).items())
-        scores = catalogue.prominence + weight["described"] * catalogue.edges.any(axis=0)
-        for table, edge in zip(tables, catalogue.edges, strict=False):
-            if table.any():
-                scores += table.take(edge)
-        scores[self._crowd.crowd.busiest] += sum(weight[n] * v for n, v in self._crowd.at_busiest().items())
-        if self.conditions["paired"]:
-            rows = np.flatnonzero(self.scores.place_lifts)
-            scores[rows] += weight["paired"] * np.arcsinh(100 * self.scores.place_lifts[rows])
-        return scores
-
-
-def _matrix(found: Mapping[str, Floats], count: int) -> Floats:
-    matrix = np.zeros((count, len(SIGNALS)), np.float32)
-    for column, name in enumerate(SIGNALS):
-        matrix[:, column] = found.get(name, 0)
-    return matrix
+def _paired(lifts: Floats) -> Floats:
+    return np.arcsinh(5 * lifts)

@@ -18,8 +18,8 @@ USER_LENGTH = 2.0
 @dataclass(frozen=True)
 class Training:
     steps: int = 8
-    user_rate: float = 4.0
-    rate: float = 1.0  # γ
+    user_rate: float = 1.0
+    rate: float = 20.0  # γ
     pull: float = 0.1  # towards the pretrained values, each step
     mu: float = 0.5  # μ: the neighbours' share of the loss
 
@@ -176,6 +176,7 @@ class Scores:
         entities = engine.catalogue.entities(taste.keys)
         lifts = np.zeros(len(engine.pack.embeddings), np.float32)
         lifts[entities[entities >= 0]] = taste.lifts[entities >= 0]
+        self.lifted_places = entities[(entities >= 0) & (entities < len(engine.catalogue))]
         self.place_lifts, self._attribute_lifts = np.split(lifts, [len(engine.catalogue)])
 
     def parts(self, rows: Ints) -> tuple[Floats, Floats, Floats]:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, offsets_of
+from deckg.arrays import Floats, Ints
 from deckg.geography import points
 from deckg.pack.catalogue import NOTHING, Edge
 from deckg.pack.format import Pack
@@ -56,13 +56,17 @@ class Engine:
         return segments, sums / np.bincount(members)[:, None]
 
     @cached_property
-    def border_offsets(self) -> Ints:
-        return offsets_of(self.catalogue.borders[0], len(self.catalogue.attributes))
-
-    @cached_property
-    def near_offsets(self) -> Ints:
-        return offsets_of(self.catalogue.near[0], len(self.catalogue.attributes))
+    def log_sizes(self) -> Floats:
+        """(edges, A) how many places have each attribute, against what is usual for a place; 0 for NOTHING."""
+        sizes = np.log(np.maximum(self.catalogue.sizes, 1))
+        usual = [sizes[edge].sum() / max(np.count_nonzero(edge), 1) for edge in self.catalogue.edges]
+        return np.asarray((sizes - np.array(usual, np.float32)[:, None]) * (self.catalogue.sizes > 0))
 
     @cached_property
     def all_points(self) -> Floats:
         return points(self.catalogue.lat, self.catalogue.lon)
+
+    @cached_property
+    def attributes_of(self) -> list[Ints]:
+        """For each row of the edges, the attributes that occur in it."""
+        return [np.flatnonzero(np.bincount(edge)[1:]) + 1 for edge in self.catalogue.edges]

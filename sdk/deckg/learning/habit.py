@@ -71,8 +71,8 @@ class Habit:
         def total(values: Floats) -> Floats:
             return np.add.reduceat(values, self._starts, axis=1)
 
-        def scaled(values: Floats, gain: float = 4) -> Floats:
-            return np.arcsinh(gain * total(values))
+        def weight(values: Floats) -> Floats:
+            return scaled(total(values))
 
         month = timed * np.exp(age / -30)
         season = timed * np.exp(age / -90)
@@ -81,19 +81,19 @@ class Habit:
         absence = np.minimum.reduceat(np.where(timed > 0, age, 1000), self._starts, axis=1)
         soon = np.exp(absence.min(axis=1, keepdims=True) * (-DAY / (3 * HOUR)))
         is_last = last[:, None] == np.arange(len(self.places))
-        follows = scaled(season * (previous == last[:, None]))
+        follows = weight(season * (previous == last[:, None]))
         squares = squared_distances(self._points[last], self._points)
         distance = np.where(np.isfinite(squares), np.log1p(squares / 500**2) / 2, 0)
         found = {
             "visits": np.arcsinh(visits),
-            "today": scaled(timed * np.exp(age / -0.4)),
-            "this_week": scaled(timed * np.exp(age / -5)),
-            "this_month": scaled(month),
-            "this_hour": scaled(season * hour),
-            "this_time_of_day": scaled(season * np.exp(np.square(hours) / -18)),
-            "this_hour_lately": scaled(timed * np.exp(age / -10) * hour),
-            "this_hour_on_such_days": scaled(season * np.sqrt(hour) * ((weekday < 5) == (weekday_then < 5))),
-            "this_weekday": scaled(season * np.sqrt(np.sqrt(hour)) * (weekday == weekday_then) * (age > 1)),
+            "today": weight(timed * np.exp(age / -0.4)),
+            "this_week": weight(timed * np.exp(age / -5)),
+            "this_month": weight(month),
+            "this_hour": weight(season * hour),
+            "this_time_of_day": weight(season * np.exp(np.square(hours) / -18)),
+            "this_hour_lately": weight(timed * np.exp(age / -10) * hour),
+            "this_hour_on_such_days": weight(season * np.sqrt(hour) * ((weekday < 5) == (weekday_then < 5))),
+            "this_weekday": weight(season * np.sqrt(np.sqrt(hour)) * (weekday == weekday_then) * (age > 1)),
             "follows": follows,
             "follows_soon": follows * soon,
             "absence": np.log1p(absence),
@@ -130,6 +130,11 @@ class Habit:
         was_new = self._first[self.option[moments]] == moments
         chosen[np.arange(len(moments)), np.where(was_new, -1, self.option[moments])] = 1
         return signals, options, chosen
+
+
+def scaled(visits: Floats | float) -> Floats:
+    """A weighted number of visits, as a signal."""
+    return np.asarray(np.arcsinh(4 * visits))
 
 
 def _weekday(local: Floats) -> Ints:

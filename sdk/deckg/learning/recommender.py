@@ -4,6 +4,7 @@ The habit head gives the chance of each of the owner's places, and of "somewhere
 head shares that last chance out among a few hundred candidates.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,12 +14,11 @@ import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask, best
 from deckg.geography import points, squared_distances
-from deckg.learning import discovery, habit
+from deckg.learning import discovery, habit, reasons
 from deckg.learning.embeddings import unrefined
 from deckg.learning.head import starting_weights
-from deckg.learning.reasons import Explainer
 from deckg.learning.refinement import Knowledge, Learned
-from deckg.pack.catalogue import Place
+from deckg.pack.catalogue import NOTHING, Edge, Place
 
 CANDIDATES = 400
 WALK = 400.0  # metres from `near` at which a place's odds have fallen to a quarter
@@ -58,16 +58,13 @@ class NewPlaces:
     def __init__(self, knowledge: Knowledge, learned: Learned | None) -> None:
         self._engine = engine = knowledge.engine
         taste = learned.taste if learned else unrefined(engine, knowledge.visits.own)
-        self._signals = discovery.Discovery(
-            engine, knowledge.visits, knowledge.crowd, knowledge.contributed, taste
-        )
+        self._signals = knowledge.discovery(taste)
         self.weights = starting_weights(
             engine.pack.discovery_head, discovery.SIGNALS, self._signals.conditions
         )
         if learned:
             self.weights += [learned.discovery.get(name, 0) for name in discovery.SIGNALS]
         self._rough = self._signals.sweep(self.weights)
-        self._rough[knowledge.visits.own] = -np.inf
 
     @cached_property
     def _usual(self) -> _Options:
@@ -87,7 +84,7 @@ class NewPlaces:
     def _score(self, rows: Ints) -> _Options:
         signals = self._signals.at(rows)
         (scores,) = self._engine.rank(
-            signals=signals, weights=self.weights, offsets=self._engine.catalogue.prominence[rows]
+            signals=signals, weights=self.weights, offsets=self._signals.offsets(rows)
         )
         return _Options(rows, signals, scores)
 
@@ -108,44 +105,52 @@ class Recommender:
 
     def ranking(self, query: Query) -> Ints:
         """The rows of the picks, best first."""
-        return self._choose(query)[0]
+        options, _, known, new = self._choose(query)
+        return np.concatenate([known.rows, new.rows])[options]
 
     def recommend(self, query: Query) -> list[Pick]:
-        rows, scores, known, new = self._choose(query)
-        catalogue = self._engine.catalogue
-        explainer = Explainer(
-            catalogue, new.rows, new.signals * self._new_places.weights, known.rows, known.signals
-        )
-        distances = _distances(self._engine.points(rows), points(*query.near)) if query.near else None
-        reasons = explainer.reasons(rows, distances)
-        return [
-            Pick(catalogue.place(row), score, reason)
-            for row, score, reason in zip(rows.tolist(), np.exp(scores).tolist(), reasons, strict=True)
-        ]
+        options, scores, known, new = self._choose(query)
+        catalogue, rows = self._engine.catalogue, np.concatenate([known.rows, new.rows])[options]
+        distances = _distances(self._engine.points(rows), points(*query.near)).tolist() if query.near else None
+        picks = []
+        for i, (option, row) in enumerate(zip(options.tolist(), rows.tolist(), strict=True)):
+            if option < len(known.rows):
+                reason = reasons.for_known_place(known.signals[option])
+            else:
+                terms = new.signals[option - len(known.rows)] * self._new_places.weights
+                reason = reasons.for_new_place(catalogue, row, terms, len(self._visits) > 0)
+            if distances:
+                reason = reasons.with_distance(reason, distances[i])
+            picks.append(Pick(catalogue.place(row), math.exp(scores[i]), reason))
+        return picks
 
     def _choose(self, query: Query) -> tuple[Ints, Floats, _Options, _Options]:
+        """Positions among the known places followed by the new ones, their log-chances, and both sets."""
         catalogue = self._engine.catalogue
-        allowed = self._allowed(query.category) if query.category else None
+        members = catalogue.in_category(query.category) if query.category else None
+        allowed = None if members is None else self._allowed(members)
         here = points(*query.near) if query.near else None
         known, somewhere_new = (_NONE, 0.0) if query.new_only else self._known_places(query, here)
         wanted = query.count
         while True:
             new = self._new_places.options(wanted, allowed, here)
             new_scores = new.scores if here is None else new.scores + self._nearness(new.rows, here)
-            new_scores = _log_shares(new_scores) + somewhere_new + np.log(CANDIDATES_SHARE)
+            new_scores = _log_shares(new_scores) + somewhere_new + math.log(CANDIDATES_SHARE)
             rows, scores = np.concatenate([known.rows, new.rows]), np.concatenate([known.scores, new_scores])
-            if query.category:
-                scores[~catalogue.in_category(query.category)[rows]] = -np.inf
-            order = self._varied(rows, scores, query)
+            if members is None:
+                scores[len(known.rows) :] -= self._sameness(new.rows, new_scores)
+            else:
+                scores[~members[rows]] = -np.inf
+            order = best(scores, query.count if query.is_open is None else len(scores))
+            if query.is_open:
+                order = np.fromiter(islice((i for i in order if query.is_open(rows[i])), query.count), np.int64)
             if len(order) == query.count or len(new.rows) < max(wanted, CANDIDATES):
-                return rows[order], scores[order], known, new
+                return order, scores[order], known, new
             wanted = 4 * len(new.rows)  # closed places used the candidates up
 
-    def _allowed(self, category: str) -> Mask:
+    def _allowed(self, members: Mask) -> Mask:
         """A category asks for offices and sensitive places only if most of it is such places."""
-        catalogue = self._engine.catalogue
-        members = catalogue.in_category(category)
-        ordinary = members & ~catalogue.on_request
+        ordinary = members & ~self._engine.catalogue.on_request
         return ordinary if 2 * np.count_nonzero(ordinary) > np.count_nonzero(members) else members
 
     def _known_places(self, query: Query, here: Floats | None) -> tuple[_Options, float]:
@@ -165,21 +170,13 @@ class Recommender:
     def _nearness(self, rows: Ints, here: Floats) -> Floats:
         return _nearness(_distances(self._engine.points(rows), here))
 
-    def _varied(self, rows: Ints, scores: Floats, query: Query) -> Ints:
-        """The best open options. While little is known of the owner, repeats of a category lose some score."""
-        order = best(scores, len(scores))
-        categories = self._engine.catalogue.edges[0, rows[order]]
-        by_category = np.argsort(categories, kind="stable")
-        repeats = np.empty(len(order))
-        repeats[by_category] = np.arange(len(order)) - np.searchsorted(
-            categories[by_category], categories[by_category]
-        )
-        if not query.category:
-            scores[order] -= VARIETY / (1 + len(self._visits.own)) ** 2 * repeats * (categories > 0)
-        order = best(scores, len(scores))
-        if query.is_open is None:
-            return order[: query.count]
-        return np.fromiter(islice((i for i in order if query.is_open(rows[i])), query.count), np.int64)
+    def _sameness(self, rows: Ints, scores: Floats) -> Floats:
+        """While little is known of the owner, a place loses score for each better one of its category."""
+        categories = self._engine.catalogue.edges[Edge.CATEGORY, rows]
+        order = np.lexsort([-scores, categories])
+        better = np.empty(len(rows), np.float32)
+        better[order] = np.arange(len(rows)) - np.searchsorted(categories[order], categories[order])
+        return better * (categories != NOTHING) * np.float32(VARIETY * (2 / (2 + len(self._visits.own))) ** 2)
 
 
 _NONE = _Options(

@@ -6,17 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from deckg.arrays import Ints
-from deckg.learning import habit
+from deckg.learning import discovery, habit
 from deckg.learning.crowd import Crowd
-from deckg.learning.embeddings import Taste, Training, refine_taste
+from deckg.learning.discovery import Discovery
+from deckg.learning.embeddings import Taste, Training, refine_taste, unrefined
 from deckg.learning.engine import Engine
 from deckg.learning.head import starting_weights, train_head
 from deckg.learning.visits import Visits
 from deckg.pack.subgraph import SubGraph
 from deckg.protocol.gradient import Gradient
 
-HARD_OPTIONS = 200
-SAMPLED_OPTIONS = 200
 DISCOVERY_STIFFNESS = 100.0
 HABIT_CHOICES = 200
 HABIT_STIFFNESS = 30.0
@@ -31,6 +30,9 @@ class Knowledge:
     visits: Visits
     crowd: Crowd
     contributed: Mapping[bytes, Ints] = field(default_factory=dict)  # the rows that it put into each tally
+
+    def discovery(self, taste: Taste) -> Discovery:
+        return Discovery(self.engine, self.visits, self.crowd, self.contributed, taste)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,20 @@ def refine(
 
 
 def _discovery_changes(knowledge: Knowledge) -> dict[str, float]:
-    return {}
+    """Learn to tell each of the owner's places, as if it were new, from the rest of the catalogue."""
+    engine, own = knowledge.engine, knowledge.visits.own
+    if len(own) < 3:
+        return {}
+    # Embeddings have been fitted to these very places, so this lesson leaves them out.
+    signals = knowledge.discovery(unrefined(engine, own[:0]))
+    weights = starting_weights(engine.pack.discovery_head, discovery.SIGNALS, signals.conditions)
+    rows, stands_for = signals.options(weights, besides=own)
+    matrix = np.vstack([signals.at_own_places(), signals.at(rows)])
+    offsets = matrix @ weights + np.concatenate([signals.offsets(own), signals.offsets(rows) + stands_for])
+    chosen = np.zeros(len(matrix), np.float32)
+    chosen[: len(own)] = 1
+    change = train_head(engine, matrix[None], offsets[None], chosen[None], DISCOVERY_STIFFNESS)
+    return dict(zip(discovery.SIGNALS, change.tolist(), strict=True))
 
 
 def _habit_changes(knowledge: Knowledge) -> dict[str, float]:

@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, Keys, Mask, expect, expect_ascending, expect_below, positions
+from deckg.arrays import Floats, Ints, Keys, Mask, expect, expect_ascending, expect_below, offsets_of, positions, spans
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.pack.texts import Texts
 from deckg.privacy.sensitive import is_office, is_sensitive
@@ -67,7 +67,8 @@ class Catalogue:
     opening_hours: Texts
     lat: Floats  # (P,) NaN where unknown
     lon: Floats
-    prominence: Floats  # (P,) log-odds from public facts
+    prominence: Floats  # (P,) a stranger's log-odds, from the category and a Wikidata tag
+    featured: Floats  # (P,) the log of the operator's weight
     marked_sensitive: Mask  # (P,) by the operator
     edges: Ints  # (F, P) each place's attributes, by Edge
     attribute_keys: Keys  # (A,)
@@ -86,6 +87,7 @@ class Catalogue:
         if self.lat.shape != (places,) or self.lon.shape != (places,) or len(self.edges) <= Edge.EXTRA:
             raise ValueError("positions or edges are missing")
         expect("prominence", self.prominence, np.float32, places)
+        expect("featured", self.featured, np.float32, places)
         expect("marked_sensitive", self.marked_sensitive, np.bool_, places)
         for name, shape in (("edges", (None, places)), ("borders", (2, None)), ("near", (2, None))):
             expect(name, getattr(self, name), np.int32, *shape)
@@ -144,6 +146,18 @@ class Catalogue:
         sizes = np.max([np.bincount(edge, minlength=len(self.attributes)) for edge in self.edges], axis=0)
         sizes[NOTHING] = 0
         return np.asarray(sizes, np.float32)
+
+    def widened(self, by_segment: Floats) -> Floats:
+        """(3, A) an amount in each segment, in it and those it borders, and in those and the ones near it."""
+        segments, rings = np.flatnonzero(by_segment), [by_segment]
+        for pairs, offsets in zip((self.borders, self.near), self._adjacency_offsets, strict=True):
+            owners, entries = spans(offsets, segments)
+            rings.append(np.bincount(pairs[1, entries], by_segment[segments][owners], len(by_segment)))
+        return np.cumsum(rings, axis=0, dtype=np.float32)
+
+    @cached_property
+    def _adjacency_offsets(self) -> list[Ints]:
+        return [offsets_of(pairs[0], len(self.attribute_keys)) for pairs in (self.borders, self.near)]
 
     @cached_property
     def categories(self) -> dict[int, str]:

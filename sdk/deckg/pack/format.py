@@ -48,6 +48,7 @@ class Prior:
     """Noised numbers of visitors, from a federation."""
 
     counts: Floats  # (P,)
+    variance: float  # of the noise in each
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from deckg_server.graph.segments import adjacency, cells_of
 
 MAX_RELATIONS = 256
 MAX_EXTRA_EDGES = 3  # of the operator's relations that start at places, the pack carries the commonest
-NOTABLE = 1.0  # log-odds for having a Wikidata tag
+NOTABLE = 0.6  # a Wikidata tag adds this share of a kind's appeal: a famous bank is still a bank
 
 _OWN_RELATIONS = ("category", "category_group", "category_top", "brand", "segment")
 _BORDERS = {"borders", "border", "adjacent", "touches"}
@@ -83,11 +83,8 @@ def build_graph(places: Places, triples: Triples | None, report: Callable[[str],
 
     edges = edges[:, order]
     appeals = {category: appeal(category) if category else 0.0 for category in paths}
-    prominence = (
-        np.log(np.maximum(places.weight, 1e-6))
-        + NOTABLE * places.notable
-        + [appeals[c] for c in places.categories]
-    )
+    draw = np.array([appeals[category] for category in places.categories])
+    prominence = draw + NOTABLE * places.notable * np.maximum(draw, 0)
     names = [places.names[i] for i in order]
     catalogue = Catalogue(
         keys=keys[order],
@@ -98,6 +95,7 @@ def build_graph(places: Places, triples: Triples | None, report: Callable[[str],
         lat=places.lat[order].astype(np.float32),
         lon=places.lon[order].astype(np.float32),
         prominence=prominence[order].astype(np.float32),
+        featured=np.log(np.maximum(places.weight[order], 1e-6), dtype=np.float32),
         marked_sensitive=places.sensitive[order],
         edges=np.vstack([edges, _extra_edges(extra, count)]),
         attribute_keys=attribute_keys[attribute_order],

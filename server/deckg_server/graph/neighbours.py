@@ -94,20 +94,9 @@ class Neighbourhood:
     def circles(self, devices: Ints, smallest: int = MIN_CIRCLE, largest: int = MAX_CIRCLE) -> list[Ints]:
         """Share out observed devices among circles that follow their votes.
 
-        A tally's noise does not shrink with its circle, so a district with few devices joins the next.
+        Every tally adds the same noise whatever its size, so full circles beat pure ones.
         """
         if len(devices) < smallest:
             return []
-        devices = devices[np.argsort(self._positions[devices], kind="stable")]
-        groups = np.split(devices, np.flatnonzero(np.diff(self._positions[devices])) + 1)
-        while len(groups) > 1:
-            sizes = np.array([len(group) for group in groups])
-            if sizes.min() >= max(smallest, largest // 3):
-                break
-            small = int(sizes.argmin())
-            at = min(
-                (i for i in (small - 1, small) if 0 <= i < len(groups) - 1),
-                key=lambda i: sizes[i : i + 2].sum(),
-            )
-            groups[at : at + 2] = [np.concatenate(groups[at : at + 2])]
-        return [circle for group in groups for circle in np.array_split(group, -(-len(group) // largest))]
+        in_order = devices[np.argsort(self._positions[devices], kind="stable")]
+        return np.array_split(in_order, -(-len(devices) // largest))

@@ -13,12 +13,12 @@ import numpy as np
 
 from deckg.arrays import Ints
 from deckg.learning.crowd import Crowd
-from deckg.learning.embeddings import local_gradient
+from deckg.learning.embeddings import Taste, Training, local_gradient, refine_taste
 from deckg.learning.engine import Engine
 from deckg.learning.recommender import Query, Recommender
 from deckg.learning.refinement import Knowledge, Learned, refine
 from deckg.learning.visits import Visits
-from deckg.pack.subgraph import read_subgraph
+from deckg.pack.subgraph import SubGraph, read_subgraph
 from deckg.privacy import mechanisms
 from deckg.privacy.noise import keyed_generator
 from deckg.protocol.counts import MIN_CIRCLE, Counts
@@ -151,11 +151,16 @@ class Fleet:
         contributed = {tag: self.contributions[device]} if tag in self.tallies else {}
         return Knowledge(self.engine, self.visits[device], self._crowd, contributed)
 
-    def learned(self, device: int) -> Learned:
+    def _training_inputs(self, device: int) -> tuple[SubGraph, list[Gradient], Training]:
         gradients = [self.gradients[peer] for peer in self.paired(device)]
-        return refine(
-            self.knowledge(device), read_subgraph(self.subgraph(device)), gradients, self.method.training
-        )
+        return read_subgraph(self.subgraph(device)), gradients, self.method.training
+
+    def taste(self, device: int) -> Taste:
+        """The embeddings' part of `learned`."""
+        return refine_taste(self.engine, self.visits[device].own, *self._training_inputs(device))
+
+    def learned(self, device: int) -> Learned:
+        return refine(self.knowledge(device), *self._training_inputs(device))
 
     def ranking(self, device: int) -> Ints:
         recommender = Recommender(self.knowledge(device), self.learned(device))

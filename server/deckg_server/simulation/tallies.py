@@ -7,18 +7,26 @@ import numpy as np
 from deckg.arrays import Ints
 from deckg.pack.format import Pack
 from deckg.privacy.budget import Budget
-from deckg.privacy.noise import noise_variance, polya_noise
+from deckg.protocol import circle as circles
 from deckg.protocol.counts import Counts
-from deckg.protocol.private_sum import colluders, threshold
 
 
 def unmasked_tally(
-    pack: Pack, contributions: Sequence[Ints], circle: int, budget: Budget, rng: np.random.Generator
+    pack: Pack,
+    contributions: Sequence[Ints],
+    circle: int,
+    budget: Budget,
+    rng: np.random.Generator | Sequence[np.random.Generator],
 ) -> Counts:
-    """The tally of the survivors' contributions in a circle of `circle`. Their noise is drawn in one go."""
-    doses = len(contributions) / (threshold(circle) - colluders(circle))
-    total = np.bincount(np.concatenate(contributions), minlength=len(pack.catalogue))
-    total += polya_noise(len(total), budget.tally_noise, doses, rng)
-    return Counts.of(
-        pack.catalogue.keys, total, len(contributions), noise_variance(budget.tally_noise, doses)
-    )
+    """The tally of the survivors' contributions in a circle of `circle`.
+
+    From one generator their noise is drawn in one go. From one for each, it is drawn as devices draw it.
+    """
+    keys, members, epsilon = pack.catalogue.keys, len(contributions), budget.tally_noise
+    total = np.bincount(np.concatenate(contributions), minlength=len(keys))
+    if isinstance(rng, np.random.Generator):
+        total += circles.noise(len(keys), circle, rng, members, epsilon)
+    else:
+        for own in rng:
+            total += circles.noise(len(keys), circle, own, epsilon=epsilon)
+    return circles.counts_of(keys, total, circle, members, epsilon)

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from deckg.cli.console import FILE
+
+
+@click.command("fit-heads")
+@click.option(
+    "--data",
+    type=(FILE, FILE),
+    multiple=True,
+    required=True,
+    metavar="PLACES CHECKINS",
+    help="A data set with positions. At least one must have times.",
+)
+@click.option("--out", type=FILE, required=True, help="Where to write the weights.")
+def fit_heads(data: tuple[tuple[Path, Path], ...], out: Path) -> None:
+    """Fit the weights that devices start from, on public check-ins and a generated city."""
+    from deckg.files import write_atomically
+    from deckg_export.heads import heads_json
+    from deckg_server.catalogue import read_check_ins, read_places
+    from deckg_server.fitting import heads
+    from deckg_server.simulation.town import generate_residents, generate_town
+
+    sets = [heads.DataSet(str(places), read_places(places), read_check_ins(visits)) for places, visits in data]
+    town = generate_town(30_000)  # large and sparse, and with brands, which public data sets lack
+    sets.append(heads.DataSet("Generated city", town, generate_residents(town, 3000, 100), generated=True))
+    write_atomically(out, heads_json(heads.fit_heads(sets, click.echo)), public=True)

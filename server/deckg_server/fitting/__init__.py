@@ -1,0 +1,1 @@
+"""Fit the starting weights of the heads on public or generated check-ins."""
