@@ -55,7 +55,7 @@ def positions(sorted_values: Array, wanted: Array) -> Ints:
 def best(scores: Floats, count: int) -> Ints:
     """Indices of the `count` highest finite scores, best first; ties go to the lower index."""
     floor = -np.inf
-    if len(scores) > count:
+    if len(scores) > count > 0:
         # Any sample's count-th best is a floor under the true one, and finding it is far cheaper.
         sample = scores[:: max(1, int(np.sqrt(len(scores) / count)))]
         floor = np.partition(sample, -count)[-count]
