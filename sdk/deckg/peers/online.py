@@ -20,6 +20,7 @@ from deckg.peers.node import Node
 from deckg.peers.options import Options
 from deckg.peers.pairing import Pairing
 from deckg.peers.server import sync_is_due
+from deckg.protocol.calls import News
 from deckg.protocol.link import Address
 
 RETRY_SECONDS = 60  # while the server cannot be reached
@@ -28,22 +29,29 @@ WORKERS = 4
 
 class Syncing:
     def __init__(self, node: Node) -> None:
-        self._node = node
+        self._node, self._updating = node, asyncio.Lock()
 
     def routes(self) -> list[AnyRoute]:
         return []
 
     def tasks(self) -> list[Task]:
-        seconds = min(self._node.options.server_interval, self._node.options.sync_interval)
-        return [repeat(self._contact, seconds, retry_seconds=min(seconds, RETRY_SECONDS))]
+        asking, syncing = self._node.options.server_interval, self._node.options.sync_interval
+        return [
+            repeat(self._update, asking, retry_seconds=min(asking, RETRY_SECONDS)),
+            repeat(self._sync_if_due, min(syncing, RETRY_SECONDS)),
+        ]
 
-    async def _contact(self) -> None:
+    async def _update(self) -> News:
+        async with self._updating:  # or both tasks could fetch the same pack
+            news = await self._node.server.update()
+        await self._node.refresh()
+        return news
+
+    async def _sync_if_due(self) -> None:
         node = self._node
-        news = await node.server.update()
-        await node.refresh()
         last = await asyncio.to_thread(membership.synced, node.home)
         if sync_is_due(node.member, last, node.options.sync_interval, time.time()):
-            await node.server.sync(news)
+            await node.server.sync(await self._update())
             log.info("synced")
 
 
