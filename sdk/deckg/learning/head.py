@@ -8,8 +8,8 @@ from deckg.arrays import Floats
 from deckg.learning.engine import Engine
 from deckg.pack.format import Head
 
-STEPS = 12
-LEARNING_RATE = 0.03
+STEPS = 15
+LEARNING_RATE = 0.06
 
 
 def starting_weights(head: Head, signals: Sequence[str], conditions: Mapping[str, float]) -> Floats:

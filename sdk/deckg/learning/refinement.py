@@ -18,7 +18,7 @@ from deckg.protocol.gradient import Gradient
 
 DISCOVERY_STIFFNESS = 100.0
 HABIT_CHOICES = 200
-HABIT_STIFFNESS = 30.0
+HABIT_STIFFNESS = 15.0
 CLOSED = np.float32(-1e4)  # the log-odds of an option that is not open
 
 

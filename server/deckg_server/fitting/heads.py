@@ -58,7 +58,8 @@ def fit_heads(data_sets: Sequence[DataSet], report: Callable[[str], None]) -> He
     if not revisits:
         raise InputError("the habit head needs a data set with times")
     return Heads(
-        _fitted(new_places, discovery.SIGNALS, discovery.CONDITIONS), _fitted(revisits, habit.SIGNALS, habit.CONDITIONS)
+        _fitted(new_places, discovery.SIGNALS, discovery.CONDITIONS),
+        _fitted(revisits, habit.SIGNALS, habit.CONDITIONS),
     )
 
 
@@ -73,7 +74,9 @@ def _discoveries(build: Build, check_ins: CheckIns, weight: float) -> Iterator[C
     for turn, situation in enumerate(SITUATIONS):
         fleet = Fleet(build, people, METHODS[situation])
         devices = np.roll([i for i, name in enumerate(fleet.names) if name in wanted], turn * PEOPLE)[:PEOPLE]
-        columns = zip(*(_discovery(fleet, i, wanted[fleet.names[i]], weight) for i in devices.tolist()), strict=True)
+        columns = zip(
+            *(_discovery(fleet, i, wanted[fleet.names[i]], weight) for i in devices.tolist()), strict=True
+        )
         yield Choices(*(_padded(column, pad) for column, pad in zip(columns, (0, 0, CLOSED, 0), strict=True)))
 
 

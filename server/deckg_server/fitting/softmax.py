@@ -37,5 +37,7 @@ def fit(batches: Sequence[Choices], start: Floats, ridge: Floats) -> Floats:
             gradient += batch.conditions.T @ (errors[:, None, :] @ batch.signals)[:, 0]
         return value, gradient.ravel()
 
-    result = minimize(loss, start.ravel().astype(np.float64), jac=True, method="L-BFGS-B", options={"maxiter": 150})
+    result = minimize(
+        loss, start.ravel().astype(np.float64), jac=True, method="L-BFGS-B", options={"maxiter": 150}
+    )
     return np.asarray(result.x.reshape(start.shape), np.float32)

@@ -57,7 +57,7 @@ def pretrain(
     if total:
         steps = max(MIN_STEPS, EPOCHS * total // BATCH)
         optimiser = torch.optim.Adam(trainer.model.parameters(), fused=True)
-        for step in tqdm(range(steps), "Pretraining", disable=not progress, leave=False):
+        for step in tqdm(range(steps), "Pretraining", disable=None if progress else True, leave=False):
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * (0.2 if start else 1) * (1 - step / steps)
             optimiser.zero_grad()
             trainer.loss(rng).backward()  # type: ignore[no-untyped-call]

@@ -9,6 +9,7 @@ from deckg_server.graph.stored import StoredGraph
 
 BUDGET_BYTES = 48 << 10
 HOPS = 3  # place → segment → bordering segment → its neighbour; a fourth hop reaches most of a city
+LATEST_DECOYS = 256  # more would use the budget up before any path is followed
 _TRIPLE_BYTES = 6
 
 
@@ -21,7 +22,7 @@ class Cutter:
         """Follow meta-paths from the decoys' rows, breadth first, until the budget is used. Gives ONNX."""
         entity_bytes = 8 + self._pack.embeddings.shape[1]
         triples = self._graph.triples
-        entities = frontier = np.unique(decoys)
+        entities = frontier = np.unique(decoys[-LATEST_DECOYS:])
         budget -= entity_bytes * len(entities)
         taken = [np.zeros(0, np.int64)]
         for _ in range(HOPS):

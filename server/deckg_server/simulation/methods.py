@@ -1,6 +1,6 @@
 """The ways in which a simulated fleet can learn."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Literal
 
 from deckg.learning.embeddings import Training
@@ -18,15 +18,25 @@ class Method:
     assigned: bool = True
     group: int = MAX_CIRCLE
     embeddings: bool = True
+    replayed: bool = False  # lived through in time order, in place of one round at the end
     budget: Budget = field(default_factory=Budget)
     training: Training = field(default_factory=Training)
     literal_epsilon: float = 4.0  # the ε of DecKG Eq. 4, which is not a privacy guarantee
+
+    def with_epsilon(self, total: float) -> "Method":
+        """Below the default, as owners would lower it. Above it, as no device allows: with less noise."""
+        if total <= self.budget.total:
+            return replace(self, budget=self.budget.lowered(total))
+        return replace(
+            self, budget=Budget(*(share * total / self.budget.total for share in astuple(self.budget)))
+        )
 
 
 METHODS = {
     "private": Method(),
     "alone": Method(exchange="none"),
     "paper": Method(decoys="literal", exchange="gradients"),
+    "replay": Method(replayed=True),
     "no-embeddings": Method(embeddings=False),
     "random-decoys": Method(decoys="random"),
     "random-neighbours": Method(assigned=False),

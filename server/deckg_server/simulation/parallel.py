@@ -28,7 +28,11 @@ def fill_rows(count: int, width: int, row: Callable[[int], Ints], *, progress: b
     def work(first: int) -> None:
         shown = progress and first == 0
         for i in tqdm(
-            range(first, count, workers), "Devices", unit_scale=workers, disable=not shown, leave=False
+            range(first, count, workers),
+            "Devices",
+            unit_scale=workers,
+            disable=None if shown else True,
+            leave=False,
         ):
             values = row(i)
             rows[i, : len(values)] = values

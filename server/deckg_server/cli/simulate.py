@@ -1,0 +1,68 @@
+from functools import partial
+from pathlib import Path
+
+import click
+
+from deckg.cli.console import FILE, columns, json_option, show
+from deckg_server.simulation.methods import METHODS
+
+
+@click.command()
+@click.option("--places", type=FILE, required=True, help="The catalogue.")
+@click.option("--triples", type=FILE, help="More edges for the graph.")
+@click.option("--checkins", type=FILE, required=True, help="user_id, place_id and, if known, time.")
+@click.option("--method", type=click.Choice(list(METHODS)), default="private", show_default=True)
+@click.option("--epsilon", type=click.FloatRange(0, 64), help="Each place's total ε.  [default: 4]")
+@click.option("--rankings", type=FILE, help="Write each person's top 20 new places here.")
+@click.option("--test", type=FILE, help="Later check-ins to score the rankings on. No device sees them.")
+@click.option("--next-visit", is_flag=True, help="Also live through --test on real devices.")
+@click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**32))
+@json_option
+def simulate(
+    places: Path,
+    triples: Path | None,
+    checkins: Path,
+    method: str,
+    epsilon: float | None,
+    rankings: Path | None,
+    test: Path | None,
+    next_visit: bool,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Run one simulated device for each person."""
+    from deckg_server.catalogue import read_check_ins, read_places, read_triples
+    from deckg_server.evaluation.metrics import Estimate, score, wanted_places
+    from deckg_server.evaluation.rankings import write_rankings
+
+    if not (rankings or test) or (next_visit and not test):
+        raise click.UsageError("give --rankings or --test; --next-visit needs --test")
+    if rankings and not rankings.absolute().parent.is_dir():
+        raise click.UsageError(f"there is no folder {rankings.parent} to write the rankings in")
+    note = partial(click.echo, err=True)
+    catalogue, extra = read_places(places, report=note), read_triples(triples) if triples else None
+    train, later = read_check_ins(checkins), read_check_ins(test) if test else None
+    wanted = wanted_places(train, later) if later else None
+
+    from deckg_server.build import build_city  # torch takes seconds to load, so bad tables are refused first
+    from deckg_server.evaluation.next_visit import next_visits
+    from deckg_server.simulation.people import histories
+    from deckg_server.simulation.start import start_fleet
+
+    build = build_city(places.name, catalogue, extra, seed=seed, progress=True, report=note)
+    people = histories(build.pack.catalogue, train)
+    if unknown := len(train) - sum(map(len, people.values())):
+        note(f"Left out {unknown:,} check-ins at places that are not in the catalogue.")
+    chosen = METHODS[method] if epsilon is None else METHODS[method].with_epsilon(epsilon)
+    fleet = start_fleet(build, people, chosen, seed)
+    ranked = fleet.rankings(progress=True)
+    if rankings:
+        write_rankings(ranked, rankings)
+        note(f"Wrote the rankings of {len(ranked):,} people to {rankings}.")
+    figures = score(ranked, wanted) if wanted else {}
+    if later and next_visit:
+        visits = next_visits(fleet, later, progress=True)
+        figures |= {f"next {name}": values for name, values in visits.figures().items()}
+        figures |= {f"next new {name}": values for name, values in visits.figures(new_only=True).items()}
+    estimates = {name: Estimate.of(values) for name, values in figures.items()}
+    show(estimates, as_json, columns(estimates.items()))
