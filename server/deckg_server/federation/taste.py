@@ -51,7 +51,7 @@ class Taste:
     def _bands(self) -> Floats:
         rank = self.vectors.shape[1]
         band = np.digitize(np.arange(rank) / rank, BANDS) - 1
-        return np.equal.outer(band, range(len(BANDS))).astype(np.float32)
+        return np.asarray(band[:, None] == np.arange(len(BANDS)), np.float32)
 
     @cached_property
     def _lengths(self) -> Floats:
