@@ -20,7 +20,8 @@ _COPY = """This device is taken for a copy: {}. Its places may have been spent e
 what an empty device would. Recommendations work as before. If you only moved it, and no other copy is in
 use, run `deckg resume --moved`. Otherwise `deckg resume --restored` contributes new places only."""
 _NEVER = """Visit times, visit counts and coordinates are never sent. The server and nearby members do see
-this device's certificate, its network address and when it is online."""
+this device's certificate, its network address and when it is online, and the tally of a circle on a local
+network names its members."""
 
 
 @main.command()

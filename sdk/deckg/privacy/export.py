@@ -11,6 +11,8 @@ import numpy as np
 from deckg.history.check_ins import local_time
 from deckg.home import Home
 from deckg.learning.refinement import Learned
+from deckg.peers.circles.choices import Choices, choices
+from deckg.peers.membership import Synced, synced
 from deckg.privacy.report import PrivacyReport, read_report
 from deckg.protocol import wire
 from deckg.status import Status
@@ -41,6 +43,8 @@ class _Export(msgspec.Struct):
     check_ins: list[_CheckIn]
     privacy: PrivacyReport
     learned: Learned | None
+    synced: Synced
+    circles: Choices
     records: dict[str, list[dict[str, object]]]
 
 
@@ -48,14 +52,16 @@ def as_json(home: Home, status: Status) -> bytes:
     with home.store.transaction():
         learned = [wire.decode(body, Learned) for (body,) in home.store.query("SELECT body FROM learned")]
         export = _Export(
-            FORMAT,
-            status,
-            list(_check_ins(home)),
-            read_report(home),
-            next(iter(learned), None),
-            _records(home.store),
+            format=FORMAT,
+            status=status,
+            check_ins=list(_check_ins(home)),
+            privacy=read_report(home),
+            learned=learned[0] if learned else None,
+            synced=synced(home),
+            circles=choices(home.store),
+            records=_records(home.store),
         )
-    return msgspec.json.encode(export, enc_hook=_listed) + b"\n"
+    return msgspec.json.Encoder(enc_hook=_listed).encode_lines([export])
 
 
 def as_csv(home: Home) -> bytes:

@@ -1,5 +1,6 @@
 """The report, hiding, forgetting and exporting, through `Device` and the commands."""
 
+import base64
 import csv
 import json
 import shutil
@@ -15,9 +16,11 @@ from click.testing import CliRunner
 from deckg.cli import main
 from deckg.errors import InputError, StoreError, UnknownPlaceError
 from deckg.pack.catalogue import place_keys
+from deckg.peers import membership
 from deckg.privacy.budget import Budget
 from deckg.protocol import wire
 from deckg.protocol.sync import SyncRequest
+from tests.networking import Fleet
 from tests.sdk.privacy.spending import ordinary, tally, utterances, visit
 
 WHEN = datetime(2026, 3, 1, 12, 30, tzinfo=UTC)
@@ -223,6 +226,19 @@ def test_the_export_holds_the_history_the_ledger_and_what_was_learned(device, pa
     assert any(export["learned"]["taste"]["user"])
     with pytest.raises(InputError, match="exists already"):
         device.export(tmp_path / "me.json")
+
+
+def test_the_export_of_a_joined_device_holds_no_private_key(city, secret, tmp_path):
+    with Fleet(city, tmp_path) as fleet:
+        device = fleet.device(secret.id)
+        device.sync()
+        member, export = membership.joined(device._home), device.export()
+    assert json.loads(export)["status"]["name"] == member.name
+    assert json.loads(export)["privacy"]["messages"][0]["places"] == [secret.id]
+    for key in (member.secret, member.fleet_key):
+        # Base64 spells a key in one of three ways, depending on where in a larger value it lies.
+        spellings = [key.hex().encode(), *(base64.b64encode(key[i : i + 27]) for i in range(3))]
+        assert not any(spelling in export for spelling in spellings)
 
 
 def test_an_exported_table_runs_no_formula_and_imports_again(device, twin, secret, deckg, tmp_path):
