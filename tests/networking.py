@@ -58,8 +58,8 @@ class Fleet(ExitStack):
         self._serving = self.enter_context(ExitStack())
         self.start(**settings)
 
-    def start(self, port=0, mdns=False):
-        self.server = self._serving.enter_context(serve(self.city, port=port, mdns=mdns))
+    def start(self, port=0, mdns=False, schedule=None):
+        self.server = self._serving.enter_context(serve(self.city, port=port, mdns=mdns, schedule=schedule))
 
     def stop(self):
         self._serving.close()

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from deckg.home import Home
 from deckg.model import Model
 from deckg.peers import membership, presence
+from deckg.peers.circles.standing import read_circles
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Status:
     last_sync: str | None  # ISO 8601
     neighbours: int
     paired: int
+    tallies: int
+    circle: str  # what the device is doing or waiting for
 
 
 def read_status(home: Home, model: Model) -> Status:
@@ -30,6 +33,7 @@ def read_status(home: Home, model: Model) -> Status:
     check_ins, own_places = home.store.query("SELECT count(*), count(DISTINCT place_id) FROM check_ins")[0]
     member, synced = membership.membership(home), membership.synced(home)
     last_sync = None if synced.at is None else datetime.fromtimestamp(synced.at, UTC).astimezone()
+    circles = read_circles(home)
     return Status(
         city=pack.city if pack else None,
         pack_version=pack.version if pack else None,
@@ -44,4 +48,6 @@ def read_status(home: Home, model: Model) -> Status:
         last_sync=last_sync.isoformat(timespec="seconds") if last_sync else None,
         neighbours=len(synced.geographic) + len(synced.semantic),
         paired=len(membership.pairings(home)),
+        tallies=circles.tallies,
+        circle=circles.state,
     )

@@ -49,6 +49,7 @@ class Route(Generic[Q, R]):
 
     call: Call[Q, R]
     answer: Callable[[Caller, Q], Awaitable[R | Path]]
+    request_limit: Callable[[], int] | None = None  # in place of the call's, if it depends on the pack
 
 
 @dataclass(frozen=True)
@@ -198,15 +199,16 @@ class Listener:
         return response
 
     async def _answer(self, route: AnyRoute, request: web.Request) -> bytes | Path:
-        call, answer = route.call, route.answer
+        call, answer, limit = route.call, route.answer, route.call.request_limit
         who = request.remote or ""
         if isinstance(route, Route):
             caller = await self._caller(request)
             who, answer = caller.name, partial(route.answer, caller)
+            limit = route.request_limit() if route.request_limit else limit
         if not self._rates.allows(who, call.cost, time.monotonic()):
             raise RefusedError("too many requests; try again in a minute", 429)
-        if request.content_length is None or request.content_length > call.request_limit:
-            raise RefusedError(f"a request must state its length, at most {call.request_limit:,} bytes", 413)
+        if request.content_length is None or request.content_length > limit:
+            raise RefusedError(f"a request must state its length, at most {limit:,} bytes", 413)
         async with asyncio.timeout(call.seconds):
             body = await request.content.read()
         reply = await answer(from_body(body, call.request))  # type: ignore[call-arg]

@@ -6,9 +6,11 @@ from msgspec import Struct
 from deckg.errors import InputError, NotReadyError
 from deckg.home import Home
 from deckg.model import Model
+from deckg.peers.circles.shelf import Shelf
 from deckg.protocol.calls import Versions
 from deckg.protocol.link import Address
 from deckg.protocol.revocations import Revocations
+from deckg.protocol.tally import KEPT
 
 MAX_PAIRINGS = 16
 
@@ -66,14 +68,17 @@ def versions(home: Home) -> Versions:
 
 
 def take_revocations(home: Home, model: Model, offered: Revocations) -> Revocations:
-    """Keep and return the newer of `offered` and the stored list. A revoked device is unpaired."""
-    offered.verify(joined(home).city_key)
+    """Keep and return the newer of `offered` and the stored list. The revoked lose pairings and tallies."""
+    city_key = joined(home).city_key
+    offered.verify(city_key)
     with home.store.transaction():
         if offered.version <= (held := revocations(home)).version:
             return held
         home.store.set("revocations", offered)
         for name in pairings(home).keys() & offered.names:
             end_pairing(home, model, name)
+        if Shelf(home.store, city_key, KEPT).purge(set(offered.names)):
+            model.unlearn()
         return offered
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -53,6 +54,7 @@ class Node:
         self.ever_paired = {name for (name,) in home.store.query("SELECT peer FROM pairings")}
         self.met = asyncio.Event()  # set when a paired device comes within reach
         self.port = 0
+        self.cleanup = ExitStack()  # closed after the listener and the tasks have stopped
         self._dialler, self._presence = dialler, presence
         self._context = tls.for_peers(member)
         self.introduction, context = self._disguise()

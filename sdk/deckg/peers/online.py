@@ -4,13 +4,16 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from deckg.home import Home
 from deckg.model import Model
 from deckg.peers import membership, presence
 from deckg.peers.background import Task, log, repeat, running
+from deckg.peers.circles.gossip import Gossip
+from deckg.peers.circles.lan import LanCircles
+from deckg.peers.circles.remote import ServerCircles
 from deckg.peers.dialler import Dialler
 from deckg.peers.exchange import Exchange
 from deckg.peers.listener import Activity, AnyRoute
@@ -55,7 +58,15 @@ class Syncing:
             log.info("synced")
 
 
-ACTIVITIES: list[Callable[[Node], Activity]] = [Nearby, Pairing, Exchange, Syncing]
+ACTIVITIES: list[Callable[[Node], Activity]] = [
+    Nearby,
+    Pairing,
+    Exchange,
+    Syncing,
+    Gossip,
+    LanCircles,
+    ServerCircles,
+]
 
 
 @asynccontextmanager
@@ -84,8 +95,9 @@ async def online(home: Home, model: Model, options: Options) -> AsyncIterator[Ad
 async def _networking(
     home: Home, model: Model, options: Options, claim: presence.Presence, member: Membership
 ) -> AsyncIterator[Address]:
-    async with Dialler() as dialler:
+    async with Dialler() as dialler, AsyncExitStack() as stack:
         node = Node(home, model, member, options, dialler, claim)
+        stack.enter_context(node.cleanup)
         await node.refresh()
         activities = [make(node) for make in ACTIVITIES]
         routes = [route for activity in activities for route in activity.routes()]

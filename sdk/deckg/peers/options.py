@@ -2,15 +2,16 @@
 
 import ipaddress
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 from deckg.errors import InputError
 from deckg.protocol.link import Address
+from deckg.protocol.schedule import Schedule
 
 
 @dataclass(frozen=True)
 class Options:
-    """Each field is a flag of `deckg run`. Intervals are in seconds."""
+    """Each field but `schedule` is a flag of `deckg run`. Intervals are in seconds."""
 
     host: str = "0.0.0.0"
     """The IPv4 address to listen on. With 127.0.0.1, mDNS stays on loopback too."""
@@ -29,12 +30,14 @@ class Options:
     """Between questions to the server about packs and revocations."""
     sync_interval: float = 3600
     """From joining to the first automatic sync. Later ones come ever more slowly."""
+    schedule: Schedule = field(default_factory=Schedule)
+    """When circles form and their steps close."""
 
     def __post_init__(self) -> None:
         check_listening(self.host, self.port)
         for peer in self.peers:
             Address.parse(peer)
-        for name in (field.name for field in fields(self) if field.name.endswith("_interval")):
+        for name in (option.name for option in fields(self) if option.name.endswith("_interval")):
             if not 0 < getattr(self, name) < math.inf:
                 raise InputError(f"the {name.replace('_', ' ')} must be a number of seconds above 0")
 

@@ -15,6 +15,7 @@ from deckg.home import Home
 from deckg.model import Model
 from deckg.pack.subgraph import read_subgraph
 from deckg.peers import discovery, membership, tls
+from deckg.peers.circles.tallies import Tallies
 from deckg.peers.dialler import Dialler, RefusedError
 from deckg.peers.membership import Membership, Synced
 from deckg.peers.options import Options
@@ -23,12 +24,10 @@ from deckg.protocol import calls, certificates, wire
 from deckg.protocol.calls import Application, Assignment, Call, Empty, News, Q, R, TaggedSync
 from deckg.protocol.certificates import SERVER_NAME
 from deckg.protocol.link import Address, Link, fingerprint
+from deckg.protocol.schedule import sync_wait
 from deckg.protocol.sync import SyncRequest
 
 T = TypeVar("T")
-
-SLOWING = 8  # each wait for an automatic sync is this many times the last
-SLOWEST = 720  # times the first: thirty days, by default
 
 
 class _WrongServerError(LinkError, NetworkError):
@@ -45,6 +44,7 @@ class Server:
         self._dialler, self._options = dialler, options
         self._context = tls.for_server(member.authority, (member.key, member.certificate))
         self._address = membership.server_address(home, member)
+        self.tallies = Tallies(home)
 
     async def call(self, call: Call[Q, R], request: Q) -> R:
         """The request may arrive twice, if the server has several addresses and one hangs up."""
@@ -63,11 +63,12 @@ class Server:
         return await _wherever(at, known, fingerprint(self._member.city_key), self._options)
 
     async def update(self) -> News:
-        """Fetch a newer pack and revocations. This says nothing about the history."""
+        """Fetch a newer pack, revocations and tallies. This says nothing about the history."""
         news = await self.call(calls.NEWS, Empty())
         if news.last_sync:
             await asyncio.to_thread(self._home.ledger.heard_of, "sync", news.last_sync)
         await catch_up(self._home, self._model, self.call, news.versions, calls.PACK)
+        await self.tallies.swap(self.call, news.tallies)
         return news
 
     async def sync(self, news: News) -> Synced:
@@ -97,12 +98,8 @@ class Server:
 
 
 def sync_is_due(member: Membership, last: Synced, first_wait: float, now: float) -> bool:
-    """The public schedule, which reads only what the server knows too.
-
-    A sync with no new place is pure noise, so they are few. A clock that was set back counts as time passed.
-    """
-    wait: float = first_wait * min(SLOWING ** min(last.count, 8), SLOWEST)
-    return abs(now - (member.since if last.at is None else last.at)) >= wait
+    """The schedule reads only what the server knows too. A clock that was set back counts as time passed."""
+    return abs(now - (member.since if last.at is None else last.at)) >= sync_wait(first_wait, last.count)
 
 
 async def join(home: Home, model: Model, link: Link) -> None:

@@ -64,6 +64,7 @@ class News(Struct, frozen=True):
     versions: Versions
     districts: Count  # how many to vote among
     last_sync: Tag | None  # a device that does not know this tag was restored or cloned
+    tallies: int  # changes when the server's tallies do
 
 
 class TaggedSync(Struct, frozen=True):

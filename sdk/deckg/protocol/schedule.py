@@ -1,4 +1,4 @@
-"""When circles form and steps close. Times are seconds, and the caller owns the clock.
+"""When devices sync, circles form and steps close. Times are seconds, and the caller owns the clock.
 
 Nothing here reads a history, so timing gives nothing away.
 """
@@ -12,6 +12,14 @@ from deckg.protocol.private_sum import Step, threshold
 MINUTE = 60.0
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+
+SLOWING = 8  # each wait for an automatic sync is this many times the last
+SLOWEST = 720  # times the first: thirty days, by default
+
+
+def sync_wait(first_wait: float, count: int) -> float:
+    """Until the next automatic sync, after `count` of them. One with no new place is pure noise."""
+    return float(first_wait * min(SLOWING ** min(count, 8), SLOWEST))
 
 
 class Verdict(Enum):
@@ -31,8 +39,8 @@ class SignUp:
 class Pace:
     """The timing of one kind of collector's rounds."""
 
-    poll: float  # between a member's calls during a round
-    idle_poll: float  # and while it waits for a circle
+    soonest: float  # between a member's calls, just after something has happened
+    latest: float  # and when nothing has for long
     lease: float  # a sign-up lapses when its device has not called for this long
     gather: float  # for more members, once there are enough
     quiet: float  # in place of `gather`, when every device that could sign up has
@@ -40,9 +48,16 @@ class Pace:
     patience: float  # for two thirds, while nothing is spent
     last_hope: float  # for two thirds, once places are spent
 
+    def pause(self, waited: float) -> float:
+        """Between calls of a member that has `waited` since its last step: each pause doubles the wait."""
+        return min(max(abs(waited), self.soonest), self.latest)
+
+    def has_lapsed(self, sign_up: SignUp, now: float) -> bool:
+        return _apart(now, sign_up.seen) > self.lease
+
     def gathered(self, sign_ups: Sequence[SignUp], devices: int, now: float) -> list[int]:
         """The sign-ups, by position, to put into circles now. `devices` could sign up at most."""
-        live = [i for i, sign_up in enumerate(sign_ups) if _apart(now, sign_up.seen) <= self.lease]
+        live = [i for i, sign_up in enumerate(sign_ups) if not self.has_lapsed(sign_up, now)]
         chosen = sorted(live, key=lambda i: sign_ups[i].minimum)
         while chosen and sign_ups[chosen[-1]].minimum > len(chosen):
             chosen.pop()
@@ -56,20 +71,24 @@ class Pace:
     def verdict(self, step: Step, size: int, answered: int, missing: int, waited: float) -> Verdict:
         """What to do about a step that has been open for `waited` in a circle of `size`."""
         if answered < threshold(size):
-            return Verdict.GIVE_UP if abs(waited) >= self.limit(step) else Verdict.WAIT
+            return Verdict.GIVE_UP if abs(waited) >= self._limit(step) else Verdict.WAIT
         # After the mask step the total is fixed, and any two thirds can finish the round.
         done = step > Step.MASK or not missing or abs(waited) >= self.stragglers
         return Verdict.CLOSE if done else Verdict.WAIT
 
-    def limit(self, step: Step) -> float:
+    def is_overdue(self, answered: Step, waited: float) -> bool:
+        """Whether a member should give up on a collector: that step and the next must both have ended."""
+        return answered > Step.ADVERTISE and abs(waited) > 2 * self._limit(answered)
+
+    def _limit(self, step: Step) -> float:
         return self.last_hope if step >= Step.MASK else self.patience
 
 
 @dataclass(frozen=True)
 class Schedule:
     lan: Pace = Pace(
-        poll=2,
-        idle_poll=15,
+        soonest=0.5,
+        latest=10,
         lease=MINUTE,
         gather=MINUTE,
         quiet=5,
@@ -79,18 +98,17 @@ class Schedule:
     )
     # For devices that are online on 30% of days: 97% of them call within any ten days.
     server: Pace = Pace(
-        poll=5 * MINUTE,
-        idle_poll=20 * MINUTE,
+        soonest=5,
+        latest=12 * HOUR,
         lease=14 * DAY,
         gather=10 * DAY,
-        quiet=10 * MINUTE,
+        quiet=2 * MINUTE,
         stragglers=10 * DAY,
         patience=20 * DAY,
         last_hope=60 * DAY,
     )
     rest: float = 30 * DAY  # after a first round; twice that after a second, then three times
     lan_first: float = 5 * MINUTE  # a LAN circle's head start over the server, where one could form
-    gossip: float = 30 * MINUTE  # between swaps of tallies
 
     def rest_left(self, rounds: int, last_input: float, now: float) -> float:
         """How long a device that has sent `rounds` inputs waits before it signs up again.

@@ -35,6 +35,7 @@ class Circles:
         self._collecting = Collecting(
             hub.registry.city.folder, hub.registry.city_key, hub.schedule.server, self
         )
+        hub.cleanup.callback(self._collecting.close)
         self._purged = 0  # the version of the revocation list
 
     def routes(self) -> list[AnyRoute]:

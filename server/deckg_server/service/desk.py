@@ -45,7 +45,8 @@ class Desk:
         def gather() -> News:
             versions = Versions(pack.version, registry.revocations().version)
             last_sync = registry.last_sync(registry.number(caller))
-            return News(versions, district_count(pack, registry.size()), last_sync)
+            tallies = registry.store.revisions()["tallies"]
+            return News(versions, district_count(pack, registry.size()), last_sync, tallies)
 
         return await asyncio.to_thread(gather)
 

@@ -9,7 +9,7 @@ from deckg.errors import PackError
 from deckg.pack.format import unseal
 from deckg.protocol.calls import Assignment
 from deckg.protocol.sync import SLOTS
-from deckg_server.graph.neighbours import Evidence, Neighbourhood, Neighbours
+from deckg_server.graph.neighbours import Evidence, Neighbourhood
 from deckg_server.graph.subgraph import Cutter
 from deckg_server.service.registry import Registry
 
@@ -35,8 +35,7 @@ class Edition:
         evidence = Evidence.of(self.pack, self._registry.syncs(number))
         with self._lock:
             self._catch_up()
-            alone = not self._registry.store.query("SELECT 1 FROM syncs WHERE device != ? LIMIT 1", [number])
-            neighbours = Neighbours([], []) if alone else self._neighbourhood.neighbours(number)
+            neighbours = self._neighbourhood.neighbours(number)
         names = self._registry.names
         subgraph = self._cutter.cut(_telling(evidence.decoys))
         return Assignment(subgraph, names(neighbours.geographic), names(neighbours.semantic))

@@ -1,12 +1,14 @@
 """A running server: what its routes and background tasks work with."""
 
 import asyncio
+from contextlib import ExitStack
 
 from deckg.errors import ProtocolError
 from deckg.peers import tls
 from deckg.peers.listener import Listener
 from deckg.protocol import certificates
 from deckg.protocol.certificates import SERVER_NAME, Identity
+from deckg.protocol.schedule import Schedule
 from deckg_server.service.edition import Edition
 from deckg_server.service.registry import Registry
 
@@ -14,8 +16,9 @@ CONNECTIONS = 768  # at once; below the usual limit of 1,024 open files
 
 
 class Hub:
-    def __init__(self, registry: Registry) -> None:
-        self.registry = registry
+    def __init__(self, registry: Registry, schedule: Schedule) -> None:
+        self.registry, self.schedule = registry, schedule
+        self.cleanup = ExitStack()  # closed after the listener and the tasks have stopped
         self.pack_stamp = self.stamp()
         self.edition = Edition(registry)  # replaced when the city is rebuilt
         self.authority = certificates.authority(registry.key)

@@ -1,9 +1,20 @@
 """What the tallies tell an operator: how many people go where, give or take the noise."""
 
+import math
 from dataclasses import dataclass
 
+import numpy as np
+from scipy.stats import nbinom
+
+from deckg.arrays import Floats, Ints, Keys, best, positions
+from deckg.errors import InputError
 from deckg.pack.catalogue import Place
-from deckg.protocol.counts import MIN_CIRCLE
+from deckg.pack.format import unseal
+from deckg.privacy.noise import noise_variance
+from deckg.protocol import wire
+from deckg.protocol.circle import EPSILON
+from deckg.protocol.counts import MIN_CIRCLE, Counts
+from deckg_server.service.circles import shelf_of
 from deckg_server.service.registry import Registry
 
 Z95 = 1.96
@@ -13,12 +24,80 @@ Z95 = 1.96
 class Insight:
     place: Place
     visitors: float  # devices, each counted once
-    low: float  # from `low` to `high` is a 95% interval
-    high: float
-    clear: bool  # whether noise alone would hardly lift any place of the catalogue this far
+    low: int  # from `low` to `high` is a 95% interval
+    high: int
+    clear: bool  # noise alone would lift no place this far, in 19 of 20 catalogues
+
+
+@dataclass(frozen=True)
+class Insights:
+    tallies: int
+    too_small: int  # LAN tallies that were left out
+    places: list[Insight]
+
+
+class Estimate:
+    """Visitors of each of (P,) places, over the tallies added so far."""
+
+    def __init__(self, keys: Keys) -> None:
+        self._keys = keys
+        self.visitors = np.zeros(len(keys))
+        self._cut_off = np.zeros(len(keys))  # the most that tallies which list only high counts may hide
+        self._variance = 0.0
+
+    def add(self, tally: Counts) -> None:
+        """A tally omits low counts. Taking those as zero would let the noise add up, so they get its mean."""
+        least = int(tally.counts.min()) if len(tally.counts) else 1
+        values, chances = _noise_law(tally.variance)
+        omitted = np.average(values[values < least], weights=chances[values < least])
+        rows = positions(self._keys, tally.keys)
+        listed = rows[rows >= 0]
+        self.visitors += omitted
+        self.visitors[listed] += tally.counts[rows >= 0] - omitted
+        self._cut_off += least - 1
+        self._cut_off[listed] -= least - 1
+        self._variance += tally.variance
+
+    def interval(self) -> tuple[Floats, Floats]:
+        """Whole numbers, as the truth is."""
+        margin = Z95 * math.sqrt(self._variance)
+        low, high = self.visitors - margin, self.visitors + margin + self._cut_off
+        return np.maximum(np.rint(low), 0), np.maximum(np.rint(high), 0)
+
+    def noise_ceiling(self) -> int:
+        """The highest count that noise alone is likely to give any place. Its tails are wider than normal."""
+        values, chances = _noise_law(self._variance)
+        at_least = np.cumsum(chances[::-1])[::-1]
+        return int(values[at_least * len(self._keys) > 0.05].max())
 
 
 def read_insights(
     registry: Registry, n: int = 20, *, category: str | None = None, minimum: int = MIN_CIRCLE
-) -> list[Insight]:
-    raise NotImplementedError
+) -> Insights:
+    """The `n` busiest places. A LAN tally counts if its circle had at least `minimum` members."""
+    if n < 1:
+        raise InputError(f"n must be at least 1, not {n}")
+    catalogue, shelf = unseal(registry.city.pack_bytes()).open().catalogue, shelf_of(registry)
+    shown = ~catalogue.sensitive & (catalogue.in_category(category) if category else True)
+    shelf.purge(set(registry.revocations().names))
+    listings = shelf.listings()
+    counted = [listing for listing in listings if listing.suits(minimum)]
+    estimate = Estimate(catalogue.keys)
+    for listing in counted:
+        estimate.add(wire.decode(shelf.get(listing.id).counts, Counts))
+    visitors, (low, high), ceiling = estimate.visitors, estimate.interval(), estimate.noise_ceiling()
+    places = []
+    for row in best(np.where(shown & (visitors > 0), visitors, -np.inf), n).tolist():
+        middle, least, most = round(float(visitors[row]), 1), int(low[row]), int(high[row])
+        places.append(Insight(catalogue.place(row), middle, least, most, clear=middle > ceiling + 0.5))
+    return Insights(len(counted), len(listings) - len(counted), places)
+
+
+def _noise_law(variance: float) -> tuple[Ints, Floats]:
+    """The values that a tally's noise takes, and their chances."""
+    doses = variance / noise_variance(EPSILON, 1)
+    if not doses:
+        return np.zeros(1, np.int64), np.ones(1)
+    polya = nbinom(doses, -math.expm1(-EPSILON))
+    chances = polya.pmf(np.arange(polya.isf(1e-14) + 1))
+    return np.arange(1 - len(chances), len(chances)), np.correlate(chances, chances, "full")

@@ -16,7 +16,9 @@ from deckg.peers.background import Background, log, repeat, running
 from deckg.peers.listener import Activity
 from deckg.peers.options import check_listening
 from deckg.protocol.link import SERVER_PORT, Address, fingerprint
+from deckg.protocol.schedule import Schedule
 from deckg_server.city import City
+from deckg_server.service.circles import Circles
 from deckg_server.service.desk import Desk
 from deckg_server.service.hub import Hub
 from deckg_server.service.registry import INVITE_DAYS, Registry
@@ -24,7 +26,7 @@ from deckg_server.service.registry import INVITE_DAYS, Registry
 INTERFACE_SECONDS = 10
 WORKERS = 3
 
-ACTIVITIES: list[Callable[[Hub], Activity]] = [Desk]
+ACTIVITIES: list[Callable[[Hub], Activity]] = [Desk, Circles]
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,13 @@ def serve(
     port: int = SERVER_PORT,
     public_url: str | None = None,
     mdns: bool = True,
+    schedule: Schedule | None = None,
 ) -> Iterator[Server]:
     """Serve a built city, on threads of its own, while the block lasts. Port 0 takes a free one."""
     check_listening(host, port)
     public = Address.parse(public_url, port or None) if public_url else None
     with Registry(city if isinstance(city, City) else City(city)) as registry:
-        background = Background(partial(_serving, registry, host, port, public, mdns))
+        background = Background(partial(_serving, registry, host, port, public, mdns, schedule or Schedule()))
         try:
             yield Server(background.started.result(), registry)
         finally:
@@ -58,11 +61,10 @@ def serve(
 
 @asynccontextmanager
 async def _serving(
-    registry: Registry, host: str, port: int, public: Address | None, mdns: bool
+    registry: Registry, host: str, port: int, public: Address | None, mdns: bool, schedule: Schedule
 ) -> AsyncIterator[Address]:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(WORKERS, "deckg-server"))
-    with presence.claim(registry.city.folder):
-        hub = Hub(registry)
+    with presence.claim(registry.city.folder), (hub := Hub(registry, schedule)).cleanup:
         activities = [make(hub) for make in ACTIVITIES]
         routes = [route for activity in activities for route in activity.routes()]
         pages = [web.get("/health", partial(_health, hub))]

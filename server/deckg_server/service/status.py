@@ -22,6 +22,7 @@ class Status:
     synced: int  # at least once
     revoked: int
     districts: int
+    tallies: int
     open_invites: int  # uses that are left
 
 
@@ -42,5 +43,6 @@ def read_status(registry: Registry) -> Status:
         synced=count("SELECT count(DISTINCT device) FROM syncs"),
         revoked=count("SELECT count(*) FROM revoked"),
         districts=district_count(pack, registry.size()),
+        tallies=count("SELECT count(*) FROM tallies"),
         open_invites=count("SELECT total(uses) FROM invites WHERE expires > ?", time.time()),
     )

@@ -49,7 +49,8 @@ async def attend(seating: Seating, seat: Seat, line: Line, *, willing: bool) -> 
         except (ProtocolError, PrivacyError) as error:
             await to_thread(seating.leave)
             raise type(error)(f"left the circle of {line.name}: {error}") from error
-        seat = await to_thread(seating.current) or seat
+        stored = await to_thread(seating.current)
+        seat = stored or seat
     if not seat.in_circle and turn.step is Step.ADVERTISE:
         await to_thread(seating.keep, replace(seat, members=turn.members))
         if willing and await to_thread(seating.is_outdated, seat):

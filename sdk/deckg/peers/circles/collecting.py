@@ -25,10 +25,10 @@ class Collecting:
         return await self._in_turn(lambda: self._rounds.answer(device, request, time.time()))
 
     async def keep_time(self) -> None:
-        try:
-            await repeat(lambda: self._in_turn(lambda: self._rounds.tick(time.time())), self._pace.quiet / 2)
-        finally:
-            await asyncio.to_thread(self._rounds.close)
+        await repeat(lambda: self._in_turn(lambda: self._rounds.tick(time.time())), self._pace.quiet / 2)
+
+    def close(self) -> None:
+        self._rounds.close()
 
     async def _in_turn(self, work: Callable[[], T]) -> T:
         async with self._busy:

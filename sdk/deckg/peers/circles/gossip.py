@@ -3,7 +3,6 @@
 import asyncio
 import time
 from asyncio import to_thread
-from contextlib import closing
 from functools import partial
 
 from deckg.errors import NetworkError, ProtocolError
@@ -23,8 +22,9 @@ class Gossip:
     def __init__(self, node: Node) -> None:
         self._node = node
         # A connection of its own never waits for a writer, so peers cannot time the owner's check-ins.
-        self._reader = Store(node.home.store.path, SCHEMA, FORMAT)
-        self._shelf = Shelf(self._reader, node.member.city_key, KEPT)
+        reader = Store(node.home.store.path, SCHEMA, FORMAT)
+        node.cleanup.callback(reader.close)
+        self._shelf = Shelf(reader, node.member.city_key, KEPT)
         self._due: dict[str, float] = {}
 
     def routes(self) -> list[AnyRoute]:
@@ -41,10 +41,10 @@ class Gossip:
 
     async def _keep_asking(self) -> None:
         seconds = self._node.options.peer_interval
-        with closing(self._reader):
-            while not self._node.peers:  # a newcomer asks the first peer that it meets # noqa: ASYNC110
-                await asyncio.sleep(min(seconds, 1))
-            await repeat(self._ask_some, seconds)
+        # A newcomer asks the first peer that it meets, without waiting out an interval.
+        while not self._node.peers:  # noqa: ASYNC110
+            await asyncio.sleep(min(seconds, 1))
+        await repeat(self._ask_some, seconds)
 
     async def _ask_some(self) -> None:
         now = time.monotonic()

@@ -8,7 +8,7 @@ import asyncio
 import hashlib
 import time
 from asyncio import to_thread
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from functools import partial
 from ipaddress import IPv4Address, IPv4Network
@@ -34,6 +34,11 @@ from deckg.protocol.tally import Tally, Witnesses
 TRIED = 16  # collectors at one look, so that a LAN of resting devices costs little
 
 
+def by_precedence(names: Iterable[str], pack_version: int) -> list[str]:
+    """The order in which devices are asked to collect. It changes with the pack, so none is always first."""
+    return sorted(names, key=lambda name: hashlib.sha256(f"{pack_version} {name}".encode()).digest())
+
+
 class LanCircles:
     """Both sides: this device as a member, and as the `Host` of rounds when others choose it."""
 
@@ -41,6 +46,7 @@ class LanCircles:
         self._node, self._pace = node, node.options.schedule.lan
         self._seating = Seating(node.home, "lan")
         self._collecting = Collecting(node.home.folder, node.identity.key, self._pace, self)
+        node.cleanup.callback(self._collecting.close)
         self._approved: list[IPv4Network] = []  # of the networks that the device is on
         self._peers: dict[str, LivePeer] = {}  # on those
         self._willing = False
@@ -102,10 +108,7 @@ class LanCircles:
         now, version = time.monotonic(), self._node.versions.pack
         self._avoided = {name: until for name, until in self._avoided.items() if until > now}
         names = {self._node.identity.name, *self._peers} - self._avoided.keys()
-        # The order changes with the pack, so that no device is always first.
-        for name in sorted(names, key=lambda name: hashlib.sha256(f"{version} {name}".encode()).digest())[
-            :TRIED
-        ]:
+        for name in by_precedence(names, version)[:TRIED]:
             line = self._line(name)
             if not self._willing or line is None or (seat and name == seat.collector):
                 return

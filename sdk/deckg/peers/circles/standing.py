@@ -48,6 +48,6 @@ def _state(home: Home) -> str:
     if not chosen.networks:
         needs.append("`deckg circles approve` allows them on this network")
     return (
-        f"waiting for {chosen.minimum} devices, and spending nothing on them until then ({'; '.join(needs)}); "
+        f"waiting for {chosen.minimum} devices, and spending nothing until then ({'; '.join(needs)}); "
         "with fewer, `deckg pair` lets devices that you trust learn from each other"
     )

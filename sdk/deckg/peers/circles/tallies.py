@@ -19,6 +19,7 @@ class Tallies:
     def __init__(self, home: Home) -> None:
         self._home, self._member = home, membership.joined(home)
         self.shelf = Shelf(home.store, self._member.city_key, KEPT, lambda: own_rounds(home.store).keys())
+        self._swapped: object = None
 
     def take(self, tally: Tally, promised: Listing | None = None) -> None:
         """Check a tally from anywhere, and keep it if it earns its room."""
@@ -48,13 +49,21 @@ class Tallies:
                 honest = False
         return honest
 
-    async def swap(self, server: Source) -> None:
-        """Take the server's tallies, and give it those from LANs that it lacks."""
+    async def swap(self, server: Source, stamp: int | None = None) -> None:
+        """Take the server's tallies, and give it those from LANs that it lacks.
+
+        Given the `stamp` of the server's tallies, it makes no call while neither side has changed.
+        """
+        store = self._home.store
+        state = await to_thread(lambda: (stamp, store.revisions()["tallies"], choices(store).minimum))
+        if stamp is not None and state == self._swapped:
+            return
         offered = [listing for listing in await to_thread(self.shelf.listings) if not listing.by_server]
         stock = await server(TALLIES, Offer(tuple(offered)))
-        for tag in set(stock.yours) - (await to_thread(own_rounds, self._home.store)).keys():
+        for tag in set(stock.yours) - (await to_thread(own_rounds, store)).keys():
             await to_thread(self._home.ledger.heard_of, "tally", tag)
         for listing in offered:
             if listing.id in stock.wanted:
                 await server(GIVE_TALLY, await to_thread(self.shelf.get, listing.id))
         await self.fetch(server, stock.listings)
+        self._swapped = state

@@ -4,12 +4,13 @@ An untrusted collector learns the total of its members' integer vectors and noth
 See docs/private-sum.md.
 """
 
-from deckg.protocol.private_sum.collector import Collector
+from deckg.protocol.private_sum.collector import Collector, check_advert
 from deckg.protocol.private_sum.local import run_sum
 from deckg.protocol.private_sum.member import Member
 from deckg.protocol.private_sum.messages import (
     MAX_MEMBERS,
     MIN_MEMBERS,
+    Answer,
     Context,
     Proof,
     Step,
@@ -20,11 +21,13 @@ from deckg.protocol.private_sum.messages import (
 __all__ = [
     "MAX_MEMBERS",
     "MIN_MEMBERS",
+    "Answer",
     "Collector",
     "Context",
     "Member",
     "Proof",
     "Step",
+    "check_advert",
     "colluders",
     "run_sum",
     "threshold",

@@ -85,6 +85,11 @@ class Member:
         """How many are on the roster; known from the share step on."""
         return self._circle.size
 
+    @property
+    def scope(self) -> bytes:
+        """Names the round: a digest of the context and the roster. Known from the share step on."""
+        return self._circle.scope
+
     def answer(
         self, step: Step, question: bytes, trusted: Container[bytes], vector: Ints | None = None
     ) -> bytes:

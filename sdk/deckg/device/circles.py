@@ -1,0 +1,34 @@
+"""The owner's say in circles."""
+
+from deckg.device.base import DeviceBase
+from deckg.peers.circles import choices
+from deckg.peers.circles.standing import Circles, read_circles
+
+
+class CirclesPart(DeviceBase):
+    def circles(self) -> Circles:
+        """The owner's choices, and what the device is doing or waiting for."""
+        return read_circles(self._home)
+
+    def set_minimum_circle(self, size: int) -> None:
+        """Join no smaller circle, and take no tally from a smaller LAN circle.
+
+        The privacy promise holds while fewer than a third of a circle side with its collector, so a
+        small circle takes few accomplices to break.
+        """
+        choices.set_minimum(self._home.store, size)
+
+    def approve_network(self, subnet: str | None = None) -> str:
+        """Allow LAN circles on a network that the device is on now, and give its name.
+
+        A LAN circle's tally shows the whole fleet which devices shared a network.
+        """
+        from deckg.peers.circles import networks
+
+        name = networks.choose(subnet)
+        choices.approve(self._home.store, name)
+        return name
+
+    def withdraw_network(self, subnet: str | None = None) -> None:
+        """End the approval of one network, or of all."""
+        choices.withdraw(self._home.store, subnet)

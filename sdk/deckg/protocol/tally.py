@@ -1,0 +1,127 @@
+"""A circle's result, signed so that anyone may pass it on."""
+
+import math
+from collections.abc import Container
+from typing import Annotated, Self
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from msgspec import Meta, Struct
+
+from deckg.errors import ProtocolError
+from deckg.protocol import certificates, circle, wire
+from deckg.protocol.calls import Call, Count, Key
+from deckg.protocol.counts import MAX_CIRCLE, MAX_COUNTED_PLACES, MIN_CIRCLE, Counts
+from deckg.protocol.private_sum import MIN_MEMBERS, Proof, colluders, threshold
+
+KEPT = 128  # tallies on a device
+MAX_TALLY_BYTES = 10 * MAX_COUNTED_PLACES + (128 << 10)  # the counts, and the largest circle's witnesses
+
+Size = Annotated[int, Meta(ge=MIN_MEMBERS, le=MAX_CIRCLE)]
+Ids = Annotated[tuple[Key, ...], Meta(max_length=KEPT)]
+
+
+class Witnesses(Struct, frozen=True):
+    """What shows that a device really collected for a circle: two thirds of it signed for the round."""
+
+    collector: bytes  # its certificate
+    pack_version: Count
+    proof: Proof
+    certificates: circle.Certificates  # of those who signed the proof
+
+
+class Listing(Struct, frozen=True, array_like=True):
+    """What it takes to decide whether a tally is worth fetching or keeping. All of it is public."""
+
+    id: Key
+    size: Size
+    by_server: bool
+    signal: Count  # the sum of the counts that stand clear of the noise
+
+    def suits(self, minimum: int) -> bool:
+        """A few devices could make any number of small LAN tallies, so the receiver's minimum applies."""
+        return self.by_server or self.size >= minimum
+
+    @property
+    def rank(self) -> tuple[bool, int, bytes]:
+        return self.suits(MIN_CIRCLE), self.signal, self.id
+
+
+class Tally(Struct, frozen=True):
+    id: Key  # the scope of the private sum
+    size: Size  # of the roster
+    counts: bytes  # an encoded Counts
+    signature: bytes  # by the collector
+    witnesses: Witnesses | None  # None if the server collected, and signed with the city's key
+
+    @classmethod
+    def signed(
+        cls, key: Ed25519PrivateKey, proof: Proof, counts: Counts, witnesses: Witnesses | None
+    ) -> Self:
+        content = proof.survivors.scope, proof.survivors.size, wire.encode(counts)
+        return cls(*content, wire.sign(key, "tally", wire.encode(content)), witnesses)
+
+    def verify(self, city_key: bytes, revoked: Container[str]) -> Listing:
+        """Raises ProtocolError unless this is a tally of the city."""
+        counts = wire.decode(self.counts, Counts)
+        if not threshold(self.size) <= counts.members <= self.size:
+            raise ProtocolError(f"a circle of {self.size} cannot have summed {counts.members} inputs")
+        if not math.isclose(counts.variance, circle.variance(self.size, counts.members)):
+            raise ProtocolError("the tally misstates its noise")
+        signer = self._check_witnesses(self.witnesses, counts, city_key) if self.witnesses else city_key
+        wire.verify(signer, "tally", wire.encode((self.id, self.size, self.counts)), self.signature)
+        if self.is_tainted(city_key, revoked):
+            raise ProtocolError("the tally comes from revoked devices")
+        clear = counts.counts > 1 + 3 * math.sqrt(counts.variance)
+        return Listing(self.id, self.size, self.witnesses is None, int(counts.counts[clear].sum()))
+
+    def is_tainted(self, city_key: bytes, revoked: Container[str]) -> bool:
+        """Whether its collector is revoked, or more of its witnesses than a circle can bear."""
+        if not self.witnesses:
+            return False
+        collector, *signers = (
+            certificates.identify(certificate, city_key).name in revoked
+            for certificate in (self.witnesses.collector, *self.witnesses.certificates)
+        )
+        return collector or sum(signers) > colluders(self.size)
+
+    def _check_witnesses(self, witnesses: Witnesses, counts: Counts, city_key: bytes) -> bytes:
+        """Gives the collector's key."""
+        proof, survivors = witnesses.proof, witnesses.proof.survivors
+        collector = certificates.identify(witnesses.collector, city_key).key
+        if (survivors.scope, survivors.size, len(survivors.members)) != (self.id, self.size, counts.members):
+            raise ProtocolError("the tally carries the proof of another round")
+        if survivors.context != circle.circle_context(
+            collector, witnesses.pack_version, survivors.context.length
+        ):
+            raise ProtocolError("the tally's circle chose another collector")
+        certified = [
+            certificates.identify(certificate, city_key).key for certificate in witnesses.certificates
+        ]
+        if sorted(certified) != sorted(proof.signatures):
+            raise ProtocolError("the tally's witnesses are not all certified")
+        proof.verify()
+        return collector
+
+
+class Offer(Struct, frozen=True):
+    """LAN tallies that a device could give the server. Peers only ever fetch, so they are offered none."""
+
+    listings: Annotated[tuple[Listing, ...], Meta(max_length=KEPT)] = ()
+
+
+class Stock(Struct, frozen=True):
+    listings: Annotated[tuple[Listing, ...], Meta(max_length=2 * KEPT)]
+    wanted: Ids = ()  # of those offered
+    yours: Ids = ()  # the server's rounds that hold an input of the caller
+
+
+class Wish(Struct, frozen=True):
+    id: Key
+
+
+# To the server or a peer.
+TALLIES = Call("tallies", Offer, Stock, request_limit=8 << 10, reply_limit=32 << 10, cost=2)
+TALLY = Call("tally", Wish, Tally, reply_limit=MAX_TALLY_BYTES, cost=10)
+
+# To the server.
+GIVE_TALLY = Call("give-tally", Tally, Listing, request_limit=MAX_TALLY_BYTES, cost=10)

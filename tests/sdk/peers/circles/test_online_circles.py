@@ -1,0 +1,171 @@
+"""Circles and tallies between online devices and their server."""
+
+import asyncio
+from contextlib import AsyncExitStack
+
+import pytest
+from msgspec.structs import replace
+
+from deckg.errors import NetworkError
+from deckg.peers.circles.seat import Seating, stored_seat
+from deckg.peers.circles.tallies import Tallies
+from deckg.protocol.circle import CIRCLE
+from deckg.protocol.private_sum import Step
+from deckg.protocol.tally import GIVE_TALLY, TALLIES, Offer
+from tests.circles import LanRound, count_of, held, ordinary_places, public, schedule, spent
+from tests.networking import call_peer, live, quick, server_of, until
+
+
+def options(*peers):
+    return quick(*peers, schedule=schedule(gather=0.5), server_interval=0.2, refine_interval=60)
+
+
+def gather(fleet, pack, count, minimum=3):
+    devices = [fleet.device(*ordinary_places(pack)[:5]) for _ in range(count)]
+    for device in devices:
+        device.set_minimum_circle(minimum)
+    return devices
+
+
+async def one_lan(stack, devices):
+    addresses = []
+    for device in devices:
+        addresses.append(await stack.enter_async_context(device.online(options(*addresses))))
+    return addresses
+
+
+def seat(device, kind):
+    return stored_seat(device._home.store, kind)
+
+
+async def test_a_lan_makes_a_tally_with_no_server_and_it_reaches_everyone(fleet, pack):
+    members, (bystander, far) = gather(fleet, pack, 4, minimum=4), gather(fleet, pack, 2, minimum=4)
+    strict, port = fleet.device(), fleet.server.address.port
+    for device in members:
+        device.approve_network("127.0.0.1")
+    fleet.stop()
+    async with AsyncExitStack() as stack:
+        await one_lan(stack, [*members, bystander, strict])
+        await until(lambda: all(map(held, [*members, bystander])))
+    (tally_id,) = {tally_id for device in [*members, bystander] for tally_id in held(device)}
+    assert held(bystander)[tally_id].members == 4
+    assert [len(spent(device)) for device in (*members, bystander)] == [5, 5, 5, 5, 0]
+    assert "resting" in members[0].status().circle
+    assert not held(strict)
+
+    fleet.start(port)
+    bystander.sync()
+    far.sync()
+    assert list(held(far)) == [tally_id]
+
+
+async def test_a_device_collects_only_on_an_approved_network(fleet, pack):
+    member, collector = gather(fleet, pack, 2)
+    seating, key = Seating(member._home, "lan"), public(Seating(collector._home, "lan")._membership.key)
+    request = seating.request(seating.fresh("", key, 0), sign_up=True)
+
+    async def step():
+        return (await call_peer(member, collector, CIRCLE, request)).step
+
+    async with collector.online(options()):
+        assert await step() is Step.DONE
+        collector.approve_network("127.0.0.1")
+        await until(lambda: asyncio.run(step()) is Step.ADVERTISE)
+        with pytest.raises(NetworkError, match="at most"):
+            await call_peer(member, collector, CIRCLE, replace(request, answer=bytes(70_000)))
+
+
+async def test_a_server_round_goes_on_across_restarts_with_one_device_online_at_a_time(fleet, pack):
+    devices, port = gather(fleet, pack, 3), fleet.server.address.port
+
+    def progress(device):
+        now = seat(device, "server")
+        return Step.DONE if held(device) else now.step if now else -1
+
+    async def visit(device, step):
+        fleet.stop()
+        fleet.start(port, schedule=schedule())
+        async with device.online(options()):
+            await until(lambda: progress(device) >= step and has_arrived(device, step))
+
+    def has_arrived(device, step):
+        """Going offline earlier is safe too, but then the next device would wait for this one."""
+        seating = Seating(device._home, "server")
+
+        async def ask():
+            async with server_of(device) as server:
+                return await server.call(CIRCLE, seating.request(now, sign_up=True))
+
+        if step is Step.ADVERTISE or (now := seating.current()) is None:
+            return True
+        turn = asyncio.run(ask())
+        return turn.step > step or turn.question is None
+
+    for device in devices:
+        device.sync()
+    first, second, third = devices
+    for step, order in [
+        (Step.ADVERTISE, devices),
+        (Step.SHARE, devices),
+        (Step.MASK, devices),
+        (Step.CONFIRM, [third, first]),
+        (Step.UNMASK, [first, second]),
+        (Step.DONE, devices),
+    ]:
+        for device in order:
+            await visit(device, step)
+    newcomer = fleet.device()
+    (counts,) = held(newcomer).values()
+    assert counts.members == 3
+    assert sum(count_of(counts, pack, place) for place in spent(first)) >= 7
+    assert all(held(device).keys() == held(newcomer).keys() for device in devices)
+
+
+async def test_a_device_that_has_not_synced_is_not_signed_up(fleet, pack):
+    (device,) = gather(fleet, pack, 1)
+    seating = Seating(device._home, "server")
+    request = seating.request(seating.fresh("", public(fleet.city.key()), 0), sign_up=True)
+    async with server_of(device) as server:
+        assert (await server.call(CIRCLE, request)).step is Step.DONE
+        assert "need a sync first" in device.status().circle
+        device.sync()
+        assert (await server.call(CIRCLE, request)).step is Step.ADVERTISE
+
+
+async def test_a_newcomer_with_no_history_recommends_what_was_tallied(fleet, pack):
+    before = [pick.place.id for pick in fleet.device().recommend(200)]
+    rows = [pack.catalogue.row(place) for place in before[-3:]]
+    async with server_of(fleet.device()) as server:
+        await server.call(GIVE_TALLY, LanRound(fleet.city.key(), pack, 32, rows).tally)
+    assert {pick.place.id for pick in fleet.device().recommend(10)} >= set(before[-3:])
+
+
+async def test_revoking_a_collector_takes_its_tally_off_the_server_and_devices(fleet, pack):
+    (device,), registry = gather(fleet, pack, 1), fleet.server.registry
+    lan = LanRound(fleet.city.key(), pack)
+    Tallies(device._home).take(lan.tally)
+    device.sync()
+    registry.store.query("INSERT INTO devices (name, key) VALUES ('d0', ?)", [public(lan.keys[0])])
+    assert registry.store.query("SELECT id FROM tallies") == [(lan.tally.id,)]
+    registry.revoke(["d0"])
+    await until(lambda: not registry.store.query("SELECT id FROM tallies"))
+    device.sync()
+    assert not held(device)
+    async with server_of(device) as server:
+        with pytest.raises(NetworkError, match="revoked"):
+            await server.call(GIVE_TALLY, lan.tally)
+
+
+async def test_a_forged_or_mislabelled_tally_does_not_spread(fleet, pack):
+    liar, honest = gather(fleet, pack, 2)
+    forged, inflated, true = (LanRound(fleet.city.key(), pack).tally for _ in range(3))
+    shelf, city_key = Tallies(liar._home).shelf, public(fleet.city.key())
+    shelf.add(replace(forged, signature=true.signature), replace(forged.verify(city_key, ()), signal=9))
+    shelf.add(inflated, replace(inflated.verify(city_key, ()), signal=10**6))
+    Tallies(liar._home).take(true)
+    fleet.stop()
+    async with AsyncExitStack() as stack:
+        await one_lan(stack, [liar, honest])
+        await until(lambda: live(honest) and held(honest))
+        assert len((await call_peer(honest, liar, TALLIES, Offer())).listings) == 3
+    assert list(held(honest)) == [true.id]
