@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from deckg.cli.console import FILE, columns, json_option, show
-from deckg.errors import PrivacyError, StoreError
+from deckg.errors import InputError, PrivacyError, StoreError
 from deckg_server.catalogue import CheckIns, read_check_ins, read_friends, read_places
 from deckg_server.evaluation.metrics import score, wanted_places
 from deckg_server.evaluation.rankings import write_rankings
@@ -43,7 +43,7 @@ _division = _together(
 )
 _terms = _together(
     click.option("--exact", is_flag=True, help="Add no noise. Exact totals can give away histories."),
-    click.option("--epsilon", default=Privacy().epsilon, help="For one person's place."),
+    click.option("--epsilon", type=float, help=f"For one person's place.  [default: {Privacy().epsilon:g}]"),
 )
 _ratings = click.option("--ratings", type=(float, float), metavar="LOW HIGH", help="The rating scale.")
 _settings = _together(
@@ -106,14 +106,14 @@ def plan(
     places: Path,
     address: str,
     exact: bool,
-    epsilon: float,
+    epsilon: float | None,
     ratings: tuple[float, float] | None,
     **settings: Any,
 ) -> None:
     """Write the plan of a run among the members with these CARDS."""
     own = CoordinatorFolder(folder)
     members = [read_document(card, Card) for card in cards]
-    privacy, stars = None if exact else Privacy(epsilon), Stars(*ratings) if ratings else None
+    privacy, stars = _privacy(exact, epsilon), Stars(*ratings) if ratings else None
     _describe(
         own.create(address, members, Fields.of(read_places(places)), privacy, stars, Settings(**settings))
     )
@@ -184,7 +184,7 @@ def simulate(
     members: int,
     split: Any,
     exact: bool,
-    epsilon: float,
+    epsilon: float | None,
     method: Any,
     rankings: Path | None,
     test: Path | None,
@@ -194,7 +194,7 @@ def simulate(
     **settings: Any,
 ) -> None:
     """Run a whole federation in one process, masks and all."""
-    privacy = None if exact or method != "federated" else Privacy(epsilon)
+    privacy = _privacy(exact, epsilon) if method == "federated" else None
     if prior and not privacy:
         raise PrivacyError("only a federation with noise has a result that may go into a pack")
     chosen, stars = Settings(**settings), Stars(*ratings) if ratings else None
@@ -278,6 +278,14 @@ def _check_folders(*outputs: Path | None) -> None:
     for path in outputs:
         if path and not path.parent.is_dir():
             raise StoreError(f"cannot write {path}: there is no folder {path.parent}")
+
+
+def _privacy(exact: bool, epsilon: float | None) -> Privacy | None:
+    if epsilon is None:
+        return None if exact else Privacy()
+    if exact:
+        raise InputError("--exact adds no noise, so it cannot keep an --epsilon; give one or the other")
+    return Privacy(epsilon)
 
 
 def _guarantee(privacy: Privacy | None) -> str:

@@ -23,7 +23,7 @@ def run_coordinator(folder: CoordinatorFolder, host: str) -> None:
     invitation = read_document(folder.invitation_path, Invitation)
     plan = invitation.plan
     with exclusively(folder.folder), flower.superlink(folder, invitation, host) as link:
-        log.info("Coordinating plan %s at %s", plan.fingerprint, invitation.address)
+        log.info("Coordinating plan %s for %s, listening on %s", plan.fingerprint, invitation.address, host)
         progress = coordinate(plan, link.ask, folder.journal)
         fields = folder.journal.get("catalogue", Fields)
         if fields and (prior := prior_of(plan, fields, progress.tally)):

@@ -7,9 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints
+from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import points
 from deckg.pack.catalogue import place_keys
+from deckg.privacy.sensitive import is_office, is_sensitive
 from deckg.protocol.private_sum.messages import digest
 from deckg_server.catalogue import Places
 
@@ -22,15 +23,18 @@ class Fields:
     categories: Ints  # (N,) 0 where there is none
     brands: Ints  # (N,) likewise
     points: Floats  # (N, 3) metres from the Earth's centre; NaN where unknown
+    withheld: Mask  # (N,) homes, offices and sensitive places, which are never recommended to strangers
 
     @classmethod
     def of(cls, places: Places) -> Self:
         order = np.argsort(place_keys(places.ids))
+        private = {path for path in set(places.categories) if is_sensitive(path) or is_office(path)}
         return cls(
             [places.ids[row] for row in order],
             _codes(places.categories)[order],
             _codes(places.brands)[order],
             points(places.lat, places.lon)[order],
+            (places.sensitive | [path in private for path in places.categories])[order],
         )
 
     def __len__(self) -> int:

@@ -35,7 +35,9 @@ from flwr.supercore.app_utils import start_parent_process_monitor
 from flwr.supercore.constant import TaskType
 from flwr.supercore.control.control_http_client import ControlHttpClient
 from flwr.supercore.heartbeat import HeartbeatSender, make_task_heartbeat_fn_http
+from flwr.supercore.inflatable.inflatable_utils import ObjectPullError
 from flwr.supercore.interceptors import RuntimeTokenHttpInterceptor, SuperExecAuthHttpInterceptor
+from flwr.supercore.run import RunNotRunningException
 from flwr.supercore.runtime import RuntimeHttpClient
 from flwr.supercore.task_identity import TaskIdentity
 from flwr.superlink.grid import HttpGrid
@@ -51,8 +53,10 @@ T = TypeVar("T")
 
 POLL_SECONDS = 0.25
 RESTART_SECONDS = 5
+SILENCE_SECONDS = 120  # after which our own SuperLink or SuperNode counts as dead
 RESEND_SECONDS = 60  # doubles with each try, as a member may be busy and not gone
 
+_LOOPBACK = {"0.0.0.0": "127.0.0.1", "127.0.0.1": "127.0.0.1", "::": "[::1]", "::1": "[::1]"}
 # Flower starts no run without an app. This one holds no code, and nothing loads it.
 _EMPTY_APP = b"""
 project = {name = "deckg", version = "1.0.0", description = "FedGRec", license = "Apache-2.0"}
@@ -98,17 +102,11 @@ class Link:
 def superlink(folder: CoordinatorFolder, invitation: Invitation, host: str) -> Iterator[Link]:
     """Start a SuperLink on `host` that admits the plan's members, and a run on it."""
     port, certificate = host_and_port(invitation.address)[1], invitation.certificate.encode()
-    address = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
-        host, f"[{host}]" if ":" in host else host
-    ) + f":{port}"
-    options = [
-        f"--host={host}",
-        f"--port={port}",
-        "--enable-supernode-auth",
-        f"--ssl-keyfile={folder.key_path}",
-    ]
-    options += [f"--{name}={folder.certificate_path}" for name in ("ssl-certfile", "ssl-ca-certfile")]
-    with ExitStack() as stack:
+    address = f"{_LOOPBACK[host]}:{port}" if host in _LOOPBACK else invitation.address
+    options = [f"--host={host}", f"--port={port}", "--enable-supernode-auth"]
+    options += [f"--ssl-{name}={folder.certificate_path}" for name in ("certfile", "ca-certfile")]
+    options += [f"--ssl-keyfile={folder.key_path}"]
+    with _network_errors(), ExitStack() as stack:
         service = stack.enter_context(_Service("superlink", folder.folder, address, certificate, options))
         control = stack.enter_context(ControlHttpClient.from_server_address(address, False, certificate, []))
         nodes = {
@@ -122,6 +120,7 @@ def superlink(folder: CoordinatorFolder, invitation: Invitation, host: str) -> I
         TaskIdentity.task_id, TaskIdentity.run_id = task.task_id, task.run.run_id
         TaskIdentity.node_id = task.context.node_id
         grid = stack.enter_context(closing(HttpGrid(address, root_certificates=certificate, token=token)))
+        grid._retry_invoker.max_time = SILENCE_SECONDS  # it would try for ever, and has no public setting
         grid.set_run(run_from_proto(task.run))
         yield Link(grid, nodes)
 
@@ -140,20 +139,34 @@ def serve(
     while not done():
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
+        node = _Service("supernode", folder.folder, f"127.0.0.1:{port}", None, [*options, f"--port={port}"])
         try:
-            with _Service(
-                "supernode", folder.folder, f"127.0.0.1:{port}", None, [*options, f"--port={port}"]
-            ) as node:
+            with _network_errors(), node:
                 while not done():
-                    with node.task(node.claim(TaskType.CLIENT_APP)) as client:
-                        message, context, _, _ = pull_task_input(client)
-                        reply = answer(_read(message, Question))
-                        push_message(client, Message(_content(reply), reply_to=message), context)
-                        push_task_output(client, context, SubStatus.COMPLETED, "")
+                    _answer_one(node, answer)
                 time.sleep(8 * POLL_SECONDS)  # for the last reply to leave
-        except (NetworkError, httpx.HTTPError) as error:
+        except NetworkError as error:
             log.info("Connecting again: %s", error)
             time.sleep(RESTART_SECONDS)
+
+
+def _answer_one(node: "_Service", answer: Callable[[Question], Reply]) -> None:
+    with node.task(node.claim(TaskType.CLIENT_APP)) as client:
+        try:
+            message, context, _, _ = pull_task_input(client)
+        except RuntimeError as error:  # the task is there a moment before its message
+            raise NetworkError(str(error)) from error
+        reply = answer(_read(message, Question))
+        push_message(client, Message(_content(reply), reply_to=message), context)
+        push_task_output(client, context, SubStatus.COMPLETED, "")
+
+
+@contextmanager
+def _network_errors() -> Iterator[None]:
+    try:
+        yield
+    except (httpx.HTTPError, ObjectPullError, RunNotRunningException) as error:
+        raise NetworkError(f"the connection through Flower broke: {error!r}") from error
 
 
 class _Service:
@@ -191,11 +204,12 @@ class _Service:
         self._process.wait()
 
     def once_up(self, call: Callable[..., T], request: object) -> T:
-        while self._process.poll() is None:
+        deadline = time.monotonic() + SILENCE_SECONDS
+        while self._process.poll() is None and time.monotonic() < deadline:
             with suppress(httpx.TransportError):
                 return call(request)
             time.sleep(POLL_SECONDS)
-        raise NetworkError(f"Flower's {self._kind} stopped; {self._log_path} says why")
+        raise NetworkError(f"Flower's {self._kind} does not answer; {self._log_path} says why")
 
     def claim(self, task_type: str) -> str:
         """Wait for a task, and return its token."""

@@ -101,6 +101,7 @@ def shortlist(
     everyone = np.arange(len(visits.people))
     places, scales = np.full((len(everyone), count), -1), np.ones((len(tastes), len(everyone)), np.float32)
     tie_break = (1e-4 * np.log1p(survey.visitors)).astype(np.float32)
+    tie_break[visits.fields.withheld] = -np.inf
     offsets, visited = visits.visited.indptr, visits.visited.indices
     for people in np.split(everyone, range(BLOCK, len(everyone), BLOCK)):
         blocks = [taste.everywhere(people) for taste in tastes]

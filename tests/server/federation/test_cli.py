@@ -57,6 +57,7 @@ def test_an_exact_result_is_no_prior(privacy, count):
     ("options", "message"),
     [
         (["--exact", "--prior=prior.json"], "only a federation with noise"),
+        (["--exact", "--epsilon=1"], "give one or the other"),
         (["--members=2"], "from 3 to 64 members"),
         (["--epsilon=nan"], "ε must be from"),
         (["--dimension=7"], "multiple of 2"),

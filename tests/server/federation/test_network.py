@@ -88,6 +88,11 @@ def test_an_untrained_network_ranks_as_the_spectral_model(whole):
     assert (scores.diff() < 1e-3).all()
 
 
+def test_every_input_follows_the_network_to_its_device(whole):
+    scores, ratings = Network(whole[0]).to("meta")(sample(whole[0]))
+    assert scores.is_meta and ratings.is_meta
+
+
 def test_attention_matches_equation_6():
     torch.manual_seed(0)
     attention = Attention(4, 3)

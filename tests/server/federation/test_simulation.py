@@ -40,6 +40,19 @@ def test_members_with_one_check_in_each_still_finish(fields, privacy):
     assert "p1" not in rankings["a"]
 
 
+def test_homes_and_marked_places_are_never_recommended(village, check_ins):
+    def recommended(places):
+        return set().union(*simulate(Fields.of(places), check_ins, (), SPECTRAL).recommend().values())
+
+    home, marked = sorted(recommended(village))[:2]
+    categories = [
+        "Home (private)" if id_ == home else path
+        for id_, path in zip(village.ids, village.categories, strict=True)
+    ]
+    changed = replace(village, categories=categories, sensitive=np.array(village.ids) == marked)
+    assert not {home, marked} & recommended(changed)
+
+
 def test_the_order_of_rows_does_not_matter(fields, check_ins):
     backwards = CheckIns(*(column[::-1] for column in (check_ins.people, check_ins.places, check_ins.times)))
     forwards = replace(check_ins, ratings=None)
