@@ -9,6 +9,7 @@ from hypothesis import settings  # noqa: E402
 
 from deckg import Device  # noqa: E402
 from deckg_server.city import City  # noqa: E402
+from deckg_server.simulation.people import histories  # noqa: E402
 from deckg_server.simulation.town import generate_residents, generate_town  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -57,3 +58,9 @@ def device(city, tmp_path):
     with Device(tmp_path / "home") as device:
         device.install(city.pack_path)
         yield device
+
+
+@pytest.fixture(scope="session")
+def people(pack, residents):
+    """Each generated resident's visits."""
+    return histories(pack.catalogue, residents)

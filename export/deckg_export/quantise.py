@@ -7,4 +7,4 @@ from deckg.pack.format import EMBEDDING_SCALE
 
 
 def quantise(unit_vectors: Floats) -> Ints:
-    return np.rint(unit_vectors / EMBEDDING_SCALE).clip(-127, 127).astype(np.int8)
+    return np.asarray(np.rint(unit_vectors / EMBEDDING_SCALE).clip(-127, 127), np.int8)

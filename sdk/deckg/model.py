@@ -42,8 +42,7 @@ class Model:
 
     def is_stale(self) -> bool:
         """Whether anything has arrived since the last refinement."""
-        stored = self._store.query("SELECT inputs FROM learned")
-        return not stored or stored[0][0] != self._inputs(self._store.revisions())
+        return self._stored_inputs() != self._inputs(self._store.revisions())
 
     def refine(self) -> None:
         unlearned, revisions = self._store.get("unlearned", int), self._store.revisions()
@@ -57,7 +56,8 @@ class Model:
         )
         with self._store.transaction() as db:
             # Unless a place was forgotten or a peer unpaired meanwhile: that must not come back in.
-            if self._store.get("unlearned", int) == unlearned:
+            # Nor if it is stored already: an idle device refines by the clock, and must spare its card.
+            if self._store.get("unlearned", int) == unlearned and self._stored_inputs() != inputs:
                 db.execute("REPLACE INTO learned VALUES (1, ?, ?)", [inputs, wire.encode(learned)])
 
     def unlearn(self) -> None:
@@ -70,6 +70,9 @@ class Model:
         """For paired devices only: it names places, though never hidden or sensitive ones."""
         engine = self._home.engine()
         return local_gradient(engine, self._home.ledger.eligible(engine.pack))
+
+    def _stored_inputs(self) -> bytes | None:
+        return next((inputs for (inputs,) in self._store.query("SELECT inputs FROM learned")), None)
 
     def _inputs(self, revisions: dict[str, int]) -> bytes:
         return wire.encode([self._home.pack().version, *(revisions[table] for table in _LEARNED_FROM)])

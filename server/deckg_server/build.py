@@ -30,7 +30,7 @@ def build_city(
     progress: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> Build:
-    """Build the next version after `previous`. `visitors` is a federation's noised count for each place id."""
+    """Build the next version after `previous`. `visitors` is a federation's noised count by place id."""
     graph = build_graph(places, triples, report)
     catalogue = graph.catalogue
     report(f"Graph: {len(catalogue.entity_keys) - 1:,} entities and {graph.triples.shape[1]:,} triples.")

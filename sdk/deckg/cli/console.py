@@ -27,7 +27,7 @@ class Commands(OneLineErrors, click.Group):
     pass
 
 
-class _Position(click.ParamType):
+class _Position(click.ParamType[tuple[float, float]]):
     name = "LAT,LON"
 
     def convert(
@@ -40,7 +40,7 @@ class _Position(click.ParamType):
         return lat, lon
 
 
-class _Time(click.ParamType):
+class _Time(click.ParamType[datetime]):
     name = "TIME"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:

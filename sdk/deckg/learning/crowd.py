@@ -38,7 +38,7 @@ class Crowd:
         counted = np.zeros(len(catalogue), np.float32)
         starts = np.zeros(len(catalogue) + 1, np.int32)
         for rows, counts in columns:
-            counted[rows] += counts
+            np.add.at(counted, rows, counts)
             starts[rows + 1] += 1
         # CSR by place, filled a tally at a time so that no temporary is larger than one tally.
         self._offsets = np.cumsum(starts, dtype=np.int32)
@@ -74,7 +74,9 @@ class Crowd:
     def shares(self) -> Floats:
         """(edges, A) each attribute's share of everyone's places; without tallies, of the catalogue's."""
         edges, size = self._catalogue.edges[: Edge.EXTRA + 1], len(self._catalogue.sizes)
-        visits = np.array([np.bincount(edge, self.total + self.floor / 4, size) for edge in edges], np.float32)
+        visits = np.array(
+            [np.bincount(edge, self.total + self.floor / 4, size) for edge in edges], np.float32
+        )
         visits[:, NOTHING] = 0
         return np.asarray(visits / np.maximum(visits.sum(axis=1, keepdims=True), 1e-9) + np.float32(1e-9))
 
@@ -95,7 +97,7 @@ def denoised(counts: Floats, variances: Floats | float) -> Floats:
 
 
 def floor(weights: Floats, variances: Floats) -> Floats:
-    """How large a weighted sum of counts has to be to mean something: half a visitor, and part of the noise."""
+    """What a weighted sum of counts must pass to mean something: half a visitor, and part of the noise."""
     squares = np.square(weights)
     return np.asarray(0.5 * squares.sum(axis=-1) / weights.sum(axis=-1) + 0.3 * np.sqrt(squares @ variances))
 

@@ -14,6 +14,7 @@ from deckg.geography import points, squared_distances
 from deckg.learning.crowd import Affinity, Crowd
 from deckg.learning.embeddings import Scores, Taste
 from deckg.learning.engine import Engine
+from deckg.learning.head import starting_weights
 from deckg.learning.visits import Visits
 from deckg.pack.catalogue import NOTHING, Edge
 
@@ -37,7 +38,7 @@ SIGNALS = (
 )
 CONDITIONS = ("always", "positions", "crowd", "paired")
 LIKELIEST, SAMPLED = 250, 125
-MAX_ANCHORS = 1000  # of the owner's positions, an even sample of this many stands for all
+ANCHORS, ROUGH_ANCHORS = 1000, 100
 
 
 class Discovery:
@@ -52,7 +53,9 @@ class Discovery:
         self._scores = Scores(engine, taste)
         catalogue = engine.catalogue
         self._counts = np.zeros((Edge.EXTRA + 1, len(catalogue.sizes)), np.float32)
-        np.add.at(self._counts, (np.arange(Edge.EXTRA + 1)[:, None], catalogue.edges[: Edge.EXTRA + 1, self.own]), 1)
+        np.add.at(
+            self._counts, (np.arange(Edge.EXTRA + 1)[:, None], catalogue.edges[: Edge.EXTRA + 1, self.own]), 1
+        )
         self._counts[:, NOTHING] = 0
         self._totals = self._counts.sum(axis=1)
         self._segment_counts = catalogue.widened(self._counts[Edge.SEGMENT])
@@ -64,14 +67,21 @@ class Discovery:
             "paired": float(-np.expm1(-len(self._paired_rows) / 200)),
         }
 
+    def starting_weights(self) -> Floats:
+        return starting_weights(self.engine.pack.discovery_head, SIGNALS, self.conditions)
+
     def at(self, rows: Ints) -> Floats:
         """(n, S) for places that the owner has not been to."""
         pretrained, propagated, paired = self._scores.parts(rows)
-        embedding = {"pretrained": pretrained, "propagated": np.arcsinh(propagated), "paired": _paired(paired)}
+        embedding = {
+            "pretrained": pretrained,
+            "propagated": np.arcsinh(propagated),
+            "paired": _paired(paired),
+        }
         return self._matrix(rows, embedding | self._affinity.at(rows), left_out=0)
 
     def at_own_places(self) -> Floats:
-        """(n, S) each as if the owner had never been there. The embeddings' signals cannot unlearn, so are 0."""
+        """(n, S) each as if the owner had never been there. Embeddings cannot unlearn, so theirs are 0."""
         return self._matrix(self.own, self._affinity.at_own_places(), left_out=1)
 
     def offsets(self, rows: Ints | slice) -> Floats:
@@ -107,7 +117,9 @@ class Discovery:
                 table[attributes] = sum(weight[name] * values for name, values in found.items())
                 if edge == Edge.SEGMENT and self.engine.has_positions:
                     segments, centres = self.engine.segment_centres
-                    table[segments] += sum(weight[n] * v for n, v in self._closeness(centres).items())
+                    table[segments] += sum(
+                        weight[n] * v for n, v in self._closeness(centres, ROUGH_ANCHORS).items()
+                    )
                 scores += table.take(catalogue.edges[edge])
         scores[self._crowd.busiest[0]] += sum(weight[n] * v for n, v in self._affinity.at_busiest().items())
         scores[self._paired_rows] += weight["paired"] * _paired(self._scores.place_lifts[self._paired_rows])
@@ -120,20 +132,22 @@ class Discovery:
         for edge in Edge:
             found |= self._of_attributes(edge, catalogue.edges[edge, rows], left_out)
         if self.engine.has_positions:
-            found |= self._closeness(self.engine.points(rows), left_out)
+            found |= self._closeness(self.engine.points(rows), ANCHORS, left_out)
         matrix = np.zeros((len(rows), len(SIGNALS)), np.float32)
         for name, values in found.items():
             matrix[:, SIGNALS.index(name)] = values
         return matrix
 
     def _of_attributes(self, edge: Edge, attributes: Ints, left_out: int) -> dict[str, Floats]:
-        """The signals that depend on one of a place's attributes, less `left_out` of the owner's places with it."""
+        """The signals that depend on one attribute, less `left_out` of the owner's places that have it."""
         total = max(self._totals[edge] - left_out, 0)
         found = {name: self.engine.log_sizes[edge, attributes] for name, e in SIZES.items() if e == edge}
         for name, (e, doubt) in PREFERENCES.items():
             if e == edge:
                 observed = np.maximum(self._counts[edge, attributes] - left_out, 0)
-                found[name] = np.log((observed + doubt) / (total * self._crowd.shares[edge, attributes] + doubt))
+                found[name] = np.log(
+                    (observed + doubt) / (total * self._crowd.shares[edge, attributes] + doubt)
+                )
         if edge == Edge.SEGMENT:
             counts = np.maximum(self._segment_counts[:, attributes] - left_out, 0)
             ratios = RINGS @ (counts / self._crowd.segment_shares[:, attributes]) + (1 - RINGS.sum()) * total
@@ -144,15 +158,16 @@ class Discovery:
     def _anchors(self) -> Floats:
         return np.vstack([self.engine.points(self.own), points(*self._spots.T)])
 
-    def _closeness(self, at: Floats, left_out: int = 0) -> dict[str, Floats]:
-        step = -(-len(self._anchors) // MAX_ANCHORS) or 1
-        distances = np.sqrt(squared_distances(at, self._anchors[::step]))
-        if left_out:
-            np.fill_diagonal(distances[::step], np.inf)
-        return {
-            name: np.arcsinh(step * np.exp(distances * np.float32(-1 / width)).sum(axis=1))
-            for name, width in KERNELS.items()
-        }
+    def _closeness(self, at: Floats, most: int, left_out: int = 0) -> dict[str, Floats]:
+        """Kernels around the owner's positions, of which an even sample of at `most` stands for all."""
+        step = -(-len(self._anchors) // most) or 1
+        sums = np.zeros((len(KERNELS), len(at)), np.float32)
+        for start in range(0, len(at), 512):
+            distances = np.sqrt(squared_distances(at[start : start + 512], self._anchors[::step]))
+            for row, width in zip(sums, KERNELS.values(), strict=True):
+                row[start : start + 512] = np.exp(distances * np.float32(-1 / width)).sum(axis=1)
+        sums[:, ::step] -= left_out  # an own place is an anchor itself
+        return dict(zip(KERNELS, np.arcsinh(step * np.maximum(sums, 0)), strict=True))
 
 
 def _paired(lifts: Floats) -> Floats:

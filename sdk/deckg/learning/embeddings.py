@@ -7,12 +7,12 @@ import numpy as np
 
 from deckg.arrays import Array, Floats, Ints, Keys, expect, positions
 from deckg.learning.engine import Engine
+from deckg.learning.neighbours import Neighbours
 from deckg.pack.catalogue import NOTHING
 from deckg.pack.subgraph import SubGraph
-from deckg.protocol.gradient import MAX_ROWS, Gradient
+from deckg.protocol.gradient import MAX_ROWS, USER_LENGTH, Gradient
 
 UNVISITED = 128  # places that each visited one is ranked against
-USER_LENGTH = 2.0
 
 
 @dataclass(frozen=True)
@@ -39,39 +39,48 @@ class Taste:
 
 def unrefined(engine: Engine, places: Ints) -> Taste:
     """Where refinement starts: the direction from the average place to the owner's places."""
-    user = (engine.pack.vectors(places) - engine.mean_vector).sum(axis=0)
-    user *= USER_LENGTH / max(float(np.linalg.norm(user)), 1e-6)
-    return Taste(user, np.zeros(0, np.uint64), np.zeros(0, np.float32))
+    # The small constant gives a direction even in a catalogue of bare ids, whose embeddings are all zero.
+    user = (engine.pack.vectors(places) - engine.mean_vector + 1e-4).sum(axis=0)
+    return Taste(_at_full_length(user), np.zeros(0, np.uint64), np.zeros(0, np.float32))
 
 
 def refine_taste(
     engine: Engine, places: Ints, subgraph: SubGraph | None, gradients: Sequence[Gradient], training: Training
 ) -> Taste:
     """Start from the pretrained embeddings each time, so nothing that was forgotten or unpaired lingers."""
-    if not len(places):
-        return unrefined(engine, places)
-    received = _Received(engine, places, gradients)
-    table = _Table(engine, places, subgraph, received.entities)
-    fixed = table.inputs | {
-        "neighbours_gradient": received.average(table.entities),
-        "rates": _floats(
-            training.user_rate / len(places), training.rate, training.pull, training.mu * received.any
-        ),
-    }
-    user, embeddings = fixed["first_user"], fixed["first_embeddings"]
-    for _ in range(training.steps):
-        user, embeddings, lifts = engine.embedding_step(user=user, embeddings=embeddings, **fixed)
-    # The few places that stood for all unvisited ones are no worse than the rest.
-    kept = np.flatnonzero(np.where(table.entities < len(engine.catalogue), lifts > 0, lifts != 0))
-    return Taste(user, engine.catalogue.entity_keys[table.entities[kept]], lifts[kept])
+    catalogue, user = engine.catalogue, unrefined(engine, places).user
+    neighbours = Neighbours(catalogue, places, user, gradients)
+    mu = training.mu if neighbours.count else 0
+    trained: Ints = np.zeros(0, np.int64)
+    lifts = np.zeros(0, np.float32)
+    if len(places):
+        table = _Table(engine, places, subgraph)
+        fixed = table.inputs | {
+            "neighbours_gradient": neighbours.gradient(table.entities),
+            "rates": _floats(training.user_rate / len(places), training.rate, training.pull, mu),
+        }
+        trained, embeddings = table.entities, fixed["first_embeddings"]
+        for _ in range(training.steps):
+            user, embeddings, lifts = engine.embedding_step(user=user, embeddings=embeddings, **fixed)
+        # The few places that stood for all unvisited ones are no worse than the rest.
+        lifts = np.where(trained < len(catalogue), np.maximum(lifts, 0), lifts)
+    else:
+        user = _at_full_length(neighbours.direction())
+
+    # The local loss does not touch the neighbours' other rows, so there the steps are a geometric series.
+    others = positions(trained, neighbours.entities) < 0
+    distance = training.rate * mu * sum((1 - training.pull) ** step for step in range(training.steps))
+    entities = np.concatenate([trained, neighbours.entities[others]])
+    lifts = np.concatenate([lifts, -distance * neighbours.along(user)[others]], dtype=np.float32)
+    return Taste(user, catalogue.entity_keys[entities[lifts != 0]], lifts[lifts != 0])
 
 
 def local_gradient(engine: Engine, places: Ints) -> Gradient:
     """The gradient to give a paired device. It depends on `places` and the pack, and on nothing learned."""
     start = unrefined(engine, places)
-    if not start.user.any():
+    if not len(places):
         return Gradient(start.keys, start.lifts, start.user)
-    table = _Table(engine, places, None, places)
+    table = _Table(engine, places, None)
     first = table.inputs["first_embeddings"]
     _, _, lifts = engine.embedding_step(
         user=start.user,
@@ -89,43 +98,14 @@ def _floats(*values: float) -> Floats:
     return np.array(values, np.float32)
 
 
-class _Received:
-    """Neighbours' gradients, weighted by Eq. 8."""
-
-    def __init__(self, engine: Engine, places: Ints, gradients: Sequence[Gradient]) -> None:
-        dimension = engine.pack.embeddings.shape[1]
-        gradients = [gradient for gradient in gradients if len(gradient.direction) == dimension]
-        self.any = bool(gradients)
-        keys = np.concatenate([np.zeros(0, np.uint64), *(gradient.keys for gradient in gradients)])
-        entities = engine.catalogue.entities(keys)
-        known = entities >= 0
-        self.entities = entities[known]
-        self.senders = np.repeat(np.arange(len(gradients)), [len(g.keys) for g in gradients])[known]
-        # An honest sender stays inside these bounds, so they limit only what another can do.
-        self.scales = np.concatenate([_floats(), *(g.scales for g in gradients)])[known].clip(-1, 1)
-        directions = np.array([g.direction for g in gradients], np.float64).reshape(-1, dimension)
-        lengths = np.linalg.norm(directions, axis=1, keepdims=True)
-        directions *= USER_LENGTH / np.maximum(lengths, USER_LENGTH)
-
-        theirs = np.bincount(self.senders, self.entities < len(engine.catalogue), len(gradients))
-        common = np.bincount(self.senders, positions(places, self.entities) >= 0, len(gradients))
-        distances = (
-            np.square(directions - unrefined(engine, places).user).sum(axis=1) / USER_LENGTH**2
-        )  # Eq. 6
-        similarities = np.exp(-distances) * (0.25 + common) / np.sqrt(1 + theirs)
-        self.directions = (directions * (similarities / similarities.sum())[:, None]).astype(np.float32)
-
-    def average(self, entities: Ints) -> Floats:
-        """(n, d) for the rows of a table."""
-        scales = np.zeros((len(entities), len(self.directions)), np.float32)
-        scales[np.searchsorted(entities, self.entities), self.senders] = self.scales
-        return scales @ self.directions
+def _at_full_length(vector: Floats) -> Floats:
+    return vector * np.float32(USER_LENGTH / max(float(np.linalg.norm(vector)), 1e-12))
 
 
 class _Table:
     """The rows that training touches: the sub-graph, and from the pack whatever else the loss names."""
 
-    def __init__(self, engine: Engine, places: Ints, subgraph: SubGraph | None, others: Ints) -> None:
+    def __init__(self, engine: Engine, places: Ints, subgraph: SubGraph | None) -> None:
         catalogue, count = engine.catalogue, len(engine.catalogue)
         # Rows are in the order of a hash, so evenly spaced ones are a fair sample.
         unvisited = np.setdiff1d(np.linspace(0, count - 1, UNVISITED, dtype=np.int64), places)
@@ -136,13 +116,14 @@ class _Table:
         edge, column = np.nonzero(weights)
         edges = np.stack([attributes[edge, column].astype(np.int64) + count, scored[column]])
 
-        given, links = np.zeros(0, np.int64), np.zeros((2, 0), np.int64)
+        given: Ints = np.zeros(0, np.int64)
+        links: Ints = np.zeros((2, 0), np.int64)
         if subgraph and subgraph.embeddings.shape[1] == engine.pack.embeddings.shape[1]:
             given = catalogue.entities(subgraph.keys)
             links = given[subgraph.triples[::2]]
             links = links[:, (links >= count).all(axis=0)]
             links = np.hstack([links, links[::-1]])
-        self.entities = np.unique(np.concatenate([scored, edges[0], given[given >= count], others]))
+        self.entities = np.unique(np.concatenate([scored, edges[0], given[given >= count]]))
         first = engine.pack.vectors(self.entities)
         if subgraph and len(given):
             first[np.searchsorted(self.entities, given[given >= count])] = subgraph.embeddings[given >= count]

@@ -57,7 +57,7 @@ class Engine:
 
     @cached_property
     def log_sizes(self) -> Floats:
-        """(edges, A) how many places have each attribute, against what is usual for a place; 0 for NOTHING."""
+        """(edges, A) how many places have each attribute, as a log-ratio to the usual; 0 for NOTHING."""
         sizes = np.log(np.maximum(self.catalogue.sizes, 1))
         usual = [sizes[edge].sum() / max(np.count_nonzero(edge), 1) for edge in self.catalogue.edges]
         return np.asarray((sizes - np.array(usual, np.float32)[:, None]) * (self.catalogue.sizes > 0))

@@ -8,7 +8,7 @@ from deckg.learning.visits import Visits
 
 HOUR = 3600.0
 DAY = 24 * HOUR
-MAX_VISITS = 2000  # the latest ones; older visits count towards closeness and taste only
+MAX_VISITS = 2000
 
 SIGNALS = (
     "visits",
@@ -37,11 +37,19 @@ SIGNALS = (
 CONDITIONS = ("always",)
 
 
+def thinned(visits: Visits) -> Visits:
+    """The latest MAX_VISITS and the first visit to each place, so that every place stays an option."""
+    if len(visits) <= MAX_VISITS:
+        return visits
+    firsts = np.unique(visits.places, return_index=True)[1]
+    return visits[np.union1d(firsts, np.arange(len(visits) - MAX_VISITS, len(visits)))]
+
+
 class Habit:
-    """The options are the C places of the timed visits, and then "somewhere new"."""
+    """The options are the C places of the visits, and then "somewhere new"."""
 
     def __init__(self, visits: Visits) -> None:
-        visits = visits[visits.places >= 0][-MAX_VISITS:]
+        visits = visits[visits.places >= 0]
         self.visits = visits
         self.places, first, self.option = np.unique(visits.places, return_index=True, return_inverse=True)
         self._first = first
@@ -50,11 +58,8 @@ class Habit:
         self._starts = np.searchsorted(self.option[self._by_place], np.arange(len(self.places)))
         self._times = np.nan_to_num(visits.times, nan=-1e12)
 
-    def before(self, time: float) -> int:
-        return int(np.searchsorted(self._times, time, side="right"))
-
     def signals(self, known: Ints, times: Floats, offsets: Ints) -> tuple[Floats, Mask]:
-        """For G moments, each of which knows the first `known` visits: (G, C + 1, S), and the open options."""
+        """For G moments that each know the first `known` visits: (G, C + 1, S), and the open options."""
         order = self._by_place
         past = (order < known[:, None]).astype(np.float32)  # (G, n), grouped by place
         timed = past * ~np.isnan(self.visits.times[order])

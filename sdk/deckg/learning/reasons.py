@@ -26,7 +26,9 @@ _SENTENCES = {
 }
 _DISTINCT = list(dict.fromkeys(_SENTENCES.values()))
 # (S, sentences) which signals speak for which sentence.
-_SPEAKS = np.array([[_SENTENCES.get(signal) == s for s in _DISTINCT] for signal in discovery.SIGNALS], np.float32)
+_SPEAKS = np.array(
+    [[_SENTENCES.get(signal) == s for s in _DISTINCT] for signal in discovery.SIGNALS], np.float32
+)
 _WORTH_SAYING = 0.25  # log-odds
 
 
@@ -47,10 +49,9 @@ def for_new_place(catalogue: Catalogue, row: int, terms: Floats, has_history: bo
     return sentence.format_map({name: label.split(CATEGORY_SEPARATOR)[-1] for name, label in labels.items()})
 
 
-def for_known_place(signals: Floats) -> str:
+def for_known_place(signals: Floats, visits: int) -> str:
     """`signals` is (S,) of the habit head."""
     value = dict(zip(habit.SIGNALS, signals.tolist(), strict=True))
-    visits = round(np.sinh(value["visits"]))
     if value["this_hour"] > habit.scaled(1.0):
         return "You often go here at about this time"
     if value["follows"] > habit.scaled(1.0) and not value["last"]:
@@ -61,4 +62,8 @@ def for_known_place(signals: Floats) -> str:
 def with_distance(reason: str, metres: float) -> str:
     if not np.isfinite(metres):
         return reason
-    return f"{reason}; {metres / 1000:.1f} km away" if metres >= 995 else f"{reason}; {round(metres, -1):.0f} m away"
+    return (
+        f"{reason}; {metres / 1000:.1f} km away"
+        if metres >= 995
+        else f"{reason}; {round(metres, -1):.0f} m away"
+    )

@@ -59,9 +59,7 @@ class NewPlaces:
         self._engine = engine = knowledge.engine
         taste = learned.taste if learned else unrefined(engine, knowledge.visits.own)
         self._signals = knowledge.discovery(taste)
-        self.weights = starting_weights(
-            engine.pack.discovery_head, discovery.SIGNALS, self._signals.conditions
-        )
+        self.weights = self._signals.starting_weights()
         if learned:
             self.weights += [learned.discovery.get(name, 0) for name in discovery.SIGNALS]
         self._rough = self._signals.sweep(self.weights)
@@ -82,6 +80,8 @@ class NewPlaces:
         return self._score(best(rough, max(count, CANDIDATES)))
 
     def _score(self, rows: Ints) -> _Options:
+        if not len(rows):
+            return _NONE
         signals = self._signals.at(rows)
         (scores,) = self._engine.rank(
             signals=signals, weights=self.weights, offsets=self._signals.offsets(rows)
@@ -101,7 +101,7 @@ class Recommender:
 
     @cached_property
     def _habit(self) -> habit.Habit:
-        return habit.Habit(self._visits)
+        return habit.Habit(habit.thinned(self._visits))
 
     def ranking(self, query: Query) -> Ints:
         """The rows of the picks, best first."""
@@ -111,11 +111,15 @@ class Recommender:
     def recommend(self, query: Query) -> list[Pick]:
         options, scores, known, new = self._choose(query)
         catalogue, rows = self._engine.catalogue, np.concatenate([known.rows, new.rows])[options]
-        distances = _distances(self._engine.points(rows), points(*query.near)).tolist() if query.near else None
+        distances = (
+            _distances(self._engine.points(rows), points(*query.near)).tolist() if query.near else None
+        )
         picks = []
         for i, (option, row) in enumerate(zip(options.tolist(), rows.tolist(), strict=True)):
             if option < len(known.rows):
-                reason = reasons.for_known_place(known.signals[option])
+                reason = reasons.for_known_place(
+                    known.signals[option], int((self._visits.places == row).sum())
+                )
             else:
                 terms = new.signals[option - len(known.rows)] * self._new_places.weights
                 reason = reasons.for_new_place(catalogue, row, terms, len(self._visits) > 0)
@@ -143,7 +147,9 @@ class Recommender:
                 scores[~members[rows]] = -np.inf
             order = best(scores, query.count if query.is_open is None else len(scores))
             if query.is_open:
-                order = np.fromiter(islice((i for i in order if query.is_open(rows[i])), query.count), np.int64)
+                order = np.fromiter(
+                    islice((i for i in order if query.is_open(rows[i])), query.count), np.int64
+                )
             if len(order) == query.count or len(new.rows) < max(wanted, CANDIDATES):
                 return order, scores[order], known, new
             wanted = 4 * len(new.rows)  # closed places used the candidates up
@@ -180,16 +186,17 @@ class Recommender:
 
 
 _NONE = _Options(
-    np.zeros(0, np.int64), np.zeros((0, len(habit.SIGNALS)), np.float32), np.zeros(0, np.float32)
+    np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.float32)
 )
 
 
 def _distances(places: Floats, here: Floats) -> Floats:
-    return np.sqrt(squared_distances(places, here[None])[:, 0])
+    return np.asarray(np.sqrt(squared_distances(places, here[None])[:, 0]))
 
 
 def _nearness(distances: Floats) -> Floats:
-    return -2 * np.log1p(np.square(np.where(np.isfinite(distances), distances, UNKNOWN_DISTANCE) / WALK))
+    walks: Floats = np.where(np.isfinite(distances), distances, UNKNOWN_DISTANCE) / WALK
+    return np.asarray(-2 * np.log1p(np.square(walks)))
 
 
 def _log_shares(scores: Floats) -> Floats:

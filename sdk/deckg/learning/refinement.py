@@ -16,8 +16,8 @@ from deckg.learning.visits import Visits
 from deckg.pack.subgraph import SubGraph
 from deckg.protocol.gradient import Gradient
 
-DISCOVERY_STIFFNESS = 100.0
-HABIT_CHOICES = 200
+DISCOVERY_STIFFNESS = 60.0
+HABIT_CHOICES, HABIT_VISITS = 200, 800  # the latest choices, in the light of the latest visits
 HABIT_STIFFNESS = 15.0
 CLOSED = np.float32(-1e4)  # the log-odds of an option that is not open
 
@@ -60,7 +60,7 @@ def _discovery_changes(knowledge: Knowledge) -> dict[str, float]:
         return {}
     # Embeddings have been fitted to these very places, so this lesson leaves them out.
     signals = knowledge.discovery(unrefined(engine, own[:0]))
-    weights = starting_weights(engine.pack.discovery_head, discovery.SIGNALS, signals.conditions)
+    weights = signals.starting_weights()
     rows, stands_for = signals.options(weights, besides=own)
     matrix = np.vstack([signals.at_own_places(), signals.at(rows)])
     offsets = matrix @ weights + np.concatenate([signals.offsets(own), signals.offsets(rows) + stands_for])
@@ -71,7 +71,7 @@ def _discovery_changes(knowledge: Knowledge) -> dict[str, float]:
 
 
 def _habit_changes(knowledge: Knowledge) -> dict[str, float]:
-    engine, history = knowledge.engine, habit.Habit(knowledge.visits)
+    engine, history = knowledge.engine, habit.Habit(knowledge.visits[-HABIT_VISITS:])
     if np.count_nonzero(~np.isnan(history.visits.times)) < 2:
         return {}
     signals, options, chosen = history.choices(HABIT_CHOICES)

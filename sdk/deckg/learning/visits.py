@@ -49,4 +49,4 @@ class Visits:
         if not outside.any():
             return np.zeros((0, 2))
         squares = np.rint(np.column_stack([self.lat[outside], self.lon[outside]]) / SPOT_DEGREES)
-        return np.unique(squares, axis=0) * SPOT_DEGREES
+        return np.asarray(np.unique(squares, axis=0) * SPOT_DEGREES)

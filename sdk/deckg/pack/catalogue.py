@@ -13,7 +13,19 @@ from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, Keys, Mask, expect, expect_ascending, expect_below, offsets_of, positions, spans
+from deckg.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Keys,
+    Mask,
+    expect,
+    expect_ascending,
+    expect_below,
+    offsets_of,
+    positions,
+    spans,
+)
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.pack.texts import Texts
 from deckg.privacy.sensitive import is_office, is_sensitive
@@ -149,7 +161,8 @@ class Catalogue:
 
     def widened(self, by_segment: Floats) -> Floats:
         """(3, A) an amount in each segment, in it and those it borders, and in those and the ones near it."""
-        segments, rings = np.flatnonzero(by_segment), [by_segment]
+        segments = np.flatnonzero(by_segment)
+        rings: list[Array] = [by_segment]
         for pairs, offsets in zip((self.borders, self.near), self._adjacency_offsets, strict=True):
             owners, entries = spans(offsets, segments)
             rings.append(np.bincount(pairs[1, entries], by_segment[segments][owners], len(by_segment)))
@@ -196,7 +209,7 @@ class Catalogue:
     def _of(self, categories: Iterable[int]) -> Mask:
         chosen = np.zeros(len(self.attributes), bool)
         chosen[list(categories)] = True
-        return chosen[self.edges[Edge.CATEGORY]]
+        return np.asarray(chosen.take(self.edges[Edge.CATEGORY]))
 
 
 def _words(text: str) -> str:

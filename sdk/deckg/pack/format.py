@@ -111,7 +111,7 @@ def seal(pack: Pack, key: Ed25519PrivateKey) -> bytes:
 
 
 def unseal(data: bytes) -> Envelope:
-    """Check that `data` is a whole pack, signed by the key that it names. Trusting that key is up to the caller."""
+    """Check that `data` is a whole pack, signed by the key that it names. The caller judges that key."""
     if not data.startswith(MAGIC):
         raise PackError("this is not a DecKG pack; `deckg-server build` writes one, named city.pack")
     if len(data) > MAX_PACK_BYTES:

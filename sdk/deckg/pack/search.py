@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from deckg.arrays import Ints
+from deckg.arrays import Floats, Ints
 from deckg.errors import InputError
 from deckg.geography import points, squared_distances
 from deckg.pack.catalogue import Catalogue, Edge
@@ -36,7 +36,7 @@ def search(catalogue: Catalogue, text: str, count: int, near: tuple[float, float
     with suppress(InputError):
         grade[catalogue.row(text.strip())] = 4
     rows = np.flatnonzero(grade)
-    tie = -catalogue.prominence[rows] - catalogue.featured[rows]
+    tie: Floats = -catalogue.prominence[rows] - catalogue.featured[rows]
     if near:
         tie = squared_distances(points(catalogue.lat[rows], catalogue.lon[rows]), points(*near)[None])[:, 0]
     return rows[np.lexsort([tie, -grade[rows]])[:count]]

@@ -6,6 +6,7 @@ import numpy as np
 
 from deckg.arrays import Floats, Keys, expect
 
+USER_LENGTH = 2.0  # of a user vector where refinement starts, and so of a direction
 MAX_ROWS = 100_000
 MAX_GRADIENT_BYTES = 2 << 20
 

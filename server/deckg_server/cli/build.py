@@ -40,7 +40,16 @@ def build(
     from deckg_server.build import build_city  # torch takes seconds to load, so bad tables are refused first
 
     name = previous.pack.city if previous else folder.folder.resolve().name
-    built = build_city(name, catalogue, extra, previous=previous, visitors=visitors, seed=seed, progress=True, report=click.echo)
+    built = build_city(
+        name,
+        catalogue,
+        extra,
+        previous=previous,
+        visitors=visitors,
+        seed=seed,
+        progress=True,
+        report=click.echo,
+    )
     folder.save(built)
     size = folder.pack_path.stat().st_size / 1e6
     click.echo(f"Wrote {folder.pack_path}: version {built.pack.version}, {size:.1f} MB.")

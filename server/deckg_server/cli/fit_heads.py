@@ -23,7 +23,9 @@ def fit_heads(data: tuple[tuple[Path, Path], ...], out: Path) -> None:
     from deckg_server.fitting import heads
     from deckg_server.simulation.town import generate_residents, generate_town
 
-    sets = [heads.DataSet(str(places), read_places(places), read_check_ins(visits)) for places, visits in data]
+    sets = [
+        heads.DataSet(str(places), read_places(places), read_check_ins(visits)) for places, visits in data
+    ]
     town = generate_town(30_000)  # large and sparse, and with brands, which public data sets lack
     sets.append(heads.DataSet("Generated city", town, generate_residents(town, 3000, 100), generated=True))
     write_atomically(out, heads_json(heads.fit_heads(sets, click.echo)), public=True)

@@ -1,19 +1,26 @@
 """Hold some of a check-in table back."""
 
+from dataclasses import replace
+from itertools import compress
+from typing import Any, TypeVar
+
 import numpy as np
 
 from deckg.arrays import Mask
 from deckg.pack.catalogue import entity_keys
-from deckg_server.catalogue import CheckIns
+from deckg_server.catalogue import CheckIns, Places
+
+Table = TypeVar("Table", CheckIns, Places)
 
 
-def select(check_ins: CheckIns, kept: Mask) -> CheckIns:
-    rows = np.flatnonzero(kept)
-    columns = (check_ins.times, check_ins.offsets, check_ins.ratings)
-    return CheckIns(
-        [check_ins.people[row] for row in rows],
-        [check_ins.places[row] for row in rows],
-        *(None if column is None else column[rows] for column in columns),
+def select(table: Table, kept: Mask) -> Table:
+    """Some of a table's rows."""
+
+    def column(values: Any) -> Any:
+        return list(compress(values, kept.tolist())) if isinstance(values, list) else values[kept]
+
+    return replace(
+        table, **{name: column(values) for name, values in vars(table).items() if values is not None}
     )
 
 

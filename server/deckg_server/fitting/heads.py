@@ -8,7 +8,6 @@ import numpy as np
 from deckg.arrays import Array, Floats
 from deckg.errors import InputError
 from deckg.learning import discovery, habit
-from deckg.learning.head import starting_weights
 from deckg.learning.refinement import CLOSED
 from deckg.pack.format import Head
 from deckg_export.heads import Heads
@@ -77,13 +76,15 @@ def _discoveries(build: Build, check_ins: CheckIns, weight: float) -> Iterator[C
         columns = zip(
             *(_discovery(fleet, i, wanted[fleet.names[i]], weight) for i in devices.tolist()), strict=True
         )
-        yield Choices(*(_padded(column, pad) for column, pad in zip(columns, (0, 0, CLOSED, 0), strict=True)))
+        yield Choices(
+            *(_padded(column, pad) for column, pad in zip(columns, (0, 0, float(CLOSED), 0), strict=True))
+        )
 
 
 def _discovery(fleet: Fleet, device: int, wanted: set[str], weight: float) -> tuple[Array, ...]:
     signals = fleet.knowledge(device).discovery(fleet.taste(device))
     targets = np.sort(fleet.pack.catalogue.rows(wanted))[:MOST_WANTED]
-    weights = starting_weights(fleet.pack.discovery_head, discovery.SIGNALS, signals.conditions)
+    weights = signals.starting_weights()
     others, stands_for = signals.options(weights, besides=targets)
     rows = np.concatenate([targets, others])
     return (
@@ -101,7 +102,7 @@ def _revisits(build: Build, check_ins: CheckIns) -> Iterator[Choices]:
             yield Choices(np.ones((len(signals), 1)), signals, np.where(options, 0, CLOSED), chosen)
 
 
-def _padded(arrays: Sequence[Array], value: float | np.floating) -> Floats:
+def _padded(arrays: Sequence[Array], value: float) -> Floats:
     padded = np.full((len(arrays), max(map(len, arrays)), *np.shape(arrays[0])[1:]), value, np.float32)
     for row, array in zip(padded, arrays, strict=True):
         row[: len(array)] = array

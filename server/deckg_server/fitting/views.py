@@ -10,6 +10,7 @@ from deckg.arrays import Mask
 from deckg.geography import points, squared_distances
 from deckg.pack.catalogue import place_keys
 from deckg_server.catalogue import Places, Triples
+from deckg_server.evaluation.splits import select
 from deckg_server.graph.segments import RESOLUTION, cells_of
 
 CITY_RADIUS = 50_000.0
@@ -20,9 +21,7 @@ def main_city(places: Places) -> Places:
     """The places around the densest spot, for a data set that spans several cities."""
     where = points(places.lat, places.lon)
     inside = squared_distances(where[:: max(1, len(places) // 200)], where) < CITY_RADIUS**2
-    rows = np.flatnonzero(inside[inside.sum(axis=1).argmax()])
-    columns = vars(places).items()
-    return Places(**{k: v[rows] if isinstance(v, np.ndarray) else [v[i] for i in rows] for k, v in columns})
+    return select(places, inside[inside.sum(axis=1).argmax()])
 
 
 def views(places: Places) -> Iterator[tuple[str, Places, Triples | None]]:

@@ -30,7 +30,8 @@ class Evidence:
     @classmethod
     def of(cls, pack: Pack, requests: Sequence[SyncRequest]) -> "Evidence":
         """From a device's syncs, oldest first. Decoys that the pack does not have are dropped."""
-        votes, decoys = [], [np.zeros(0, np.int64)]
+        votes = []
+        decoys: list[Ints] = [np.zeros(0, np.int64)]
         for request in requests:
             rows = positions(pack.catalogue.keys, request.decoy_keys)
             decoys.append(rows[rows >= 0])

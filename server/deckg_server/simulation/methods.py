@@ -37,7 +37,7 @@ METHODS = {
     "alone": Method(exchange="none"),
     "paper": Method(decoys="literal", exchange="gradients"),
     "replay": Method(replayed=True),
-    "no-embeddings": Method(embeddings=False),
+    "no-embeddings": Method(embeddings=False, training=Training(rate=0)),
     "random-decoys": Method(decoys="random"),
     "random-neighbours": Method(assigned=False),
     "lan": Method(assigned=False, group=MIN_CIRCLE),

@@ -63,7 +63,7 @@ class Replay(Fleet):
             raise InputError("a replay needs a time for every check-in, all within twenty years")
         self._rng = generator(seed, "replay")
         self._schedule = Schedule()
-        self._lives = [_Life(times.min()) for _ in self.names]
+        self.lives = [_Life(times.min()) for _ in self.names]
         self._sign_ups: dict[int, SignUp] = {}
         self._rounds: list[_Round] = []
         self._crowds: dict[int, Crowd] = {}
@@ -76,16 +76,16 @@ class Replay(Fleet):
                 for device in online[hours == hour].tolist():
                     self._call(device, day + hour * HOUR)
                 self._collect(day + (hour + 1) * HOUR)
-        self.evidence = [Evidence.of(self.pack, life.syncs) for life in self._lives]
+        self.evidence = [Evidence.of(self.pack, life.syncs) for life in self.lives]
 
     def knowledge(self, device: int) -> Knowledge:
-        life = self._lives[device]
+        life = self.lives[device]
         if life.tallies not in self._crowds:
             self._crowds[life.tallies] = Crowd(self.pack, dict(list(self.tallies.items())[: life.tallies]))
         return Knowledge(self.engine, self.visits[device], self._crowds[life.tallies], life.contributed)
 
     def _spend(self, device: int, kind: str, now: float) -> Ints:
-        visits, spent = self.visits[device], self._lives[device].spent[kind]
+        visits, spent = self.visits[device], self.lives[device].spent[kind]
         fresh = (
             set(np.intersect1d(visits.places[visits.times <= now], self.eligible[device]).tolist()) - spent
         )
@@ -94,7 +94,7 @@ class Replay(Fleet):
 
     def _call(self, device: int, now: float) -> None:
         """An hour online, in which a device takes at most one step of a round."""
-        life, budget = self._lives[device], self.method.budget
+        life, budget = self.lives[device], self.method.budget
         life.tallies = len(self.tallies)
         if now - life.synced >= sync_wait(Options().sync_interval, len(life.syncs)):
             places, districts = self._spend(device, "sync", now), district_count(self.pack, len(self.names))
@@ -120,7 +120,7 @@ class Replay(Fleet):
             tag = hashlib.sha256(repr((now, members.tolist())).encode()).digest()
             self._rounds.append(_Round(tag, len(members), set(members.tolist()), now))
             for device in members.tolist():
-                self._lives[device].round = self._rounds[-1]
+                self.lives[device].round = self._rounds[-1]
                 del self._sign_ups[device]
         for round_ in self._rounds:
             missing = len(round_.asked - round_.answered)

@@ -86,7 +86,7 @@ def generate_town(size: int = 600, seed: int = 0) -> Places:
 
 
 def generate_residents(places: Places, people: int = 40, visits: int = 80, seed: int = 0) -> CheckIns:
-    """Check-ins in any catalogue, by people with two haunts, tastes, habits, and a shared eye for good places."""
+    """Check-ins in any catalogue, by people with two haunts, tastes, habits and an eye for good places."""
     rng = np.random.default_rng(seed)
     categories, category = np.unique(places.categories, return_inverse=True)
     brands, brand = np.unique(places.brands, return_inverse=True)

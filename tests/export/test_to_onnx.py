@@ -1,0 +1,37 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from deckg.errors import PackError
+from deckg.runtime import Session
+from deckg_export import models
+from deckg_export.to_onnx import EXPORTS, check, export_models
+
+
+def test_the_check_catches_an_export_that_drifts():
+    def drifting(*inputs):
+        change, moments = models.head_step(*inputs)
+        return change + 2e-5, moments
+
+    with pytest.raises(PackError, match=r"differs from torch at step (?!1$)"):
+        check("head_step", export_models().head_step, replace(EXPORTS["head_step"], function=drifting))
+
+
+def test_the_head_step_is_adam():
+    inputs = EXPORTS["head_step"].example(6)
+    signals, offsets, chosen = (torch.from_numpy(inputs[name]) for name in ("signals", "offsets", "chosen"))
+    change = torch.zeros(6, requires_grad=True)
+    optimiser, session = torch.optim.Adam([change], lr=0.05), Session(export_models().head_step)
+    for step in range(1, 41):
+        optimiser.zero_grad()
+        (change.square().sum() - (chosen * (signals @ change + offsets).log_softmax(1)).sum()).backward()
+        optimiser.step()
+        inputs["rates"] = np.array([step, 0.05, 2], np.float32)
+        inputs["change"], inputs["moments"] = session(**inputs)
+    assert inputs["change"] == pytest.approx(change.detach().numpy(), abs=1e-4)
+
+
+def test_models_hold_no_paths_of_the_builder():
+    assert not any(b".py" in model for model in vars(export_models()).values())
