@@ -55,12 +55,12 @@ def _interval(name: str, text: str) -> Callable[[F], F]:
 @click.option("--mdns/--no-mdns", default=Options.mdns, help="Find and be found on the local network.")
 @_interval("peer", "Between looks at peers.")
 @_interval("exchange", "Between requests for paired devices' gradients.")
-@_interval("refine", "Between checks for something new to learn from.")
+@_interval("refine", "Between checks for something new from outside. Every 60th refines in any case.")
 @_interval("server", "Between questions to the server about packs and revocations.")
 @_interval("sync", "From joining to the first automatic sync.")
 @pass_device
 def run(device: Device, /, link: str | None, **flags: Any) -> None:
-    """Stay online: find peers, sync, exchange and refine, until interrupted."""
+    """Stay online: find peers, sync, join circles, exchange and refine, until interrupted."""
     import asyncio
 
     from deckg.peers.background import interruption, log_to_stderr

@@ -76,9 +76,10 @@ class Nearby:
 
     async def _revocations(self, caller: Caller, offered: Revocations) -> Revocations:
         node = self._node
-        newest = await asyncio.to_thread(membership.take_revocations, node.home, node.model, offered)
-        await node.refresh()
-        return newest
+        if offered.version > node.revocations.version:
+            await asyncio.to_thread(membership.take_revocations, node.home, node.model, offered)
+            await node.refresh()
+        return node.revocations
 
     async def _stay_on_network(self) -> None:
         """Announce and browse until the interfaces change. The next network sees a new name, port and key."""

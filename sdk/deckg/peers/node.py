@@ -22,6 +22,7 @@ from deckg.protocol import certificates, wire
 from deckg.protocol.calls import INTRODUCE, Call, Empty, Introduction, Q, R, Versions
 from deckg.protocol.certificates import PEER_NAME, Identity
 from deckg.protocol.link import Address, fingerprint
+from deckg.protocol.revocations import Revocations
 
 CONNECTIONS = 48  # that the listener holds at once
 
@@ -50,6 +51,7 @@ class Node:
         self.server = Server(home, model, member, dialler, options)
         self.peers: dict[str, LivePeer] = {}  # by name: those that answered when last called
         self.versions = Versions(0, 0)
+        self.revocations = Revocations()
         self.revoked: frozenset[str] = frozenset()
         self.ever_paired = {name for (name,) in home.store.query("SELECT peer FROM pairings")}
         self.met = asyncio.Event()  # set when a paired device comes within reach
@@ -93,7 +95,8 @@ class Node:
         """Read again what any process may have changed."""
         versions = await asyncio.to_thread(membership.versions, self.home)
         if versions.revocations != self.versions.revocations:
-            self.revoked |= frozenset((await asyncio.to_thread(membership.revocations, self.home)).names)
+            self.revocations = await asyncio.to_thread(membership.revocations, self.home)
+            self.revoked |= frozenset(self.revocations.names)
             for name in self.peers.keys() & self.revoked:
                 self.lose(self.peers[name])
         self.versions = versions

@@ -22,6 +22,7 @@ from deckg.peers.nearby import Nearby
 from deckg.peers.node import Node
 from deckg.peers.options import Options
 from deckg.peers.pairing import Pairing
+from deckg.peers.refining import Refining
 from deckg.peers.server import sync_is_due
 from deckg.protocol.calls import News
 from deckg.protocol.link import Address
@@ -81,7 +82,7 @@ async def online(home: Home, model: Model, options: Options) -> AsyncIterator[Ad
                 async with networking(member):
                     await asyncio.Event().wait()
 
-        refining = partial(asyncio.to_thread, _refine_if_stale, home, model)
+        refining = partial(asyncio.to_thread, Refining(home, model).look)
         async with running([repeat(refining, options.refine_interval)]):
             if member := membership.membership(home):
                 async with networking(member) as address:
@@ -107,9 +108,3 @@ async def _networking(
             log.info("%s is online at %s", member.name, address)
             async with running([task for activity in activities for task in activity.tasks()]):
                 yield address
-
-
-def _refine_if_stale(home: Home, model: Model) -> None:
-    if home.has_pack and model.is_stale():
-        model.refine()
-        log.debug("refined")

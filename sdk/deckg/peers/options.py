@@ -25,7 +25,7 @@ class Options:
     exchange_interval: float = 60
     """Between requests for paired devices' gradients."""
     refine_interval: float = 10
-    """Between checks for something new to learn from."""
+    """Between checks for something new from outside. Every 60th refines in any case."""
     server_interval: float = 900
     """Between questions to the server about packs and revocations."""
     sync_interval: float = 3600
