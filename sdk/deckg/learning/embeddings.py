@@ -143,9 +143,9 @@ class _Table:
 
 def own_edges(engine: Engine, rows: Ints) -> tuple[Ints, Floats]:
     """(F, n) the places' attributes, and η of Eq. 3 for each; 0 where there is none."""
-    attributes = engine.catalogue.edges[:, rows]
+    attributes = engine.catalogue.edges.take(rows, axis=1)
     present = attributes != NOTHING
-    degrees = present.sum(axis=0, dtype=np.float32) * engine.catalogue.sizes[attributes]
+    degrees = present.sum(axis=0, dtype=np.float32) * engine.catalogue.sizes.take(attributes)
     return attributes, present / np.sqrt(np.maximum(degrees, 1))
 
 
@@ -162,6 +162,12 @@ class Scores:
 
     def parts(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
         """What pretraining says, what came along the places' edges, and the change in their own rows."""
-        (pretrained,) = self._engine.match(embeddings=self._engine.pack.embeddings[rows], user=self._user)
+        (pretrained,) = self._engine.match(
+            embeddings=self._engine.pack.embeddings.take(rows, axis=0), user=self._user
+        )
         attributes, weights = own_edges(self._engine, rows)
-        return pretrained, (self._attribute_lifts[attributes] * weights).sum(axis=0), self.place_lifts[rows]
+        return (
+            pretrained,
+            (self._attribute_lifts.take(attributes) * weights).sum(axis=0),
+            self.place_lifts[rows],
+        )

@@ -185,9 +185,7 @@ class Recommender:
         return better * (categories != NOTHING) * np.float32(VARIETY * (2 / (2 + len(self._visits.own))) ** 2)
 
 
-_NONE = _Options(
-    np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.float32)
-)
+_NONE = _Options(np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
 
 
 def _distances(places: Floats, here: Floats) -> Floats:

@@ -12,12 +12,20 @@ from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
 from deckg.protocol.sync import SyncRequest
 
 NEIGHBOURS = 50  # of each kind
-DEVICES_PER_DISTRICT = 200
+ENOUGH_CIRCLES = 10
+
+
+def circle_count(devices: int, largest: int = MAX_CIRCLE) -> int:
+    """Every tally adds the same noise whatever its size, so circles are as full as may be.
+
+    But a device finds its like among several tallies, so a small fleet makes do with half-full ones.
+    """
+    return max(-(-devices // largest), min(ENOUGH_CIRCLES, devices // (largest // 2)), 1)
 
 
 def district_count(pack: Pack, devices: int) -> int:
-    """How many districts a fleet votes among: about one circle to each."""
-    return min(max(devices // DEVICES_PER_DISTRICT, 1), pack.districts.most)
+    """How many districts a fleet votes among: one to each circle."""
+    return min(circle_count(devices), pack.districts.most)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,11 +101,8 @@ class Neighbourhood:
         return Neighbours(geographic.tolist(), best(-unlike, len(geographic)).tolist())
 
     def circles(self, devices: Ints, smallest: int = MIN_CIRCLE, largest: int = MAX_CIRCLE) -> list[Ints]:
-        """Share out observed devices among circles that follow their votes.
-
-        Every tally adds the same noise whatever its size, so full circles beat pure ones.
-        """
+        """Share out observed devices among circles that follow their votes."""
         if len(devices) < smallest:
             return []
         in_order = devices[np.argsort(self._positions[devices], kind="stable")]
-        return np.array_split(in_order, -(-len(devices) // largest))
+        return np.array_split(in_order, circle_count(len(devices), largest))

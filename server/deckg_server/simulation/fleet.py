@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Ints
+from deckg.arrays import Ints, best
 from deckg.learning.crowd import Crowd
-from deckg.learning.embeddings import Taste, Training, local_gradient, refine_taste
+from deckg.learning.embeddings import Scores, Taste, Training, local_gradient, refine_taste
 from deckg.learning.engine import Engine
 from deckg.learning.recommender import Query, Recommender
 from deckg.learning.refinement import Knowledge, Learned, refine
@@ -23,8 +23,9 @@ from deckg.privacy import mechanisms
 from deckg.privacy.noise import keyed_generator
 from deckg.protocol.counts import MIN_CIRCLE, Counts
 from deckg.protocol.gradient import Gradient
+from deckg_export.quantise import quantise
 from deckg_server.city import Build
-from deckg_server.graph.neighbours import Evidence, Neighbourhood, district_count
+from deckg_server.graph.neighbours import Evidence, Neighbourhood, circle_count, district_count
 from deckg_server.graph.subgraph import Cutter
 from deckg_server.simulation.literal_decoys import LiteralDecoys
 from deckg_server.simulation.methods import Method
@@ -43,8 +44,10 @@ class Fleet:
 
     def __init__(self, build: Build, people: Mapping[str, Visits], method: Method, seed: int = 0) -> None:
         self.pack = build.pack
-        if not method.embeddings:
-            self.pack = replace(self.pack, embeddings=np.zeros_like(self.pack.embeddings))
+        if method.embeddings != "pretrained":
+            vectors = generator(seed, "embeddings").normal(size=self.pack.embeddings.shape)
+            vectors *= (method.embeddings == "random") / np.linalg.norm(vectors, axis=1, keepdims=True)
+            self.pack = replace(self.pack, embeddings=quantise(vectors))
         self.method, self._seed = method, seed
         self.names, self.visits = list(people), list(people.values())
         self.engine = Engine(self.pack)
@@ -102,7 +105,7 @@ class Fleet:
         if self.method.assigned:
             groups = self.neighbourhood.circles(np.arange(count), largest=size)
         else:
-            number = max(1, count // size) if size <= MIN_CIRCLE else -(-count // size)
+            number = max(1, count // size) if size <= MIN_CIRCLE else circle_count(count, size)
             groups = np.array_split(generator(self._seed, "groups").permutation(count), number)
         return {hashlib.sha256(np.sort(members).tobytes()).digest(): members for members in groups}
 
@@ -163,6 +166,12 @@ class Fleet:
         return refine(self.knowledge(device), *self._training_inputs(device))
 
     def ranking(self, device: int) -> Ints:
+        if not self.method.head:
+            scores = np.sum(
+                Scores(self.engine, self.taste(device)).parts(np.arange(len(self.pack.catalogue))), axis=0
+            )
+            scores[self.visits[device].own] = -np.inf
+            return best(scores, RANKED)
         recommender = Recommender(self.knowledge(device), self.learned(device))
         return recommender.ranking(Query(RANKED, time=0, new_only=True))
 

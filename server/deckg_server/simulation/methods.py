@@ -17,7 +17,8 @@ class Method:
     # Circles, or pairings, follow the server's assignment or are drawn at random with `group` members.
     assigned: bool = True
     group: int = MAX_CIRCLE
-    embeddings: bool = True
+    embeddings: Literal["pretrained", "random", "none"] = "pretrained"
+    head: bool = True  # without it, places are ranked by the embeddings' score alone
     replayed: bool = False  # lived through in time order, in place of one round at the end
     budget: Budget = field(default_factory=Budget)
     training: Training = field(default_factory=Training)
@@ -37,7 +38,7 @@ METHODS = {
     "alone": Method(exchange="none"),
     "paper": Method(decoys="literal", exchange="gradients"),
     "replay": Method(replayed=True),
-    "no-embeddings": Method(embeddings=False, training=Training(rate=0)),
+    "no-embeddings": Method(embeddings="none", training=Training(rate=0)),
     "random-decoys": Method(decoys="random"),
     "random-neighbours": Method(assigned=False),
     "lan": Method(assigned=False, group=MIN_CIRCLE),
