@@ -98,8 +98,8 @@ class Schedule:
     )
     # For devices that are online on 30% of days: 97% of them call within any ten days.
     server: Pace = Pace(
-        soonest=5,
-        latest=12 * HOUR,
+        soonest=20,
+        latest=22 * HOUR,
         lease=14 * DAY,
         gather=10 * DAY,
         quiet=2 * MINUTE,
