@@ -74,7 +74,7 @@ class Town(AsyncExitStack):
             "spread": self._spread,
         }
         self.steps = {
-            "join": Step("Devices join", "Each sends decoys, gets a sub-graph and trains alone", size),
+            "join": Step("Devices join", "Each sends decoys and gets a sub-graph", size),
             "meet": Step("Neighbours appear", "They find each other by mDNS, over mutual TLS", size),
             "pair": Step("Two devices pair", f"{first} and {second} agree to exchange gradients", 2),
             "circle": Step("A circle forms", "It adds up its places under masks and noise", self.circle),
@@ -158,7 +158,10 @@ class Town(AsyncExitStack):
             if not (residents := waiting):
                 return
             if time.monotonic() > deadline:
-                raise NetworkError(f"the step {step.title!r} has not ended after {PATIENCE} seconds")
+                raise NetworkError(
+                    f"the step {step.title!r} has not ended after {PATIENCE} seconds; "
+                    "a firewall may be blocking mDNS on loopback, or the machine may need fewer --devices"
+                )
             await asyncio.sleep(POLL * len(residents) ** 0.5)
 
 

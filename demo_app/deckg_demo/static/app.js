@@ -7,7 +7,7 @@ import { Secrets } from "./secrets.js";
 import { showTown } from "./town.js";
 
 const POLL_MS = 1000;
-const TOAST_MS = 10000;
+const TOAST_MS = 15000;
 
 let atlas, map, secrets;
 let town = null; // and stays so on the page of one real device
@@ -63,7 +63,7 @@ const refresh = latest(async () => {
   if (name !== who) return;
   view = answer;
   const picks = atlas.find(view.picks.map((pick) => pick.place.id));
-  if (picks.length < view.picks.length) location.reload(); // a newer pack has arrived
+  if (picks.length < view.picks.length) return location.reload(); // a newer pack has arrived
   const rows = view.picks.map(({ place, reason }) => placeRow(place.id, reason));
   update(byId("picks"), rows.length ? rows : [html("li", { class: "fine" }, "Nothing is open at this hour.")]);
   const { visits } = view;
@@ -155,7 +155,7 @@ function toast(text, undo = null) {
   byId("toast-text").textContent = text;
   byId("undo").hidden = !undo;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (byId("toast").hidden = true), TOAST_MS);
+  toastTimer = setTimeout(() => (byId("toast").hidden = document.activeElement !== byId("undo")), TOAST_MS);
 }
 
 async function checkIn() {
@@ -169,6 +169,7 @@ async function undo() {
   const job = undoing;
   undoing = null; // a second click must not delete another check-in
   await job?.();
+  byId(map.selected ? "check-in" : "search").focus();
   toast("The check-in is deleted, with all that was learned from it.");
   await refresh();
 }

@@ -32,7 +32,7 @@ export class PlaceMap {
 
   frame(places) {
     const located = places.filter((place) => place.position);
-    this.#framed = located.length > 1 ? extent(located, 0.03) : this.atlas.extent;
+    this.#framed = located.length > 1 ? extent(located, 0.01) : this.atlas.extent;
     this.redraw();
   }
 
@@ -92,7 +92,7 @@ export class PlaceMap {
     [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
     if (this.#framed) {
       const { x, y, width, height } = this.#framed;
-      const scale = 0.82 * Math.min(this.width / Math.max(width, 500), this.height / Math.max(height, 500));
+      const scale = 0.84 * Math.min(this.width / Math.max(width, 500), this.height / Math.max(height, 500));
       this.#view = { x, y, scale };
     }
     [canvas.width, canvas.height] = [this.width * devicePixelRatio, this.height * devicePixelRatio];
@@ -146,9 +146,15 @@ export class PlaceMap {
     return marks;
   }
 
-  /** Names go where they cover no mark and no other name: picks first, and plain places only close up. */
+  /** Names go where they meet no mark, control or other name: picks first, and plain places only close up. */
   #label(pen, marks, dots) {
     const taken = marks.map(({ at: [x, y], radius }) => [x - radius, y - radius, x + radius, y + radius]);
+    const frame = this.canvas.getBoundingClientRect();
+    const [dx, dy] = [frame.x + this.width / 2, frame.y + this.height / 2];
+    for (const cover of this.canvas.parentElement.querySelectorAll(":scope > :not(canvas)")) {
+      const { left, top, right, bottom } = cover.getBoundingClientRect();
+      taken.push([left - dx, top - dy, right - dx, bottom - dy]);
+    }
     const isFree = (box) => taken.every((t) => box[2] < t[0] || box[0] > t[2] || box[3] < t[1] || box[1] > t[3]);
     const named = marks.filter((mark) => mark.layer.numbered || this.#view.scale > 0.25).reverse();
     const marked = new Set(marks.map((mark) => mark.id));

@@ -50,7 +50,7 @@ function serverSaw({ privacy, visits }) {
   return {
     ids,
     lines: [
-      [count(ids.length, "decoy"), `, of which ${hits} fell on a visited place. It cannot tell which.`],
+      [count(ids.length, "decoy"), `, of which ${hits} fell on a visited place. It is not told which.`],
       ["A noisy vote", ` for ${syncs.at(-1).district}.`],
       ["No check-in", ", time or position."],
     ],
@@ -63,7 +63,7 @@ function neighboursSaw({ privacy, peers }, atlas, nameOf) {
   return {
     ids: privacy.confidants.flatMap((confidant) => confidant.places),
     lines: [
-      [count(reached, "device"), ` in reach ${reached === 1 ? "sees" : "see"} a name, and no place.`],
+      [count(reached, "device"), " in reach. Meeting shows a name, and no place."],
       inputs
         ? [count(inputs, "masked input"), ", readable only as a circle's noisy total."]
         : ["No masked input", ": it has not been in a circle yet."],
