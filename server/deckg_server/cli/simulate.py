@@ -16,6 +16,14 @@ from deckg_server.simulation.methods import METHODS
 @click.option("--rankings", type=FILE, help="Write each person's top 20 new places here.")
 @click.option("--test", type=FILE, help="Later check-ins to score the rankings on. No device sees them.")
 @click.option("--next-visit", is_flag=True, help="Also live through --test on real devices.")
+@click.option(
+    "--report",
+    type=FILE,
+    help="Write a page that compares the methods here. Without --test it holds back the latest fifth.",
+)
+@click.option(
+    "--sample", type=click.IntRange(1), default=1000, show_default=True, help="The most people in a report."
+)
 @click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**32))
 @json_option
 def simulate(
@@ -27,25 +35,31 @@ def simulate(
     rankings: Path | None,
     test: Path | None,
     next_visit: bool,
+    report: Path | None,
+    sample: int,
     seed: int,
     as_json: bool,
 ) -> None:
     """Run one simulated device for each person."""
+    from deckg.files import write_atomically
     from deckg_server.catalogue import read_check_ins, read_places, read_triples
     from deckg_server.evaluation.metrics import Estimate, score, wanted_places
     from deckg_server.evaluation.rankings import write_rankings
+    from deckg_server.report.holding_back import hold_back
 
-    if not (rankings or test) or (next_visit and not test):
-        raise click.UsageError("give --rankings or --test; --next-visit needs --test")
-    if rankings and not rankings.absolute().parent.is_dir():
-        raise click.UsageError(f"there is no folder {rankings.parent} to write the rankings in")
+    if not (rankings or test or report) or (next_visit and not test):
+        raise click.UsageError("give --rankings, --test or --report; --next-visit needs --test")
+    _check_outputs({"rankings": rankings, "report": report}, [places, triples, checkins, test])
     note = partial(click.echo, err=True)
     catalogue, extra = read_places(places, report=note), read_triples(triples) if triples else None
     train, later = read_check_ins(checkins), read_check_ins(test) if test else None
     wanted = wanted_places(train, later) if later else None
+    split = hold_back(train, later, seed) if report else None
 
     from deckg_server.build import build_city  # torch takes seconds to load, so bad tables are refused first
     from deckg_server.evaluation.next_visit import next_visits
+    from deckg_server.report.page import render
+    from deckg_server.report.study import run_study
     from deckg_server.simulation.people import histories
     from deckg_server.simulation.start import start_fleet
 
@@ -54,15 +68,36 @@ def simulate(
     if unknown := len(train) - sum(map(len, people.values())):
         note(f"Left out {unknown:,} check-ins at places that are not in the catalogue.")
     chosen = METHODS[method] if epsilon is None else METHODS[method].with_epsilon(epsilon)
-    fleet = start_fleet(build, people, chosen, seed)
-    ranked = fleet.rankings(progress=True)
-    if rankings:
-        write_rankings(ranked, rankings)
-        note(f"Wrote the rankings of {len(ranked):,} people to {rankings}.")
-    figures = score(ranked, wanted) if wanted else {}
-    if later and next_visit:
-        visits = next_visits(fleet, later, progress=True)
-        figures |= {f"next {name}": values for name, values in visits.figures().items()}
-        figures |= {f"next new {name}": values for name, values in visits.figures(new_only=True).items()}
+    figures = {}
+    if rankings or next_visit or not report:
+        fleet = start_fleet(build, people, chosen, seed)
+        ranked = fleet.rankings(progress=True)
+        if rankings:
+            write_rankings(ranked, rankings)
+            note(f"Wrote the rankings of {len(ranked):,} people to {rankings}.")
+        figures = score(ranked, wanted) if wanted else {}
+        if later and next_visit:
+            visits = next_visits(fleet, later, progress=True)
+            figures |= {f"next {name}": values for name, values in visits.figures().items()}
+            figures |= {f"next new {name}": values for name, values in visits.figures(new_only=True).items()}
+    if report and split:
+        label = method if epsilon is None else f"{method}, ε {epsilon:g}"
+        study = run_study(build, split, sample=sample, extra={label: chosen}, seed=seed, report=note)
+        write_atomically(report, render(study), public=True)
+        note(f"Wrote the report, which scores {len(study.lengths):,} people, to {report}.")
+        figures = figures or study.scores.get(label, {})
     estimates = {name: Estimate.of(values) for name, values in figures.items()}
     show(estimates, as_json, columns(estimates.items()))
+
+
+def _check_outputs(outputs: dict[str, Path | None], inputs: list[Path | None]) -> None:
+    """Before the run, which can take minutes."""
+    taken = {path.resolve() for path in inputs if path}
+    for name, path in outputs.items():
+        if path is None:
+            continue
+        if not path.absolute().parent.is_dir():
+            raise click.UsageError(f"there is no folder {path.parent} to write the {name} in")
+        if path.resolve() in taken:
+            raise click.UsageError(f"the {name} would overwrite {path}, which this command also uses")
+        taken.add(path.resolve())

@@ -1,0 +1,1 @@
+"""Compare the methods on one city, and write the result as one page."""
