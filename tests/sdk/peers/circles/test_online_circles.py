@@ -17,7 +17,9 @@ from tests.networking import call_peer, live, quick, server_of, until
 
 
 def options(*peers):
-    return quick(*peers, schedule=schedule(gather=0.5), peer_interval=0.7, server_interval=0.2, refine_interval=60)
+    return quick(
+        *peers, schedule=schedule(gather=0.5), peer_interval=0.7, server_interval=0.2, refine_interval=60
+    )
 
 
 def gather(fleet, pack, count, minimum=3):
