@@ -23,6 +23,11 @@ class Training:
     pull: float = 0.1  # towards the pretrained values, each step
     mu: float = 0.5  # μ: the neighbours' share of the loss
 
+    @property
+    def horizon(self) -> float:
+        """How many steps' worth of a constant gradient is left in a row at the end, after the pull."""
+        return sum((1 - self.pull) ** step for step in range(self.steps))
+
 
 @dataclass(frozen=True, eq=False)
 class Taste:
@@ -45,11 +50,16 @@ def unrefined(engine: Engine, places: Ints) -> Taste:
 
 
 def refine_taste(
-    engine: Engine, places: Ints, subgraph: SubGraph | None, gradients: Sequence[Gradient], training: Training
+    engine: Engine,
+    places: Ints,
+    subgraph: SubGraph | None,
+    gradients: Sequence[Gradient],
+    training: Training,
+    weights: Floats | None = None,
 ) -> Taste:
     """Start from the pretrained embeddings each time, so nothing that was forgotten or unpaired lingers."""
     catalogue, user = engine.catalogue, unrefined(engine, places).user
-    neighbours = Neighbours(catalogue, places, user, gradients)
+    neighbours = Neighbours(catalogue, places, user, gradients, weights)
     mu = training.mu if neighbours.count else 0
     trained: Ints = np.zeros(0, np.int64)
     lifts = np.zeros(0, np.float32)
@@ -69,7 +79,7 @@ def refine_taste(
 
     # The local loss does not touch the neighbours' other rows, so there the steps are a geometric series.
     others = positions(trained, neighbours.entities) < 0
-    distance = training.rate * mu * sum((1 - training.pull) ** step for step in range(training.steps))
+    distance = training.rate * mu * training.horizon
     entities = np.concatenate([trained, neighbours.entities[others]])
     lifts = np.concatenate([lifts, -distance * neighbours.along(user)[others]], dtype=np.float32)
     return Taste(user, catalogue.entity_keys[entities[lifts != 0]], lifts[lifts != 0])
@@ -160,12 +170,15 @@ class Scores:
         self.lifted_places = entities[(entities >= 0) & (entities < len(engine.catalogue))]
         self.place_lifts, self._attribute_lifts = np.split(lifts, [len(engine.catalogue)])
 
-    def parts(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
-        """What pretraining says, what came along the places' edges, and the change in their own rows."""
+    def parts(self, rows: Ints, edges: tuple[Ints, Floats] | None = None) -> tuple[Floats, Floats, Floats]:
+        """What pretraining says, what came along the places' edges, and the change in their own rows.
+
+        `edges` is `own_edges` of the rows, from a caller that scores the same rows often.
+        """
         (pretrained,) = self._engine.match(
             embeddings=self._engine.pack.embeddings.take(rows, axis=0), user=self._user
         )
-        attributes, weights = own_edges(self._engine, rows)
+        attributes, weights = edges or own_edges(self._engine, rows)
         return (
             pretrained,
             (self._attribute_lifts.take(attributes) * weights).sum(axis=0),

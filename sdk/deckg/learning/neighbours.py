@@ -15,8 +15,14 @@ RESERVE = 1.0
 
 class Neighbours:
     def __init__(
-        self, catalogue: Catalogue, places: Ints, user: Floats, gradients: Sequence[Gradient]
+        self,
+        catalogue: Catalogue,
+        places: Ints,
+        user: Floats,
+        gradients: Sequence[Gradient],
+        weights: Floats | None = None,
     ) -> None:
+        """`weights`, one for each gradient, take the place of those of Eq. 8."""
         gradients = [gradient for gradient in gradients if len(gradient.direction) == len(user)]
         self.count = len(gradients)
         keys = np.concatenate([np.zeros(0, np.uint64), *(gradient.keys for gradient in gradients)])
@@ -35,7 +41,8 @@ class Neighbours:
         common = np.bincount(self._senders, (positions(places, self.entities) >= 0)[self._rows], self.count)
         distances = np.square(directions - user).sum(axis=1) / USER_LENGTH**2  # Eq. 6
         similarities = np.exp(-distances) * (0.25 + common) / np.sqrt(1 + theirs)
-        weights = similarities / (similarities.sum() + RESERVE)
+        if weights is None:
+            weights = similarities / (similarities.sum() + RESERVE)
         self._directions = (directions * weights[:, None]).astype(np.float32)
 
     def direction(self) -> Floats:

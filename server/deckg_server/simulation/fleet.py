@@ -8,17 +8,18 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from deckg.arrays import Ints, best
+from deckg.arrays import Floats, Ints, best
 from deckg.learning.crowd import Crowd
-from deckg.learning.embeddings import Scores, Taste, Training, local_gradient, refine_taste
+from deckg.learning.embeddings import Scores, Taste, own_edges
 from deckg.learning.engine import Engine
 from deckg.learning.recommender import Query, Recommender
 from deckg.learning.refinement import Knowledge, Learned, refine
 from deckg.learning.visits import Visits
-from deckg.pack.subgraph import SubGraph, read_subgraph
+from deckg.pack.subgraph import read_subgraph
 from deckg.privacy import mechanisms
 from deckg.privacy.noise import keyed_generator
 from deckg.protocol.counts import MIN_CIRCLE, Counts
@@ -27,9 +28,11 @@ from deckg_export.quantise import quantise
 from deckg_server.city import Build
 from deckg_server.graph.neighbours import Evidence, Neighbourhood, circle_count, district_count
 from deckg_server.graph.subgraph import Cutter
+from deckg_server.simulation.exchanges import Learner
 from deckg_server.simulation.literal_decoys import LiteralDecoys
 from deckg_server.simulation.methods import Method
 from deckg_server.simulation.parallel import fill_rows
+from deckg_server.simulation.randomised_response import flip_bits
 from deckg_server.simulation.tallies import unmasked_tally
 
 RANKED = 20
@@ -51,7 +54,10 @@ class Fleet:
         self.method, self._seed = method, seed
         self.names, self.visits = list(people), list(people.values())
         self.engine = Engine(self.pack)
-        self._cutter = Cutter(self.pack, build.graph)
+        graph = build.graph
+        if not method.meta_paths:
+            graph = replace(graph, triples=graph.triples[:, graph.triples[0] < len(self.pack.catalogue)])
+        self._cutter = Cutter(self.pack, graph)
         self.eligible = [visits.own[~self.pack.catalogue.sensitive[visits.own]] for visits in self.visits]
 
     # What devices send
@@ -68,6 +74,9 @@ class Fleet:
             evidence = Evidence.of(self.pack, [request])
             if self.method.decoys == "literal":
                 evidence = replace(evidence, decoys=literal.draw(places, rng))
+            elif self.method.decoys == "flipped":
+                flipped = flip_bits(places, len(self.pack.catalogue), self.method.literal_epsilon, rng)
+                evidence = replace(evidence, decoys=flipped)
             elif self.method.decoys == "random":
                 evidence = replace(
                     evidence, decoys=rng.integers(len(self.pack.catalogue), size=len(evidence.decoys))
@@ -84,10 +93,15 @@ class Fleet:
         ]
 
     @cached_property
-    def gradients(self) -> list[Gradient]:
+    def messages(self) -> list[Any]:
         """What each device gives those that it is paired with."""
-        paired = self.method.exchange == "gradients"
-        return [local_gradient(self.engine, places) for places in self.eligible] if paired else []
+        exchange = self.method.pairwise
+        return [exchange.send(self.engine, places) for places in self.eligible] if exchange else []
+
+    @property
+    def gradients(self) -> list[Gradient]:
+        """The messages, where they are those of real devices."""
+        return self.messages if self.method.exchange == "gradients" else []
 
     # Who meets whom
 
@@ -114,7 +128,7 @@ class Fleet:
         return {device: tag for tag, members in self.groups.items() for device in members.tolist()}
 
     def paired(self, device: int) -> list[int]:
-        if self.method.exchange != "gradients":
+        if not self.method.pairwise:
             return []
         if not self.method.assigned:
             return sorted(set(self.groups[self._group_of[device]].tolist()) - {device})
@@ -154,26 +168,42 @@ class Fleet:
         contributed = {tag: self.contributions[device]} if tag in self.tallies else {}
         return Knowledge(self.engine, self.visits[device], self._crowd, contributed)
 
-    def _training_inputs(self, device: int) -> tuple[SubGraph, list[Gradient], Training]:
-        gradients = [self.gradients[peer] for peer in self.paired(device)]
-        return read_subgraph(self.subgraph(device)), gradients, self.method.training
+    def _learner(self, device: int) -> Learner:
+        subgraph = read_subgraph(self.subgraph(device))
+        return Learner(self.engine, self.visits[device].own, subgraph, self.method.training)
+
+    def _received(self, device: int) -> list[Any]:
+        return [self.messages[peer] for peer in self.paired(device)]
 
     def taste(self, device: int) -> Taste:
         """The embeddings' part of `learned`."""
-        return refine_taste(self.engine, self.visits[device].own, *self._training_inputs(device))
+        learner, exchange = self._learner(device), self.method.pairwise
+        return exchange.learn(learner, self._received(device)) if exchange else learner.refine(())
 
     def learned(self, device: int) -> Learned:
-        return refine(self.knowledge(device), *self._training_inputs(device))
+        if not isinstance(self.method.exchange, str):  # the heads' lessons do not depend on the taste
+            return replace(refine(self.knowledge(device)), taste=self.taste(device))
+        subgraph = self._learner(device).subgraph
+        return refine(self.knowledge(device), subgraph, self._received(device), self.method.training)
 
     def ranking(self, device: int) -> Ints:
-        if not self.method.head:
-            scores = np.sum(
-                Scores(self.engine, self.taste(device)).parts(np.arange(len(self.pack.catalogue))), axis=0
-            )
-            scores[self.visits[device].own] = -np.inf
-            return best(scores, RANKED)
-        recommender = Recommender(self.knowledge(device), self.learned(device))
-        return recommender.ranking(Query(RANKED, time=0, new_only=True))
+        if self.method.head:
+            return self.ranking_by_head(device, self.learned(device))
+        return self.ranking_by_score(device, self.taste(device))
+
+    def ranking_by_head(self, device: int, learned: Learned) -> Ints:
+        return Recommender(self.knowledge(device), learned).ranking(Query(RANKED, time=0, new_only=True))
+
+    def ranking_by_score(self, device: int, taste: Taste) -> Ints:
+        scores = np.sum(Scores(self.engine, taste).parts(*self._every_place), axis=0)
+        scores[self.visits[device].own] = -np.inf
+        return best(scores, RANKED)
+
+    @cached_property
+    def _every_place(self) -> tuple[Ints, tuple[Ints, Floats]]:
+        rows = np.arange(len(self.pack.catalogue))
+        attributes, weights = own_edges(self.engine, rows)
+        return rows, (attributes.astype(np.intp), weights)
 
     def rankings(
         self, devices: Sequence[int] | None = None, *, progress: bool = False

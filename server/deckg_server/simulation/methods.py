@@ -1,19 +1,21 @@
 """The ways in which a simulated fleet can learn."""
 
 from dataclasses import astuple, dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from deckg.learning.embeddings import Training
 from deckg.privacy.budget import Budget
 from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
+from deckg_server.simulation.exchanges import Exchange, Gradients
 
 
 @dataclass(frozen=True)
 class Method:
     """The defaults are those of a deployed fleet."""
 
-    decoys: Literal["private", "literal", "random"] = "private"
-    exchange: Literal["tallies", "gradients", "none"] = "tallies"
+    decoys: Literal["private", "literal", "flipped", "random"] = "private"
+    meta_paths: bool = True  # without them, a sub-graph holds only the decoys' own edges
+    exchange: Literal["tallies", "gradients", "none"] | Exchange[Any] = "tallies"
     # Circles, or pairings, follow the server's assignment or are drawn at random with `group` members.
     assigned: bool = True
     group: int = MAX_CIRCLE
@@ -22,7 +24,14 @@ class Method:
     replayed: bool = False  # lived through in time order, in place of one round at the end
     budget: Budget = field(default_factory=Budget)
     training: Training = field(default_factory=Training)
-    literal_epsilon: float = 4.0  # the ε of DecKG Eq. 4, which is not a privacy guarantee
+    literal_epsilon: float = 4.0  # the ε of DecKG Eq. 4, where it is no privacy guarantee, or of a flip
+
+    @property
+    def pairwise(self) -> Exchange[Any] | None:
+        """The exchange between paired devices, if they pair."""
+        if isinstance(self.exchange, str):
+            return Gradients() if self.exchange == "gradients" else None
+        return self.exchange
 
     def with_epsilon(self, total: float) -> "Method":
         """Below the default, as owners would lower it. Above it, as no device allows: with less noise."""
