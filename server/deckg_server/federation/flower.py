@@ -51,7 +51,7 @@ from deckg_server.federation.messages import Question, Reply
 
 T = TypeVar("T")
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.5
 RESTART_SECONDS = 5
 SILENCE_SECONDS = 120  # after which our own SuperLink or SuperNode counts as dead
 RESEND_SECONDS = 60  # doubles with each try, as a member may be busy and not gone
@@ -144,7 +144,7 @@ def serve(
             with _network_errors(), node:
                 while not done():
                     _answer_one(node, answer)
-                time.sleep(8 * POLL_SECONDS)  # for the last reply to leave
+                time.sleep(4 * POLL_SECONDS)  # for the last reply to leave
         except NetworkError as error:
             log.info("Connecting again: %s", error)
             time.sleep(RESTART_SECONDS)

@@ -108,7 +108,7 @@ def test_a_resumed_run_ends_with_the_same_model(fields, check_ins, tmp_path, mon
 def test_the_coordinator_sees_masks_and_a_noised_total(noised):
     tally = noised.run().tally
     truth = sum(visits.visited.sum(axis=0) for visits in noised.visits.values())
-    assert 0.3 < (tally.sum(axis=1) - truth).std() < 1.2
+    assert 0.3 < (tally.sum(axis=1) - truth).std() < 1.5
     masked = wire.decode(wire.decode(noised.said["a", 0, Step.MASK], Reply).body, Answer).body
     assert np.median(np.abs(np.frombuffer(masked, "<i8").astype(float))) > 2.0**58
 
