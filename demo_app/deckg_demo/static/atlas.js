@@ -9,7 +9,7 @@ export class Atlas {
     const kinds = categories.map((path) => path.split(" > ").at(-1));
     const places = ids.map((id, i) => ({
       id,
-      name: names[i] || [kinds[category[i]] || "Place", id].join(" "),
+      name: names[i] || `${kinds[category[i]] || "Place"} ${id.length > 10 ? `…${id.slice(-6)}` : id}`,
       kind: kinds[category[i]],
       position: lat[i] === null ? null : [lat[i], lon[i]],
       x: (((lon[i] - midLon + 540) % 360) - 180) * METRES_PER_DEGREE * squeeze,

@@ -7,6 +7,7 @@ const FONT = getComputedStyle(document.body).fontFamily;
 const MIN_SCALE = 1e-5; // pixels per metre
 const MAX_SCALE = 8;
 const LABELS = 60;
+const CROWDED = 20000; // places, above which dots are spaced more widely
 
 export class PlaceMap {
   /** Each layer is { places, colour, radius(place), numbered }, drawn in order. */
@@ -104,8 +105,8 @@ export class PlaceMap {
       pen.fillText(this.small ? "No positions" : "This catalogue has no positions, so there is no map.", 0, 0);
       return;
     }
-    const reach = Math.min(Math.max(260 * this.#view.scale, 7), 200);
-    const dots = this.#thinned(this.atlas.located, 3, reach);
+    const reach = Math.min(Math.max(260 * this.#view.scale, this.small ? 7 : 18), 200);
+    const dots = this.#thinned(this.atlas.located, this.atlas.located.length > CROWDED ? 7 : 3, reach);
     discs(pen, this.#thinned(dots, reach / 3, reach), reach, colour("outskirts"));
     discs(pen, this.#thinned(dots, reach / 6, reach), reach * 0.45, colour("ground"));
     if (!this.small) discs(pen, dots, this.#view.scale > 0.3 ? 3 : 1.8, colour("place"));
@@ -126,7 +127,7 @@ export class PlaceMap {
       const at = this.#offset(place);
       if (!this.#inSight(at, margin)) continue;
       const key = Math.floor(place.x / metres) * 2 ** 26 + Math.floor(place.y / metres);
-      if (!cells.has(key)) cells.set(key, { ...place, at });
+      if (!cells.has(key)) cells.set(key, { id: place.id, name: place.name, x: place.x, y: place.y, at });
     }
     return [...cells.values()];
   }

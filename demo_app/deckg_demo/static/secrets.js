@@ -27,6 +27,12 @@ export class Secrets {
 
 const sent = (privacy, kind) => privacy.messages.filter((message) => message.kind === kind);
 
+/** A line about the masked inputs that went to the server, or else to devices; 0 if there were none. */
+function maskedInputs(privacy, toServer) {
+  const inputs = sent(privacy, "tally").filter(({ recipient }) => (recipient === "the server") === toServer).length;
+  return inputs && [count(inputs, "masked input"), ", readable only as a circle's noisy total."];
+}
+
 function knows({ status, visits, privacy }, atlas) {
   const ids = Object.keys(visits).sort((a, b) => visits[b] - visits[a]);
   const [favourite] = atlas.find(ids);
@@ -34,10 +40,12 @@ function knows({ status, visits, privacy }, atlas) {
   return {
     ids,
     lines: [
-      [count(status.check_ins, "check-in"), ` at ${count(status.own_places, "place")}, and when.`],
+      status.check_ins
+        ? [count(status.check_ins, "check-in"), ` at ${count(status.own_places, "place")}, and when.`]
+        : ["No check-in", " yet. Search for a place, or choose one on the map."],
       favourite && [favourite.name, ` is the most visited, with ${count(visits[favourite.id], "visit")}.`],
       kept && [count(kept, "sensitive or hidden place"), ", which nothing that it sends depends on."],
-      [`ε ${privacy.epsilon_spent} of ${privacy.epsilon_limit}`, " is the most that a place has paid."],
+      [`ε ${privacy.epsilon_spent} of ${privacy.epsilon_limit}`, ` is the most that a place has paid${privacy.confidants.length ? ", apart from pairing" : ""}.`],
     ],
   };
 }
@@ -52,21 +60,19 @@ function serverSaw({ privacy, visits }) {
     lines: [
       [count(ids.length, "decoy"), `, of which ${hits} fell on a visited place. It is not told which.`],
       ["A noisy vote", ` for ${syncs.at(-1).district}.`],
+      maskedInputs(privacy, true),
       ["No check-in", ", time or position."],
     ],
   };
 }
 
 function neighboursSaw({ privacy, peers }, atlas, nameOf) {
-  const inputs = sent(privacy, "tally").length;
   const reached = peers.filter((peer) => peer.address).length;
   return {
     ids: privacy.confidants.flatMap((confidant) => confidant.places),
     lines: [
       [count(reached, "device"), " in reach. Meeting shows a name, and no place."],
-      inputs
-        ? [count(inputs, "masked input"), ", readable only as a circle's noisy total."]
-        : ["No masked input", ": it has not been in a circle yet."],
+      maskedInputs(privacy, false) || ["No masked input", ": it has been in no circle of theirs."],
       ...privacy.confidants.map(({ name, places }) => [
         nameOf(name),
         `, paired by consent, can read ${count(places.length, "place")} in its gradients.`,

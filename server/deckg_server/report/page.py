@@ -108,9 +108,9 @@ def _next_visit(study: Study) -> Iterator[Element]:
     people, check_ins = study.next_visit_size
     yield tag(
         "p",
-        f"The real devices of {people:,} people, drawn at random, live through their first held-back "
-        f"check-ins ({check_ins:,} in all), and are asked before each where their owner will go. The "
-        "baseline, frequency, offers the owner's most visited places.",
+        f"For each of {people:,} people drawn at random, the SDK's own Device lives through their first "
+        f"held-back check-ins ({check_ins:,} in all), and is asked before each where its owner will go. "
+        "The baseline, frequency, offers the owner's most visited places.",
     )
     yield _pair(
         plots.bars(NEXT[figure], {name: e for name, row in study.next_visit.items() if (e := row[figure])})
@@ -215,7 +215,7 @@ def _gain(study: Study, name: str, over: str) -> Estimate:
 
 
 def _over_alone(study: Study, name: str) -> Element:
-    return _cell(None if name == "alone" else _gain(study, name, "alone"), "+.3f")
+    return _cell(None if name == "alone" else _gain(study, name, "alone"), signed=True)
 
 
 def _verdict(gain: Estimate) -> str:
@@ -228,10 +228,13 @@ def _mean(values: Floats) -> Element:
     return _cell(Estimate.of(values))
 
 
-def _cell(value: Estimate | None, form: str = ".3f") -> Element:
+def _cell(value: Estimate | None, signed: bool = False) -> Element:
+    """A share, or with `signed` a difference of two. An interval ends where such values do."""
     if value is None:
         return tag("span", "–")
-    span = f"{value.low:{form}} to {value.high:{form}}" if math.isfinite(value.high) else "one person"
+    form, least = ("+.3f", -1) if signed else (".3f", 0)
+    low, high = max(value.low, least), min(value.high, 1)
+    span = f"{low:{form}} to {high:{form}}" if math.isfinite(value.high) else "one person"
     return tag("span", f"{value.mean:{form}} ", tag("small", span))
 
 

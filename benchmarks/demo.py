@@ -1,0 +1,58 @@
+"""How long `deckg-demo` takes to its first recommendations and through its story, polled as the page polls.
+
+python benchmarks/demo.py [OPTIONS OF deckg-demo]        Linux only
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+from urllib.request import ProxyHandler, Request, build_opener
+
+
+def main() -> None:
+    command = [str(Path(sys.executable).with_name("deckg-demo")), "--no-browser", *sys.argv[1:]]
+    start, told = time.monotonic(), set()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        assert demo.stdout
+
+        def lap(title: str) -> None:
+            if title not in told:
+                told.add(title)
+                stat = Path(f"/proc/{demo.pid}/stat").read_text().split()
+                cpu = (int(stat[13]) + int(stat[14])) / os.sysconf("SC_CLK_TCK")
+                memory = int(stat[23]) * os.sysconf("SC_PAGE_SIZE") >> 20
+                print(
+                    f"{title:24}{time.monotonic() - start:6.1f} s{cpu:6.1f} CPU s{memory:6} MiB", flush=True
+                )
+
+        def call(path: str, body: bytes | None = None) -> Any:
+            request = Request(f"{link}api/{path}", body, {"Content-Type": "application/json"})
+            with build_opener(ProxyHandler({})).open(request) as reply:
+                return json.load(reply)
+
+        try:
+            link = demo.stdout.readline().split()[4]
+            lap("The page is served")
+            while True:
+                town = call("town")
+                if residents := town["survey"]["residents"]:
+                    call(f"devices/{residents[0]['name']}/view", b"{}")
+                    lap("First recommendations")
+                ended = [step["title"] for step in town["steps"] if step["done"] == step["total"]]
+                for title in ended:
+                    lap(title)
+                time.sleep(1)
+                if len(ended) == len(town["steps"]):
+                    break
+            recall = call("town")["survey"]["recall"]
+            print(f"Recall@20 went from {recall[0]:.3f} to {recall[-1]:.3f}; load {os.getloadavg()[0]:.1f}")
+        finally:
+            demo.terminate()
+
+
+if __name__ == "__main__":
+    main()
