@@ -9,12 +9,17 @@ from deckg.pack.format import EMBEDDING_SCALE
 
 def match(embeddings: Tensor, user: Tensor) -> tuple[Tensor]:
     """How well (n, d) int8 embeddings suit a (d,) user vector."""
-    return (embeddings.to(torch.float32) @ (user * EMBEDDING_SCALE),)
+    return (_products(embeddings.to(torch.float32), user * EMBEDDING_SCALE),)
 
 
 def rank(signals: Tensor, weights: Tensor, offsets: Tensor) -> tuple[Tensor]:
     """A head: (n, S) signals, (S,) weights and (n,) fixed terms to (n,) log-odds."""
-    return (signals @ weights + offsets,)
+    return (_products(signals, weights) + offsets,)
+
+
+def _products(rows: Tensor, vector: Tensor) -> Tensor:
+    """rows @ vector. onnxruntime refuses that for no rows, unless the vector is a column."""
+    return (rows @ vector[:, None]).squeeze(1)
 
 
 def embedding_step(

@@ -40,6 +40,10 @@ def test_the_barest_catalogues_work_end_to_end(tmp_path, table):
             device.check_in("a")
         device.refine()
         picks = device.recommend()
+        for pick in picks:
+            device.check_in(pick.place.id)
+        device.refine()
+        assert device.recommend(new_only=True) == []
     assert (picks[0].place.id, len(picks)) == ("a", table.count("\n") - 1)
     assert 0 < sum(pick.score for pick in picks) <= 1
 

@@ -80,8 +80,6 @@ class NewPlaces:
         return self._score(best(rough, max(count, CANDIDATES)))
 
     def _score(self, rows: Ints) -> _Options:
-        if not len(rows):
-            return _NONE
         signals = self._signals.at(rows)
         (scores,) = self._engine.rank(
             signals=signals, weights=self.weights, offsets=self._signals.offsets(rows)
@@ -182,7 +180,9 @@ class Recommender:
         order = np.lexsort([-scores, categories])
         better = np.empty(len(rows), np.float32)
         better[order] = np.arange(len(rows)) - np.searchsorted(categories[order], categories[order])
-        return better * (categories != NOTHING) * np.float32(VARIETY * (2 / (2 + len(self._visits.own))) ** 2)
+        better[categories == NOTHING] = 0
+        better *= VARIETY * (2 / (2 + len(self._visits.own))) ** 2
+        return better
 
 
 _NONE = _Options(np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
