@@ -9,6 +9,8 @@ from deckg.errors import InputError
 
 EARTH_RADIUS = 6_371_000.0
 METRES_A_DEGREE = EARTH_RADIUS * math.pi / 180
+IN_TOWN = 50_000.0  # metres from a place of the catalogue
+OUT_OF_TOWN = 500_000.0
 
 
 def check_position(lat: float, lon: float) -> None:
@@ -37,6 +39,13 @@ def metres_from(lat: float, lon: float, lats: Floats | float, lons: Floats | flo
     """Good over a few kilometres. NaN where a position is unknown."""
     east = ((np.asarray(lons, np.float64) - lon + 180) % 360 - 180) * math.cos(math.radians(lat))
     return np.asarray(METRES_A_DEGREE * np.hypot(np.asarray(lats, np.float64) - lat, east))
+
+
+def looks_swapped(lat: float, lon: float, lats: Floats, lons: Floats) -> bool:
+    """Whether a position is far from all of some places, and would be among them the other way round."""
+    return not (metres_from(lat, lon, lats, lons) < OUT_OF_TOWN).any() and bool(
+        (metres_from(lon, lat, lats, lons) < IN_TOWN).any()
+    )
 
 
 class Nearby:

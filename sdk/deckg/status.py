@@ -19,6 +19,7 @@ class Status:
     refined: bool  # on all that the device has now
     name: str | None  # given on joining
     server: str | None
+    revoked: bool  # by the operator: it still recommends, but no server or peer talks to it
     online: bool
     syncs: int
     last_sync: str | None  # ISO 8601
@@ -43,6 +44,7 @@ def read_status(home: Home, model: Model) -> Status:
         refined=pack is not None and not model.is_stale(),
         name=member.name if member else None,
         server=str(membership.server_address(home, member)) if member else None,
+        revoked=membership.is_revoked(home),
         online=presence.is_online(home.folder),
         syncs=synced.count,
         last_sync=last_sync.isoformat(timespec="seconds") if last_sync else None,

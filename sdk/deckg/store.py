@@ -1,9 +1,10 @@
 """A SQLite file that threads and processes can share, and whose commits survive a power cut."""
 
+import shutil
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -28,6 +29,7 @@ class Store:
     def __init__(self, path: Path, schema: Path, version: int) -> None:
         self.path = path
         self._lock = threading.RLock()
+        self._closed = False
         self._after_commit: list[Callable[[], None]] = []
         with self._guarded():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -62,10 +64,19 @@ class Store:
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         with self._lock:
+            if self._closed:
+                raise StoreError(f"{self.path.parent} has been closed; open it again")
             try:
                 yield
             except (sqlite3.Error, OSError) as error:
-                raise StoreError(f"cannot use {self.path}: {error}") from error
+                raise StoreError(f"cannot use {self.path}: {self._cause(error)}") from error
+
+    def _cause(self, error: Exception) -> str:
+        """SQLite calls a full disk an I/O error, if it is the log's index that cannot grow."""
+        with suppress(OSError):
+            if "I/O error" in str(error) and shutil.disk_usage(self.path.parent).free < 1 << 20:
+                return "the disk is full; nothing stored is lost, so free some space and try again"
+        return str(error)
 
     @contextmanager
     def transaction(self) -> Iterator[Database]:
@@ -109,6 +120,7 @@ class Store:
 
     def close(self) -> None:
         with self._lock:
+            self._closed = True
             self._db.close()
 
 

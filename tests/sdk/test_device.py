@@ -2,13 +2,15 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from deckg import Device
+from deckg import Device, Options
 from deckg.cli import main
-from deckg.errors import NotReadyError
+from deckg.errors import InputError, NotReadyError, StoreError
 
 
 def test_a_device_without_a_pack_says_what_to_do(tmp_path):
@@ -76,3 +78,45 @@ def test_bad_input_gets_one_line_and_changes_nothing(device, tmp_path, arguments
     assert (result.exit_code, result.output.count("\n")) == (1, 1)
     assert cause in result.output
     assert device.status() == before
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda device: Device(None), "home must be a path"),
+        (lambda device: device.install(b"DecKG"), "pack must be a path"),
+        (lambda device: device.join(None), "link must be text"),
+        (lambda device: device.search(3), "text must be text"),
+        (lambda device: device.recommend(2.5), "n must be a whole number"),
+        (lambda device: device.recommend(near="12"), "near must be a"),
+        (lambda device: device.recommend(near=(60.1, 24.9, 5)), "near must be a"),
+        (lambda device: device.recommend(category=["Café"]), "category must be text"),
+        (lambda device: device.check_in(7), "place_id must be text"),
+        (lambda device: device.check_in("caf\udce9?!"), "no place|several places"),
+        (lambda device: device.check_in("p1", at=datetime.min.replace(tzinfo=UTC)), "between the years"),
+        (lambda device: device.history("3"), "n must be a whole number"),
+        (lambda device: device.import_history(["a.csv"]), "must be a path"),
+        (lambda device: device.import_history("a.csv", columns=["time"]), "columns must be a mapping"),
+        (lambda device: device.limit_epsilon("2"), "epsilon must be a number"),
+        (lambda device: device.pair("lusab-tirog", 417902), "code must be text"),
+        (lambda device: Options(peers="127.0.0.1:5"), "list of addresses"),
+        (lambda device: Options(port="5"), "port must be a number"),
+    ],
+)
+def test_a_wrong_argument_is_named_and_changes_nothing(device, call, cause):
+    with pytest.raises(InputError, match=cause):
+        call(device)
+    assert device.history() == []
+
+
+def test_numpy_values_serve_as_arguments(device):
+    place = device.place("p1")
+    here = np.array([place.lat, place.lon])
+    assert device.recommend(np.int64(3), near=here)[0].place == device.recommend(3, near=tuple(here))[0].place
+    assert device.search("p1", near=here) == [place]
+
+
+def test_a_closed_device_says_so(device):
+    device.close()
+    with pytest.raises(StoreError, match="has been closed"):
+        device.check_in("p1")

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -54,3 +55,10 @@ def test_another_kind_of_file_is_refused(opened, tmp_path):
     (tmp_path / "store.db").write_text("not a database" * 100)
     with pytest.raises(StoreError, match="not a database"):
         opened()
+
+
+@pytest.mark.parametrize(("free", "cause"), [(0, "the disk is full"), (1 << 30, "I/O error")])
+def test_an_io_error_on_a_full_disk_is_called_that(opened, monkeypatch, free, cause):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=free))
+    with opened() as store, pytest.raises(StoreError, match=cause), store.transaction():
+        raise sqlite3.OperationalError("disk I/O error")

@@ -1,9 +1,11 @@
 """What all of DecKG's commands share: one-line errors, argument types and output."""
 
-from collections.abc import Iterable
+import dataclasses
+import re
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 import msgspec
@@ -11,8 +13,21 @@ import msgspec
 from deckg.errors import DecKGError
 from deckg.text import tidy
 
+F = TypeVar("F", bound=Callable[..., None])
+
 FILE = click.Path(dir_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def words_argument(name: str, *, required: bool = True) -> Callable[[F], F]:
+    """Text that needs no quotes around it, such as a place's name. None if it is left out."""
+    return click.argument(
+        name,
+        nargs=-1,
+        required=required,
+        metavar=name.upper() if required else f"[{name.upper()}]",
+        callback=lambda context, parameter, words: " ".join(words) if words else None,
+    )
 
 
 class OneLineErrors(click.Command):
@@ -47,7 +62,8 @@ class _Time(click.ParamType[datetime]):
         from deckg.reading.times import parse_time
 
         try:
-            return parse_time(value)
+            time_of_day = re.fullmatch(r"\d\d?(:\d\d){1,2} ?([ap]m)?|\d\d? ?[ap]m", value, re.IGNORECASE)
+            return parse_time(f"{datetime.now().astimezone():%Y-%m-%d} {value}" if time_of_day else value)
         except ValueError as error:
             self.fail(str(error), param, ctx)
 
@@ -62,6 +78,18 @@ def show(data: object, as_json: bool, lines: Iterable[str]) -> None:
     else:
         for line in lines:
             click.echo("".join(character if character.isprintable() else " " for character in line))
+
+
+def facts(status: Any) -> list[str]:
+    """A line for each field of a dataclass."""
+
+    def in_words(value: object) -> object:
+        return "none" if value is None else ("no", "yes")[value] if isinstance(value, bool) else value
+
+    return columns(
+        (name.replace("check_in", "check-in").replace("_", " ").capitalize(), in_words(value))
+        for name, value in dataclasses.asdict(status).items()
+    )
 
 
 def columns(rows: Iterable[Iterable[object]]) -> list[str]:

@@ -4,14 +4,14 @@ from datetime import datetime
 
 import click
 
-from deckg.cli.console import POSITION, TIME, columns, json_option, show
+from deckg.cli.console import POSITION, TIME, columns, json_option, show, words_argument
 from deckg.cli.root import main, pass_device
 from deckg.device import Device
 from deckg.history.check_ins import CheckIn
 
 
 @main.command("check-in")
-@click.argument("place", required=False)
+@words_argument("place", required=False)
 @click.option("--position", type=POSITION, help="Where you were. With a name, it picks the branch.")
 @click.option("--at", type=TIME, help="When you were there.  [default: now]")
 @json_option

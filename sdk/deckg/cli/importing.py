@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from deckg.cli.console import columns, json_option, show
+from deckg.cli.console import columns, json_option, show, words_argument
 from deckg.cli.root import main, pass_device
 from deckg.device import Device
 from deckg.errors import InputError
@@ -66,7 +66,7 @@ def doubts(device: Device, everything: bool, as_json: bool) -> None:
 
 @main.command()
 @click.argument("doubt_id", metavar="DOUBT", type=int)
-@click.argument("place", required=False)
+@words_argument("place", required=False)
 @click.option("--none", is_flag=True, help="It is no place of the catalogue.")
 @pass_device
 def settle(device: Device, doubt_id: int, place: str | None, none: bool) -> None:
@@ -89,6 +89,9 @@ def _summary(done: "Imported", hint: bool) -> Iterator[str]:
         (done.elsewhere, "at no place of the catalogue; the next pack may have it"),
     ]
     yield from (f"{count:>8,}  {outcome}" for count, outcome in outcomes if count)
+    if others := done.passed_over:
+        named = ", ".join(others[:3]) + (f" and {len(others) - 3:,} more" if others[3:] else "")
+        yield f"Passed over {named}. If one holds visits, import it by name."
     if hint and (done.by_position or done.doubtful):
         yield "Settle them with `deckg import --review`."
 

@@ -1,16 +1,15 @@
 """Commands for the server and for other devices."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from deckg.cli.console import columns, json_option, show
+from deckg.cli.console import F, columns, json_option, show
 from deckg.cli.root import main, pass_device
 from deckg.device import Device
+from deckg.errors import PackError
 from deckg.peers.options import Options
-
-F = TypeVar("F", bound=Callable[..., None])
 
 
 @main.command()
@@ -67,7 +66,7 @@ def run(device: Device, /, link: str | None, **flags: Any) -> None:
 
     options = Options(**flags)
     log_to_stderr()
-    if device.status().name is None:
+    if not _has_joined(device):
         if link:
             device.join(link)
         else:
@@ -79,6 +78,13 @@ def run(device: Device, /, link: str | None, **flags: Any) -> None:
             await interrupted.wait()
 
     asyncio.run(stay_online())
+
+
+def _has_joined(device: Device) -> bool:
+    try:
+        return device.status().name is not None
+    except PackError:  # going online is what replaces a damaged pack
+        return True
 
 
 @main.command()

@@ -1,12 +1,11 @@
 """Commands for the pack and for recommendations."""
 
-import dataclasses
 from datetime import datetime
 from pathlib import Path
 
 import click
 
-from deckg.cli.console import FILE, POSITION, TIME, columns, json_option, show
+from deckg.cli.console import FILE, POSITION, TIME, columns, facts, json_option, show, words_argument
 from deckg.cli.root import main, pass_device
 from deckg.device import Device
 
@@ -24,16 +23,14 @@ def install(device: Device, pack: Path) -> None:
 
 
 @main.command()
-@click.argument("text", nargs=-1, required=True)
+@words_argument("text")
 @count_option
 @click.option("--near", type=POSITION, help="Put the nearest first.")
 @json_option
 @pass_device
-def search(
-    device: Device, text: tuple[str, ...], count: int, near: tuple[float, float] | None, as_json: bool
-) -> None:
+def search(device: Device, text: str, count: int, near: tuple[float, float] | None, as_json: bool) -> None:
     """Find places by id, name, brand or category."""
-    places = device.search(" ".join(text), count, near=near)
+    places = device.search(text, count, near=near)
     show(places, as_json, columns((p.id, p.name, p.category) for p in places) or ["No place matches."])
 
 
@@ -78,11 +75,4 @@ def recommend(
 def status(device: Device, as_json: bool) -> None:
     """Show what the device has, and what it is waiting for."""
     now = device.status()
-    facts = ((field.name.replace("_", " "), getattr(now, field.name)) for field in dataclasses.fields(now))
-    show(now, as_json, columns((name.capitalize(), _in_words(value)) for name, value in facts))
-
-
-def _in_words(value: object) -> object:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return "none" if value is None else value
+    show(now, as_json, facts(now))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from deckg.cli.console import FILE, json_option, show
+from deckg.cli.console import FILE, json_option, show, words_argument
 from deckg.cli.root import main, pass_device
 from deckg.device import Device
 from deckg.errors import DecKGError
@@ -38,7 +38,7 @@ def privacy(device: Device, epsilon: float | None, everything: bool, as_json: bo
 
 
 @main.command()
-@click.argument("place")
+@words_argument("place")
 @pass_device
 def hide(device: Device, place: str) -> None:
     """Keep a PLACE out of everything that is sent, to paired devices too."""
@@ -51,7 +51,7 @@ def hide(device: Device, place: str) -> None:
 
 
 @main.command()
-@click.argument("place")
+@words_argument("place")
 @pass_device
 def unhide(device: Device, place: str) -> None:
     """Stop hiding a PLACE."""
@@ -59,7 +59,7 @@ def unhide(device: Device, place: str) -> None:
 
 
 @main.command()
-@click.argument("place", required=False)
+@words_argument("place", required=False)
 @click.option("--everything", is_flag=True, help="The whole history. This device then never shares again.")
 @click.option("--yes", is_flag=True, help="Do not ask before forgetting everything.")
 @json_option

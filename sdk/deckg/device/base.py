@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Self
 
+from deckg.device import arguments
 from deckg.home import DEFAULT_HOME, Home
 from deckg.model import Model
 
 
 class DeviceBase:
     def __init__(self, home: Path | str = DEFAULT_HOME) -> None:
-        self._home = Home(home)
+        self._home = Home(arguments.path("home", home))
         self._model = Model(self._home)
 
     def close(self) -> None:

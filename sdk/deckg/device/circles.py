@@ -1,5 +1,6 @@
 """The owner's say in circles."""
 
+from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.peers.circles import choices
 from deckg.peers.circles.standing import Circles, read_circles
@@ -16,7 +17,7 @@ class CirclesPart(DeviceBase):
         The privacy promise holds while fewer than a third of a circle side with its collector, so a
         small circle takes few accomplices to break.
         """
-        choices.set_minimum(self._home.store, size)
+        choices.set_minimum(self._home.store, arguments.whole_number("size", size))
 
     def approve_network(self, subnet: str | None = None) -> str:
         """Allow LAN circles on a network that the device is on now, and give its name.
@@ -25,7 +26,7 @@ class CirclesPart(DeviceBase):
         """
         from deckg.peers.circles import networks
 
-        name = networks.choose(subnet)
+        name = networks.choose(None if subnet is None else arguments.text("subnet", subnet))
         choices.approve(self._home.store, name)
         return name
 

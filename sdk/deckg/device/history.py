@@ -1,13 +1,14 @@
 """The owner's check-ins. The importer is loaded on first use, so that a device starts without it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import InputError
-from deckg.geography import check_position
 from deckg.history import check_ins
 from deckg.history.check_ins import CheckIn
 from deckg.history.naming import find_place
@@ -30,12 +31,11 @@ class HistoryPart(DeviceBase):
 
         It is on disk when this returns. A bare position is matched to a place if that leaves little doubt.
         """
-        store, when = self._home.store, check_ins.moment(at)
+        store, catalogue, when = self._home.store, self._catalogue_if_any(), check_ins.moment(at)
         if position is not None:
-            check_position(*position)
-            position = float(position[0]), float(position[1])
+            position = arguments.position("position", position, catalogue)
         if place_id is not None:
-            place = find_place(self._home.pack().catalogue, place_id, position)
+            place = find_place(self._home.pack().catalogue, arguments.text("place_id", place_id), position)
             if position is None and place.lat is not None and place.lon is not None:
                 position = place.lat, place.lon
             return CheckIn(
@@ -46,19 +46,20 @@ class HistoryPart(DeviceBase):
 
         from deckg.history.importing.importer import store_position
 
-        catalogue = self._catalogue_if_any()
         with store.transaction():
             return check_ins.get(store, catalogue, store_position(store, catalogue, position, when))
 
     def history(self, n: int | None = None) -> list[CheckIn]:
         """The latest `n` check-ins, or all of them, the latest first."""
-        if n is not None and n < 0:
+        if n is not None and (n := arguments.whole_number("n", n)) < 0:
             raise InputError(f"cannot list {n} check-ins")
         return check_ins.latest(self._home.store, self._catalogue_if_any(), n)
 
     def undo(self, check_in_id: int | None = None) -> CheckIn:
         """Delete a check-in (by default the one added last) and what was learned from it."""
         store, catalogue = self._home.store, self._catalogue_if_any()
+        if check_in_id is not None:
+            check_in_id = arguments.whole_number("check_in_id", check_in_id)
         with store.transaction():
             undone = check_ins.get(store, catalogue, check_in_id)
             check_ins.remove(store, undone.id)
@@ -79,16 +80,21 @@ class HistoryPart(DeviceBase):
         order in dates such as 03/04/2024, headings to use (`{"time": "Arrived"}`), and whose rows to take.
         """
         from deckg.history.importing.importer import store_visits
-        from deckg.history.importing.reader import Reading, read_visits
+        from deckg.history.importing.reader import Reading, passed_over, read_visits
         from deckg.reading.times import parse_zone
 
+        files = [arguments.path("each file to import", path) for path in paths]
         try:
-            reading = Reading(parse_zone(time_zone) if time_zone else None, day_first, columns or {}, person)
+            zone = parse_zone(arguments.text("time_zone", time_zone)) if time_zone else None
         except ValueError as error:
             raise InputError(str(error)) from None
+        chosen = arguments.of_type("columns", columns or {}, Mapping, 'a mapping such as {"time": "Arrived"}')
+        headings = {name: arguments.text("a heading", heading) for name, heading in chosen.items()}
+        whose = None if person is None else arguments.text("person", person)
         catalogue = self._home.pack().catalogue
-        visits = read_visits([Path(path).expanduser() for path in paths], catalogue, reading)
-        return store_visits(self._home.store, catalogue, visits)
+        visits = read_visits(files, catalogue, Reading(zone, day_first, headings, whose))
+        done = store_visits(self._home.store, catalogue, visits)
+        return replace(done, passed_over=tuple(map(str, passed_over(files))))
 
     def doubts(self, *, everything: bool = False) -> "list[Doubt]":
         """Imported places that await the owner's word, the most visited first; or all imported places."""
@@ -101,7 +107,7 @@ class HistoryPart(DeviceBase):
         from deckg.history.importing import review
 
         if place_id is not None:
-            place_id = find_place(self._home.pack().catalogue, place_id).id
+            place_id = find_place(self._home.pack().catalogue, arguments.text("place_id", place_id)).id
         with self._home.store.transaction():
             if review.settle(self._home.store, doubt_id, place_id):
                 self._model.unlearn()

@@ -4,6 +4,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
+from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import NetworkError
 from deckg.peers import membership, owner, presence
@@ -17,7 +18,7 @@ from deckg.protocol.link import Address, Link
 class NetworkPart(DeviceBase):
     def join(self, link: str) -> None:
         """Get a certificate and the pack. This sends nothing about the history, and is safe to repeat."""
-        parsed = Link.parse(link)
+        parsed = Link.parse(arguments.text("link", link))
         from deckg.peers import background, server
 
         background.spawn(server.join(self._home, self._model, parsed)).result()
@@ -38,10 +39,12 @@ class NetworkPart(DeviceBase):
 
         from deckg.peers.background import Background
 
+        chosen = arguments.of_type("options", options or Options(), Options, "a deckg.Options")
+
         def start() -> AbstractAsyncContextManager[Address | None]:
             from deckg.peers.online import online  # slow to load, so not on the host's loop
 
-            return online(self._home, self._model, options or Options())
+            return online(self._home, self._model, chosen)
 
         background = Background(start)
         try:
@@ -80,13 +83,17 @@ class NetworkPart(DeviceBase):
 
     def pair(self, name: str, code: str) -> None:
         """Take another device's offer. Paired devices show each other their owners' places."""
-        self._ask_online_process(owner.ACCEPT, PairingOffer(name.strip().lower(), code))
+        self._ask_online_process(owner.ACCEPT, PairingOffer(_name(name), arguments.text("code", code)))
 
     def unpair(self, name: str) -> None:
         """Stop the exchange, and drop the peer's gradient and what was learned from it."""
-        membership.end_pairing(self._home, self._model, name.strip().lower())
+        membership.end_pairing(self._home, self._model, _name(name))
 
     def _ask_online_process(self, call: Call[Q, R], request: Q) -> R:
         from deckg.peers import background, errands
 
         return background.spawn(errands.ask_online_process(self._home, call, request)).result()
+
+
+def _name(name: str) -> str:
+    return arguments.text("name", name).strip().lower()

@@ -3,10 +3,10 @@
 from datetime import datetime
 from pathlib import Path
 
+from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import InputError
 from deckg.files import read_at_most
-from deckg.geography import check_position
 from deckg.history.check_ins import moment, utc_offset
 from deckg.learning.recommender import Pick, Query
 from deckg.pack.catalogue import Place
@@ -21,17 +21,17 @@ MAX_RESULTS = 10_000
 class PlacesPart(DeviceBase):
     def install(self, pack: Path | str) -> None:
         """Install a pack from a file. Later packs must be signed by the same key, and no older."""
-        self._home.install(read_at_most(Path(pack).expanduser(), MAX_PACK_BYTES))
+        self._home.install(read_at_most(arguments.path("pack", pack), MAX_PACK_BYTES))
 
     def place(self, place_id: str) -> Place:
         catalogue = self._home.pack().catalogue
-        return catalogue.place(catalogue.row(place_id))
+        return catalogue.place(catalogue.row(arguments.text("place_id", place_id)))
 
     def search(self, text: str, n: int = 10, *, near: tuple[float, float] | None = None) -> list[Place]:
         """Places by id, name, brand or category, whatever the case and accents."""
-        self._check(n, near)
         catalogue = self._home.pack().catalogue
-        return [catalogue.place(row) for row in search(catalogue, text, n, near).tolist()]
+        rows = search(catalogue, arguments.text("text", text), _count(n), self._near(near))
+        return [catalogue.place(row) for row in rows.tolist()]
 
     def refine(self) -> None:
         """Train on all that the device has. Check-ins and tallies count at once even without it."""
@@ -51,7 +51,8 @@ class PlacesPart(DeviceBase):
 
         `near` is (latitude, longitude) and favours what is within a walk of it. `at` defaults to now.
         """
-        self._check(n, near)
+        n, near = _count(n), self._near(near)
+        category = None if category is None else arguments.text("category", category)
         when, hours = moment(at), self._home.pack().catalogue.opening_hours
         check_hours = (lambda row: is_open(hours[row], when)) if open_only else None
         query = Query(n, when.timestamp(), utc_offset(when), near, category, new_only, check_hours)
@@ -60,10 +61,16 @@ class PlacesPart(DeviceBase):
     def status(self) -> Status:
         return read_status(self._home, self._model)
 
-    def _check(self, n: int, near: tuple[float, float] | None) -> None:
-        if not 1 <= n <= MAX_RESULTS:
-            raise InputError(f"n must be from 1 to {MAX_RESULTS:,}, not {n}")
-        if near is not None:
-            check_position(*near)
-            if not self._home.engine().has_positions:
-                raise InputError("this catalogue has no positions, so nothing in it is near anything")
+    def _near(self, near: object) -> tuple[float, float] | None:
+        if near is None:
+            return None
+        engine = self._home.engine()
+        if not engine.has_positions:
+            raise InputError("this catalogue has no positions, so nothing in it is near anything")
+        return arguments.position("near", near, engine.pack.catalogue)
+
+
+def _count(n: int) -> int:
+    if not 1 <= (n := arguments.whole_number("n", n)) <= MAX_RESULTS:
+        raise InputError(f"n must be from 1 to {MAX_RESULTS:,}, not {n}")
+    return n

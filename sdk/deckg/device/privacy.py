@@ -1,7 +1,9 @@
 """What has left the device, and the owner's say over it."""
 
+from numbers import Real
 from pathlib import Path
 
+from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.files import write_atomically
@@ -22,7 +24,7 @@ class PrivacyPart(DeviceBase):
 
     def limit_epsilon(self, epsilon: float) -> None:
         """Set the most that any place may pay in the device's life, from 0 (nothing is shared) to 4."""
-        self._home.ledger.limit(epsilon)
+        self._home.ledger.limit(arguments.of_type("epsilon", epsilon, Real, "a number"))
 
     def hide(self, place: str) -> str:
         """Keep a place, visited yet or not, out of all that is sent from now on. Returns its id."""
@@ -70,7 +72,7 @@ class PrivacyPart(DeviceBase):
 
         It is also written to `path`, for its owner's eyes only. It holds no private key.
         """
-        file = None if path is None else Path(path).expanduser()
+        file = None if path is None else arguments.path("path", path)
         if file and file.exists() and not (overwrite and file.is_file()):
             raise InputError(f"{file} exists already; choose another name, or overwrite it")
         if file and file.suffix.lower() == ".csv":
@@ -83,7 +85,8 @@ class PrivacyPart(DeviceBase):
 
     def _place_id(self, text: str) -> str:
         """An id, even one that the pack has dropped, or an exact name: a near miss would go unnoticed."""
-        if isinstance(text, str) and self._home.store.query(_KNOWN, [text]):
+        text = arguments.text("place", text)
+        if self._home.store.query(_KNOWN, [text]):
             return text
         place = find_place(self._home.pack().catalogue, text)
         if place.id != text and words(place.name or "") != words(text):

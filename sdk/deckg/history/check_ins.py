@@ -31,6 +31,8 @@ def moment(at: datetime | None) -> datetime:
         return datetime.now().astimezone()
     if not isinstance(at, datetime):
         raise InputError(f"a time must be a datetime, not {type(at).__name__}")
+    if not 1900 <= at.year < 2200:
+        raise InputError(f"a time must be between the years 1900 and 2199, not in {at.year}")
     return at if at.utcoffset() is not None else at.astimezone()
 
 

@@ -7,14 +7,15 @@ from deckg.geography import metres_from
 from deckg.history.importing.names import Likeness, likeness
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.search import search
+from deckg.text import words
 
 HERE = 300.0  # metres within which a position picks one branch of a chain
 
 
 def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None = None) -> Place:
     """A name must leave no doubt: a wrong check-in is worse than a second try."""
-    if not isinstance(text, str):
-        raise InputError(f"a place's id or name must be text, not {type(text).__name__}")
+    if not text.strip():
+        raise InputError("the place's id or name is empty")
     with suppress(UnknownPlaceError):
         return catalogue.place(catalogue.row(text))
 
@@ -34,5 +35,15 @@ def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None
         raise UnknownPlaceError(
             f"several places are called {text!r}; give a position or an id: {listing(list(best))}"
         )
-    hint = f"; did you mean {listing(list(rows))}?" if len(rows) else ""
+    guesses = list(rows) or _misspelt(catalogue, text)
+    hint = f"; did you mean {listing(guesses)}?" if guesses else ""
     raise UnknownPlaceError(f"the catalogue has no place with the id or name {text!r}{hint}")
+
+
+def _misspelt(catalogue: Catalogue, text: str) -> list[int]:
+    """Rows whose name is a slip or two away."""
+    from rapidfuzz import fuzz, process
+
+    names = list(catalogue.search_names)
+    close = process.extract(" ".join(words(text)), names, scorer=fuzz.ratio, score_cutoff=80)
+    return [row for _, _, row in close]

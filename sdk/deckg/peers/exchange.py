@@ -27,9 +27,8 @@ class Exchange:
         return [repeat(self._ask_all, self._node.options.exchange_interval, wake=self._node.met)]
 
     async def _answer(self, caller: Caller, request: GradientRequest) -> GradientReply:
-        if (
-            caller.name not in self._node.ever_paired
-        ):  # from memory, so that the refusal's timing says nothing
+        # From memory, so that the refusal's timing says nothing.
+        if caller.name not in self._node.ever_paired:
             raise RefusedError("it is not paired with this device")
         return await asyncio.to_thread(self._give, caller.name, request)
 
@@ -73,10 +72,8 @@ class Exchange:
         if reply.gradient and len(reply.gradient.direction) != self._home.pack().embeddings.shape[1]:
             raise ProtocolError("the gradient does not fit this pack's embeddings")
         with self._store.transaction() as db:
-            if (
-                membership.pairings(self._home).get(name) != pairing
-            ):  # unpaired while the answer was on its way
-                return
+            if membership.pairings(self._home).get(name) != pairing:
+                return  # unpaired while the answer was on its way
             if reply.ended:
                 membership.end_pairing(self._home, self._node.model, name)
                 log.info("%s has ended the pairing", name)

@@ -3,7 +3,7 @@
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import Struct
 
-from deckg.errors import InputError, NotReadyError
+from deckg.errors import InputError, NotReadyError, PackError
 from deckg.home import Home
 from deckg.model import Model
 from deckg.peers.circles.shelf import Shelf
@@ -62,9 +62,19 @@ def revocations(home: Home) -> Revocations:
     return home.store.get("revocations", Revocations) or Revocations()
 
 
+def is_revoked(home: Home) -> bool:
+    """Whether the server has said so. The list of revocations does not reach those who are on it."""
+    return bool(home.store.get("revoked", bool))
+
+
 def versions(home: Home) -> Versions:
-    pack = home.store.get("pack_version", int) if home.has_pack else None
-    return Versions(pack or 0, revocations(home).version)
+    """A missing or damaged pack is version 0, so that the next server or peer replaces it."""
+    try:
+        home.pack()
+        pack = home.store.get("pack_version", int) or 0
+    except (NotReadyError, PackError):
+        pack = 0
+    return Versions(pack, revocations(home).version)
 
 
 def take_revocations(home: Home, model: Model, offered: Revocations) -> Revocations:

@@ -35,10 +35,12 @@ class Options:
 
     def __post_init__(self) -> None:
         check_listening(self.host, self.port)
+        if isinstance(self.peers, str):
+            raise InputError(f"peers must be a list of addresses, such as [{self.peers!r}]")
         for peer in self.peers:
             Address.parse(peer)
         for name in (option.name for option in fields(self) if option.name.endswith("_interval")):
-            if not 0 < getattr(self, name) < math.inf:
+            if not isinstance(seconds := getattr(self, name), int | float) or not 0 < seconds < math.inf:
                 raise InputError(f"the {name.replace('_', ' ')} must be a number of seconds above 0")
 
 
@@ -47,5 +49,5 @@ def check_listening(host: str, port: int) -> None:
         ipaddress.IPv4Address(host)
     except ValueError:
         raise InputError(f"the host must be an IPv4 address such as 0.0.0.0, not {host!r}") from None
-    if not 0 <= port <= 65535:
-        raise InputError(f"the port must be from 0 to 65535, not {port}")
+    if not isinstance(port, int) or not 0 <= port <= 65535:
+        raise InputError(f"the port must be a number from 0 to 65535, not {port!r}")

@@ -64,7 +64,13 @@ class Server:
 
     async def update(self) -> News:
         """Fetch a newer pack, revocations and tallies. This says nothing about the history."""
-        news = await self.call(calls.NEWS, Empty())
+        try:
+            news = await self.call(calls.NEWS, Empty())
+        except RefusedError as error:
+            if error.status == 403:
+                await asyncio.to_thread(self._note_revoked, True)
+            raise
+        await asyncio.to_thread(self._note_revoked, False)
         if news.last_sync:
             await asyncio.to_thread(self._home.ledger.heard_of, "sync", news.last_sync)
         await catch_up(self._home, self._model, self.call, news.versions, calls.PACK)
@@ -75,6 +81,10 @@ class Server:
         tag, request = await asyncio.to_thread(self._compose, news)
         assignment = await self.call(calls.SYNC, TaggedSync(tag, request))
         return await asyncio.to_thread(self._keep, tag, assignment)
+
+    def _note_revoked(self, revoked: bool) -> None:
+        if membership.is_revoked(self._home) != revoked:
+            self._home.store.set("revoked", revoked)
 
     def _compose(self, news: News) -> tuple[bytes, SyncRequest]:
         """The tag stays until the answer is stored, so a retry finds its message in the ledger."""

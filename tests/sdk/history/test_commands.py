@@ -1,10 +1,11 @@
 import json
+from datetime import datetime
 
 import pytest
 from click.testing import CliRunner
 
 from deckg.cli import main
-from tests.sdk.history.street import export, stay, swarm
+from tests.sdk.history.street import export, spot, stay, swarm
 
 
 @pytest.fixture
@@ -44,3 +45,30 @@ def test_import_with_review(run, device, tmp_path):
 def test_a_missing_file_is_one_line(run, tmp_path):
     [line] = run("import", tmp_path / "absent.json", code=1).splitlines()
     assert "absent.json: No such file" in line
+
+
+def test_a_name_needs_no_quotes(run):
+    assert "(lone)" in run("check-in", "Café", "Yksin")
+    assert "is hidden" in run("hide", "Café", "Yksin")
+    assert "no longer" in run("unhide", "Café", "Yksin")
+    assert "Erased 1 check-in" in run("forget", "Café", "Yksin")
+
+
+def test_a_misspelt_name_gets_a_suggestion_and_no_check_in(run, device):
+    assert "did you mean kappeli (Kappeli)" in run("check-in", "Kapeli", code=1)
+    assert device.history() == []
+
+
+@pytest.mark.parametrize("clock", ["18:00", "6pm", "6:00 PM"])
+def test_a_time_of_day_is_today(run, clock):
+    at = datetime.fromisoformat(json.loads(run("check-in", "kappeli", "--at", clock, "--json"))["at"])
+    assert (at.hour, at.minute) == (18, 0)
+    assert abs(at - datetime.now().astimezone()).days < 2
+
+
+def test_a_position_the_wrong_way_round_is_refused(run, device):
+    lat, lon = spot(0)
+    assert "latitude first" in run("recommend", f"--near={lon},{lat}", code=1)
+    assert "latitude first" in run("check-in", f"--position={lon},{lat}", code=1)
+    run("check-in", "--position=48.85,2.35")  # on holiday
+    assert len(device.history()) == 1

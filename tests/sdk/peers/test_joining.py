@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from deckg.errors import LinkError, NetworkError, NotReadyError, StoreError
+from deckg.errors import LinkError, NetworkError, NotReadyError, PackError, StoreError
 from deckg.peers import membership, server
 from deckg.peers.dialler import Dialler
 from deckg.peers.membership import Synced
@@ -166,3 +166,12 @@ async def test_a_device_that_joins_while_online_starts_to_sync(fleet):
         assert address is None
         device.join(fleet.server.invite())
         await until(lambda: device.status().syncs and device.status().refined)
+
+
+def test_a_damaged_pack_is_fetched_again(fleet):
+    device = fleet.device("p1")
+    device._home.pack_path.write_bytes(device._home.pack_bytes()[:-100])
+    with pytest.raises(PackError):
+        device.recommend()
+    device.sync()
+    assert device.recommend(1)[0].place.id == "p1"

@@ -25,7 +25,7 @@ MAX_MINUTES = 366 * 24 * 60
 
 @dataclass(frozen=True)
 class Imported:
-    """What became of a file's visits. The last six counts add up to `added`."""
+    """What became of a file's visits. The six counts from `by_id` on add up to `added`."""
 
     read: int
     added: int  # the others were there already
@@ -35,6 +35,7 @@ class Imported:
     doubtful: int
     private: int  # at a home or workplace
     elsewhere: int  # at no place of the catalogue
+    passed_over: tuple[str, ...] = ()  # files in folders that were not read, and can be imported by name
 
 
 def store_visits(store: Store, catalogue: Catalogue, visits: Iterable[Visit]) -> Imported:
@@ -54,8 +55,16 @@ def store_visits(store: Store, catalogue: Catalogue, visits: Iterable[Visit]) ->
                 [before],
             )
         )
-    order = (Verdict.ID, Verdict.NAME, Verdict.POSITION, Verdict.DOUBT, Verdict.PRIVATE, Verdict.ELSEWHERE)
-    return Imported(read, added, *(counts[verdict] for verdict in order))
+    return Imported(
+        read,
+        added,
+        by_id=counts[Verdict.ID],
+        by_name=counts[Verdict.NAME],
+        by_position=counts[Verdict.POSITION],
+        doubtful=counts[Verdict.DOUBT],
+        private=counts[Verdict.PRIVATE],
+        elsewhere=counts[Verdict.ELSEWHERE],
+    )
 
 
 def store_position(

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from deckg.errors import InputError
-from deckg.geography import metres_from
+from deckg.geography import IN_TOWN, OUT_OF_TOWN, metres_from
 from deckg.history.importing.exports import read_export
 from deckg.history.importing.gpx import read_gpx
 from deckg.history.importing.spreadsheet import read_spreadsheet
@@ -21,10 +21,11 @@ from deckg.reading.files import extension
 from deckg.reading.times import zone_at
 
 MAX_VISITS = 1_000_000  # in one import
-_CITY_RADIUS = 50_000.0  # metres
 
 # In an unpacked Takeout or Swarm archive, the files that hold visits.
-_EXPORTED = re.compile(r"(\d{4}_\w+|checkins\d*|timeline|location-history)\.json|.+\.gpx", re.IGNORECASE)
+_EXPORTED = re.compile(
+    r"((\d{4}_\w+|.*(checkins|timeline|location-history).*)\.json|.+\.gpx)(\.gz)?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ def read_visits(paths: Sequence[Path], catalogue: Catalogue, reading: Reading) -
             if (count := count + 1) > MAX_VISITS:
                 raise InputError(f"{path}: more than the limit of {MAX_VISITS:,} visits in one import")
             if middle and not near:
-                near = bool(metres_from(*middle, visit.lat, visit.lon) < 10 * _CITY_RADIUS)
-                near_if_swapped |= bool(metres_from(*middle, visit.lon, visit.lat) < _CITY_RADIUS)
+                near = bool(metres_from(*middle, visit.lat, visit.lon) < OUT_OF_TOWN)
+                near_if_swapped |= bool(metres_from(*middle, visit.lon, visit.lat) < IN_TOWN)
             yield (
                 replace(visit, when=_localised(visit.when, visit, reading.zone, middle))
                 if visit.when
@@ -63,17 +64,25 @@ def read_visits(paths: Sequence[Path], catalogue: Catalogue, reading: Reading) -
             )
         if count == before:
             raise InputError(
-                f"{path} has no visits; DecKG reads the visits of Google Timeline, Swarm check-ins,"
+                f"{path} has no visits under an export's usual file names; import a file by its own name"
+                if passed_over([path])
+                else f"{path} has no visits; DecKG reads the visits of Google Timeline, Swarm check-ins,"
                 " GPX waypoints and CSV rows, but not tracks or raw location records"
             )
 
 
+def passed_over(paths: Sequence[Path]) -> list[Path]:
+    """The JSON and CSV files in folders that are not read. An archive has many, few of them about visits."""
+    others = (file for path in paths for file in _within(path) if not _EXPORTED.fullmatch(file.name))
+    return [file for file in others if extension(file) in (".json", ".csv") and file not in paths]
+
+
 def _files(path: Path) -> list[Path]:
-    if path.is_dir():
-        return sorted(
-            file for file in path.rglob("*") if _EXPORTED.fullmatch(file.name) and file.name[0] != "."
-        )
-    return [path]
+    return [file for file in _within(path) if _EXPORTED.fullmatch(file.name)] if path.is_dir() else [path]
+
+
+def _within(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.rglob("[!.]*") if file.is_file())
 
 
 def _read(path: Path, reading: Reading) -> Iterator[Visit]:

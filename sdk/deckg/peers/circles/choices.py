@@ -21,7 +21,7 @@ def choices(store: Store) -> Choices:
 
 
 def set_minimum(store: Store, minimum: int) -> None:
-    if not isinstance(minimum, int) or not MIN_MEMBERS <= minimum <= HIGHEST_MINIMUM:
+    if not MIN_MEMBERS <= minimum <= HIGHEST_MINIMUM:
         raise InputError(
             f"the smallest circle must be from {MIN_MEMBERS} to {HIGHEST_MINIMUM}, not {minimum}"
         )

@@ -31,6 +31,8 @@ def _state(home: Home) -> str:
     store, chosen = home.store, choices(home.store)
     if membership.membership(home) is None:
         return "none until this device joins a city"
+    if membership.is_revoked(home):
+        return "none: the operator has revoked this device"
     seats = [seat for seat in (stored_seat(store, "lan"), stored_seat(store, "server")) if seat]
     for seat in seats:
         if seat.in_circle:

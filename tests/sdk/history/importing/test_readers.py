@@ -70,7 +70,16 @@ def test_three_exports_of_one_timeline_are_one_history(device, write):
 def test_a_folder_gives_only_its_files_of_visits(device, write, tmp_path):
     write("Takeout/2024_JUNE.json", FILES["takeout.json"])
     write("Takeout/tips.json", FILES["swarm.json"])
-    assert device.import_history(tmp_path / "Takeout").read == 1
+    write("Takeout/Timeline (1).json", FILES["takeout.json"])
+    write("Takeout/Timeline Edits.json", '{"timelineEdits": [{"deviceId": "1"}]}')
+    done = device.import_history(tmp_path / "Takeout")
+    assert (done.read, done.passed_over) == (2, (str(tmp_path / "Takeout" / "tips.json"),))
+
+
+def test_a_folder_with_no_usual_name_says_to_name_the_file(device, write, tmp_path):
+    write("Takeout/Zeitachse.json", FILES["takeout.json"])
+    with pytest.raises(InputError, match="by its own name"):
+        device.import_history(tmp_path / "Takeout")
 
 
 def test_local_hours_follow_the_traveller_and_the_season(device, write):
