@@ -1,12 +1,13 @@
 """The operator's folder: the signing key, the pack, and the graph that goes with it."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from deckg.errors import NotReadyError, ProtocolError, StoreError
+from deckg.errors import DecKGError, NotReadyError, ProtocolError, StoreError
 from deckg.files import read_at_most, write_atomically
 from deckg.pack.format import MAX_PACK_BYTES, MAX_UNPACKED_BYTES, Pack, seal, unseal
 from deckg.protocol import wire
@@ -57,6 +58,25 @@ class City:
             )
         return Build(pack, graph)
 
+    def previous(self) -> Build | None:
+        """What a new build starts from. A lost key is noticed now, before any training."""
+        if not self.pack_path.exists():
+            return None
+        self._refuse_a_new_key()
+        self.key()
+        try:
+            return self.load()
+        except DecKGError as error:
+            raise StoreError(
+                f"the last build cannot be read ({error}); restore a backup, or delete {self.pack_path}"
+                " to train afresh under the same key"
+            ) from error
+
+    def next_version(self) -> int:
+        """Devices refuse a version that they have passed, so a deleted pack does not restart the count."""
+        found = (re.fullmatch(r"city\.(\d+)\.graph", path.name) for path in self.folder.glob("city.*.graph"))
+        return 1 + max((int(match[1]) for match in found if match), default=0)
+
     def save(self, build: Build) -> None:
         """The pack goes last, so a build that is cut short leaves the last one in force."""
         try:
@@ -64,8 +84,7 @@ class City:
         except OSError as error:
             raise StoreError(f"cannot make the folder {self.folder}: {error.strerror}") from error
         if not self.key_path.exists():
-            if self.pack_path.exists():
-                raise StoreError(f"{self.key_path} is missing, and devices trust no other key; restore it")
+            self._refuse_a_new_key()
             pem = Ed25519PrivateKey.generate().private_bytes(
                 serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
             )
@@ -74,6 +93,10 @@ class City:
         write_atomically(self.graph_path(version), wire.encode(build.graph))
         write_atomically(self.pack_path, seal(build.pack, self.key()), public=True)
         self.graph_path(version - 2).unlink(missing_ok=True)  # a running server may be loading the last one
+
+    def _refuse_a_new_key(self) -> None:
+        if self.pack_path.exists() and not self.key_path.exists():
+            raise StoreError(f"{self.key_path} is missing, and devices trust no other key; restore it")
 
     def _require(self, path: Path) -> None:
         if not path.exists():

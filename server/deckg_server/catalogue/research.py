@@ -1,6 +1,7 @@
 """The tables that go with a catalogue: extra triples, many people's check-ins, and friendships."""
 
 import math
+from collections import Counter
 from datetime import UTC, timedelta
 from os import PathLike
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from deckg.errors import InputError
 from deckg.reading.columns import PERSON, PLACE_ID, WHEN
 from deckg.reading.table import Table
+from deckg.text import fold
 from deckg_server.catalogue.tables import CheckIns, Triples
 
 MAX_LINES = 50_000_000
@@ -33,7 +35,9 @@ _FRIENDS = {
 
 def read_triples(path: str | PathLike[str]) -> Triples:
     rows = Table(Path(path), _TRIPLES, [list(_TRIPLES)], max_lines=MAX_LINES).read()
-    return Triples(rows.parsed("head", _entity), rows.filled("relation"), rows.parsed("tail", _entity))
+    return Triples(
+        rows.parsed("head", _entity), _one_spelling(rows.filled("relation")), rows.parsed("tail", _entity)
+    )
 
 
 def read_check_ins(path: str | PathLike[str]) -> CheckIns:
@@ -61,6 +65,16 @@ def read_check_ins(path: str | PathLike[str]) -> CheckIns:
 def read_friends(path: str | PathLike[str]) -> list[tuple[str, str]]:
     rows = Table(Path(path), _FRIENDS, [list(_FRIENDS)], max_lines=MAX_LINES).read()
     return list(zip(rows.filled("user_id"), rows.filled("friend_id"), strict=True))
+
+
+def _one_spelling(relations: list[str]) -> list[str]:
+    """Spellings such as SELLS and sells. are one relation, under the commonest of them."""
+    commonest: dict[str, str] = {}
+    spelling = {
+        name: commonest.setdefault(fold(name).rstrip("."), name)
+        for name, _ in Counter(relations).most_common()
+    }
+    return [spelling[name] for name in relations]
 
 
 def _entity(text: str) -> str:

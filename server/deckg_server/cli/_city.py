@@ -1,4 +1,4 @@
-"""The argument that every command of a built city takes."""
+"""The argument that every command on a city takes."""
 
 from pathlib import Path
 

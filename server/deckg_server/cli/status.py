@@ -1,9 +1,8 @@
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from deckg.cli.console import columns, json_option, show
+from deckg.cli.console import facts, json_option, show
 from deckg_server.city import City
 from deckg_server.cli._city import city_argument
 from deckg_server.service.registry import Registry
@@ -17,5 +16,4 @@ def status(city: Path, as_json: bool) -> None:
     """Show the pack, the server and the size of the fleet."""
     with Registry(City(city)) as registry:
         now = read_status(registry)
-    facts = {**asdict(now), "serving": "yes" if now.serving else "no"}
-    show(now, as_json, columns((name.replace("_", " ").capitalize(), fact) for name, fact in facts.items()))
+    show(now, as_json, facts(now))

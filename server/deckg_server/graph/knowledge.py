@@ -119,9 +119,8 @@ def _resolve(
     """Name the operator's entities as the catalogue does. A category may go by its last level alone."""
     by_last_level = defaultdict(list)
     for label in categories - {""}:
-        by_last_level["category:" + label.removeprefix("category:").split(CATEGORY_SEPARATOR)[-1]].append(
-            label
-        )
+        last = label.removeprefix("category:").split(CATEGORY_SEPARATOR)[-1]
+        by_last_level[f"category:{last}"].append(label)
 
     def resolve(label: str) -> str:
         kind, _, name = (part.strip() for part in label.partition(":"))
@@ -132,11 +131,8 @@ def _resolve(
         label = f"{kind.lower()}:{name}"
         if kind.lower() == "place" and name not in ids:
             return ""
-        return (
-            label
-            if label in categories or len(by_last_level.get(label, ())) != 1
-            else by_last_level[label][0]
-        )
+        paths = by_last_level.get(label, ())
+        return paths[0] if len(paths) == 1 and label not in categories else label
 
     resolved = {label: resolve(label) for label in {*triples.heads, *triples.tails}}
     rows = zip(triples.heads, triples.relations, triples.tails, strict=True)
@@ -159,9 +155,7 @@ def _extra_edges(triples: Ints, count: int) -> Ints:
     """(n, P) one attribute a place for each of the commonest relations between places and attributes."""
     both = _distinct(np.hstack([triples, triples[::-1]]))
     places, relations, attributes = both[:, (both[0] < count) & (both[2] >= count)]
-    common = sorted(Counter(relations.tolist()).items(), key=lambda item: (-item[1], item[0]))[
-        :MAX_EXTRA_EDGES
-    ]
+    common = Counter(sorted(relations.tolist())).most_common(MAX_EXTRA_EDGES)  # ties go to the lower number
     edges = np.full((max(1, len(common)), count), NOTHING, np.int32)
     for row, (relation, _) in zip(edges, common, strict=False):
         row[places[relations == relation]] = attributes[relations == relation] - count

@@ -1,6 +1,5 @@
 """A city in one zip file: its key, pack, graph and database. It can be taken while the server runs."""
 
-import os
 import re
 import shutil
 import tempfile
@@ -9,6 +8,7 @@ import zlib
 from pathlib import Path
 
 from deckg.errors import DecKGError, InputError, StoreError
+from deckg.files import flush
 from deckg.pack.format import unseal
 from deckg_server.city import City
 from deckg_server.service.edition import Edition
@@ -21,12 +21,17 @@ _MEMBER = re.compile(r"city\.(key|pack|\d+\.graph)|" + re.escape(DATABASE))
 
 def back_up(city: City, target: Path) -> None:
     """Only its owner can read `target`, since it holds the city's key."""
-    if target.exists() and not zipfile.is_zipfile(target):
-        raise InputError(f"{target} exists and is not an earlier backup; choose another name")
     try:
         with Registry(city) as registry, tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+            if target.exists() and not _is_backup_of(city, target):
+                raise InputError(
+                    f"{target} exists and is not an earlier backup of this city; choose another name"
+                )
             snapshot, draft = Path(scratch, DATABASE), Path(scratch, "backup")
-            registry.store.query("VACUUM INTO ?", [str(snapshot)])
+            try:
+                registry.store.query("VACUUM INTO ?", [str(snapshot)])
+            except StoreError as error:  # which would blame the database for the target's disk
+                raise StoreError(f"cannot back up {city.folder} to {target}: {error.__cause__}") from error
             pack = city.pack_bytes()
             draft.touch(0o600)
             with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
@@ -34,9 +39,9 @@ def back_up(city: City, target: Path) -> None:
                 archive.writestr(city.pack_path.name, pack, zipfile.ZIP_STORED)
                 for path in (city.key_path, city.graph_path(unseal(pack).version), snapshot):
                     archive.write(path, path.name)
-            _flush(draft)
+            flush(draft)
             draft.replace(target)
-            _flush(target.parent)
+            flush(target.parent)
     except OSError as error:
         raise StoreError(f"cannot back up {city.folder} to {target}: {error.strerror}") from error
 
@@ -57,28 +62,29 @@ def restore(source: Path, city: City) -> None:
                 folder.mkdir(0o700, exist_ok=True)
                 for name in names:
                     shutil.move(Path(scratch, name), folder / name)
-        _flush(folder)
+        flush(folder)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{source} is damaged, or not a backup: {error}") from error
     except OSError as error:
         raise StoreError(f"cannot restore {source} to {folder}: {error.strerror}") from error
 
 
+def _is_backup_of(city: City, path: Path) -> bool:
+    """Another city's backup may hold the only copy of its key."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(city.key_path.name) as key:
+            return archive.comment == LABEL and key.read(1 << 20) == city.key_path.read_bytes()
+    except (zipfile.BadZipFile, zlib.error, KeyError):
+        return False
+
+
 def _unpack(archive: zipfile.ZipFile, scratch: Path, source: Path) -> None:
     archive.extractall(scratch)
     for path in scratch.iterdir():
         path.chmod(0o600)
-        _flush(path)
+        flush(path)
     try:
         with Registry(City(scratch)) as registry:
             Edition(registry)
     except DecKGError as error:
         raise InputError(f"{source} does not hold a usable city: {error}") from error
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -86,13 +86,14 @@ class Registry:
             else:
                 self._redeem(_hidden(application.token))
                 name = certificates.random_name()
-                while self.store.query("SELECT 1 FROM devices WHERE name = ?", [name]) or self.is_revoked(
-                    name
-                ):
+                while self._knows(name) or self.is_revoked(name):
                     name = certificates.random_name()
                 db.execute("INSERT INTO devices (name, key) VALUES (?, ?)", [name, key])
         fleet_key = certificates.fleet_key(self.key).private_bytes_raw()
         return Enrolment(certificates.for_device(self.key, key, name), fleet_key)
+
+    def _knows(self, name: str) -> bool:
+        return bool(self.store.query("SELECT 1 FROM devices WHERE name = ?", [name]))
 
     def _redeem(self, token: str) -> None:
         with self.store.transaction() as db:
@@ -167,7 +168,7 @@ class Registry:
         names = {name.strip().lower() for name in names}
         with self.store.transaction():
             for name in sorted(names):
-                if not self.store.query("SELECT 1 FROM devices WHERE name = ?", [name]):
+                if not self._knows(name):
                     raise InputError(f"no device is named {name!r}; `deckg-server devices` lists them")
             self._extend_revocations(names, 0)
 
@@ -196,6 +197,13 @@ class Registry:
 
     def _revocations_version(self) -> int:
         return self.store.get("revocations_version", int) or 0
+
+
+def has_devices(city: City) -> bool:
+    if not (city.folder / DATABASE).exists():
+        return False
+    with Registry(city) as registry:
+        return registry.size() > 0
 
 
 def _hidden(token: str) -> str:

@@ -33,3 +33,10 @@ def test_triples_and_friends(tmp_path):
         read_triples(path)
     path.write_text("friend_id,user_id\nb,a\n")
     assert read_friends(path) == [("a", "b")]
+
+
+def test_a_relation_has_one_spelling(tmp_path):
+    path = tmp_path / "triples.csv"
+    rows = (f"place:a,{name},tag:b\n" for name in ("SELLS", "sells", "sells.", "sells", "partOf"))
+    path.write_text("head,relation,tail\n" + "".join(rows))
+    assert read_triples(path).relations == ["sells"] * 4 + ["partOf"]

@@ -5,6 +5,7 @@ import logging
 import socket
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 
 import pytest
@@ -112,6 +113,8 @@ def test_a_revoked_device_is_refused_and_is_nobodys_neighbour(fleet):
     with pytest.raises(NetworkError, match="revoked"):
         outcast.sync()
     assert other.sync().geographic == (name(third),)
+    assert (outcast.status().revoked, other.status().revoked) == (True, False)
+    assert "revoked" in outcast.status().circle
     status = read_status(fleet.server.registry)
     assert (status.devices, status.synced, status.revoked, status.serving) == (2, 2, 1, True)
 
@@ -168,6 +171,20 @@ def test_a_bad_backup_or_target_changes_nothing(city, tmp_path):
     with pytest.raises(InputError, match="damaged"):
         restore(backup, City(tmp_path / "restored"))
     assert not (tmp_path / "restored").exists()
+
+
+def test_a_backup_replaces_only_an_earlier_one_of_the_same_city(city, built, tmp_path):
+    other = City(tmp_path / "other")
+    other.save(built)
+    back_up(other, tmp_path / "other.zip")
+    back_up(other, tmp_path / "other.zip")
+    with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:
+        archive.writestr("holiday.jpg", "")
+    for target in (tmp_path / "other.zip", tmp_path / "photos.zip"):
+        before = target.read_bytes()
+        with pytest.raises(InputError, match="not an earlier backup of this city"):
+            back_up(city, target)
+        assert target.read_bytes() == before
 
 
 def test_mistakes_in_starting_are_named(fleet, tmp_path):
