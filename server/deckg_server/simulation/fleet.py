@@ -132,7 +132,7 @@ class Fleet:
             return []
         if not self.method.assigned:
             return sorted(set(self.groups[self._group_of[device]].tolist()) - {device})
-        neighbours = self.neighbourhood.neighbours(device)
+        neighbours = self.neighbourhood.neighbours(device, self.method.neighbours)
         return sorted(neighbours.geographic + neighbours.semantic)
 
     # What devices receive
@@ -195,13 +195,19 @@ class Fleet:
         return Recommender(self.knowledge(device), learned).ranking(Query(RANKED, time=0, new_only=True))
 
     def ranking_by_score(self, device: int, taste: Taste) -> Ints:
-        scores = np.sum(Scores(self.engine, taste).parts(*self._every_place), axis=0)
+        refined, (rows, edges) = Scores(self.engine, taste), self._described
+        scores = refined.place_lifts.copy()
+        scores[rows] = sum(refined.parts(rows, edges))
         scores[self.visits[device].own] = -np.inf
         return best(scores, RANKED)
 
     @cached_property
-    def _every_place(self) -> tuple[Ints, tuple[Ints, Floats]]:
-        rows = np.arange(len(self.pack.catalogue))
+    def _described(self) -> tuple[Ints, tuple[Ints, Floats]]:
+        """The places with an edge or an embedding, and their edges. A bare id has only its own lift."""
+        catalogue = self.pack.catalogue
+        rows = np.flatnonzero(
+            catalogue.edges.any(axis=0) | self.pack.embeddings[: len(catalogue)].any(axis=1)
+        )
         attributes, weights = own_edges(self.engine, rows)
         return rows, (attributes.astype(np.intp), weights)
 

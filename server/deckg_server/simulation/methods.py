@@ -6,6 +6,7 @@ from typing import Any, Literal
 from deckg.learning.embeddings import Training
 from deckg.privacy.budget import Budget
 from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
+from deckg_server.graph.neighbours import NEIGHBOURS
 from deckg_server.simulation.exchanges import Exchange, Gradients
 
 
@@ -19,6 +20,7 @@ class Method:
     # Circles, or pairings, follow the server's assignment or are drawn at random with `group` members.
     assigned: bool = True
     group: int = MAX_CIRCLE
+    neighbours: int = NEIGHBOURS  # of each kind, where the server assigns pairings
     embeddings: Literal["pretrained", "random", "none"] = "pretrained"
     head: bool = True  # without it, places are ranked by the embeddings' score alone
     replayed: bool = False  # lived through in time order, in place of one round at the end
