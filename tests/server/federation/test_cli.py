@@ -87,6 +87,7 @@ def test_a_member_refuses_terms_that_it_has_not_agreed_to(terms, message):
     assert message in federate("member", "a", "--plan=hub/plan.json", *DATA, "--rankings=top.csv", code=1)
 
 
+@pytest.mark.timeout(1200)  # mostly waiting for SuperNodes to poll
 def test_three_supernodes_survive_kills_and_match_the_simulation():
     if subprocess.run("unshare --map-root-user --net ip link set lo up", shell=True).returncode:
         pytest.skip("needs a network namespace")
