@@ -44,9 +44,13 @@ class Home:
                 "no pack is installed; run `deckg join LINK` or `deckg install PACK`"
             ) from None
         with self._loading:
-            return self._engine.get(
-                (stat.st_ino, stat.st_mtime_ns), lambda: Engine(unseal(self.pack_bytes()).open())
-            )
+            return self._engine.get((stat.st_ino, stat.st_mtime_ns), self._load)
+
+    def _load(self) -> Engine:
+        try:
+            return Engine(unseal(self.pack_bytes()).open())
+        except PackError as error:
+            raise PackError(f"{self.pack_path}: {error}; run `deckg sync` or `deckg install`") from error
 
     def pack(self) -> Pack:
         return self.engine().pack

@@ -28,6 +28,7 @@ PREFERENCES = {
     "link": (Edge.EXTRA, 1.0),
 }
 SIZES = {"category_size": Edge.CATEGORY, "brand_size": Edge.BRAND, "segment_size": Edge.SEGMENT}
+RARITY = 0.3
 RINGS = np.array([0.3, 0.2, 0.3], np.float32)  # shares of outings: same, bordering and near segments
 KERNELS = {"within_150m": 150, "within_600m": 600, "within_3km": 3000, "within_15km": 15_000}
 SIGNALS = (
@@ -60,6 +61,7 @@ class Discovery:
         self._totals = self._counts.sum(axis=1)
         self._segment_counts = catalogue.widened(self._counts[Edge.SEGMENT])
         self._paired_rows = np.setdiff1d(self._scores.lifted_places, self.own, assume_unique=True)
+        self._usual_lift = self._scores.place_lifts[self._paired_rows].clip(0).sum() / len(catalogue)
         self.conditions = {
             "always": 1.0,
             "positions": float(engine.has_positions),
@@ -76,7 +78,7 @@ class Discovery:
         embedding = {
             "pretrained": pretrained,
             "propagated": np.arcsinh(propagated),
-            "paired": _paired(paired),
+            "paired": self._paired(paired),
         }
         return self._matrix(rows, embedding | self._affinity.at(rows), left_out=0)
 
@@ -122,7 +124,9 @@ class Discovery:
                     )
                 scores += table.take(catalogue.edges[edge])
         scores[self._crowd.busiest[0]] += sum(weight[n] * v for n, v in self._affinity.at_busiest().items())
-        scores[self._paired_rows] += weight["paired"] * _paired(self._scores.place_lifts[self._paired_rows])
+        scores[self._paired_rows] += weight["paired"] * self._paired(
+            self._scores.place_lifts[self._paired_rows]
+        )
         scores[self.own] = -np.inf
         return np.asarray(scores)
 
@@ -148,11 +152,22 @@ class Discovery:
                 found[name] = np.log(
                     (observed + doubt) / (total * self._crowd.shares[edge, attributes] + doubt)
                 )
+        if edge == Edge.CATEGORY:
+            # Without tallies, only the owner's visits can show that a kind with few places is much visited.
+            found["category"] *= np.maximum(
+                1 - RARITY * (1 - self._crowd.strength) * found["category_size"], 0
+            )
+        if edge == Edge.GROUP:
+            found["category_group"] *= self.engine.has_groups
         if edge == Edge.SEGMENT:
             counts = np.maximum(self._segment_counts[:, attributes] - left_out, 0)
             ratios = RINGS @ (counts / self._crowd.segment_shares[:, attributes]) + (1 - RINGS.sum()) * total
             found["segments"] = (attributes != NOTHING) * np.log((ratios + 2) / (total + 2))
         return found
+
+    def _paired(self, lifts: Floats) -> Floats:
+        """Against the average place: in a large city, one neighbour's visit already singles a place out."""
+        return np.asarray(np.log1p(np.maximum(lifts, 0) / (4 * self._usual_lift + np.float32(0.01))))
 
     @cached_property
     def _anchors(self) -> Floats:
@@ -168,7 +183,3 @@ class Discovery:
                 row[start : start + 512] = np.exp(distances * np.float32(-1 / width)).sum(axis=1)
         sums[:, ::step] -= left_out  # an own place is an anchor itself
         return dict(zip(KERNELS, np.arcsinh(step * np.maximum(sums, 0)), strict=True))
-
-
-def _paired(lifts: Floats) -> Floats:
-    return np.arcsinh(5 * lifts)

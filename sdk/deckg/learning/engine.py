@@ -39,6 +39,11 @@ class Engine:
         return bool(self.catalogue.located.any())
 
     @cached_property
+    def has_groups(self) -> bool:
+        """Whether the category tree has a middle level. If not, a group only repeats its category."""
+        return bool((self.catalogue.edges[Edge.GROUP] != self.catalogue.edges[Edge.CATEGORY]).any())
+
+    @cached_property
     def mean_vector(self) -> Floats:
         """(d,) the average place."""
         step = max(1, len(self.catalogue) // 8192)

@@ -24,7 +24,7 @@ CANDIDATES = 400
 WALK = 400.0  # metres from `near` at which a place's odds have fallen to a quarter
 UNKNOWN_DISTANCE = 50_000.0
 CANDIDATES_SHARE = 0.5  # of visits to new places, roughly how many go to a candidate
-VARIETY = 1.0  # log-odds that an empty device takes off for each better pick of the same category
+VARIETY = 1.0  # log-odds that an empty device takes off for each better pick of the same category, or brand
 
 
 @dataclass(frozen=True)
@@ -139,9 +139,9 @@ class Recommender:
             new_scores = new.scores if here is None else new.scores + self._nearness(new.rows, here)
             new_scores = _log_shares(new_scores) + somewhere_new + math.log(CANDIDATES_SHARE)
             rows, scores = np.concatenate([known.rows, new.rows]), np.concatenate([known.scores, new_scores])
-            if members is None:
-                scores[len(known.rows) :] -= self._sameness(new.rows, new_scores)
-            else:
+            alike = Edge.CATEGORY if members is None else Edge.BRAND
+            scores[len(known.rows) :] -= self._sameness(catalogue.edges[alike, new.rows], new_scores)
+            if members is not None:
                 scores[~members[rows]] = -np.inf
             order = best(scores, query.count if query.is_open is None else len(scores))
             if query.is_open:
@@ -174,13 +174,12 @@ class Recommender:
     def _nearness(self, rows: Ints, here: Floats) -> Floats:
         return _nearness(_distances(self._engine.points(rows), here))
 
-    def _sameness(self, rows: Ints, scores: Floats) -> Floats:
-        """While little is known of the owner, a place loses score for each better one of its category."""
-        categories = self._engine.catalogue.edges[Edge.CATEGORY, rows]
-        order = np.lexsort([-scores, categories])
-        better = np.empty(len(rows), np.float32)
-        better[order] = np.arange(len(rows)) - np.searchsorted(categories[order], categories[order])
-        better[categories == NOTHING] = 0
+    def _sameness(self, kinds: Ints, scores: Floats) -> Floats:
+        """While little is known of the owner, a place loses score for each better one of its kind."""
+        order = np.lexsort([-scores, kinds])
+        better = np.empty(len(kinds), np.float32)
+        better[order] = np.arange(len(kinds)) - np.searchsorted(kinds[order], kinds[order])
+        better[kinds == NOTHING] = 0
         better *= VARIETY * (2 / (2 + len(self._visits.own))) ** 2
         return better
 

@@ -29,7 +29,7 @@ from deckg.arrays import (
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.pack.texts import Texts
 from deckg.privacy.sensitive import is_office, is_sensitive
-from deckg.text import words
+from deckg.text import stems
 
 CATEGORY_SEPARATOR = " > "
 NOTHING = 0  # attribute 0 stands for a missing one
@@ -213,5 +213,5 @@ class Catalogue:
 
 
 def _words(text: str) -> str:
-    """Folded words between spaces, so that "bar" is in " wine bar " and not in " barber "."""
-    return f" {' '.join(words(text))} "
+    """Folded singular words between spaces, so that "bar" is in " wine bar " and not in " barber "."""
+    return f" {' '.join(stems(text))} "

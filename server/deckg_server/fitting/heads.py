@@ -1,7 +1,7 @@
 """Simulate fleets on held-back check-ins, and fit the weights that would have predicted them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def _fitted(batches: list[Choices], signals: tuple[str, ...], conditions: tuple[
 
 
 def _discoveries(build: Build, check_ins: CheckIns, weight: float) -> Iterator[Choices]:
-    train, held_back = split(replace(check_ins, times=None))
+    train, held_back = split(check_ins)
     people, wanted = histories(build.pack.catalogue, train), wanted_places(train, held_back)
     for turn, situation in enumerate(SITUATIONS):
         fleet = Fleet(build, people, METHODS[situation])

@@ -47,7 +47,8 @@ class Method:
 METHODS = {
     "private": Method(),
     "alone": Method(exchange="none"),
-    "paper": Method(decoys="literal", exchange="gradients"),
+    # The paper puts no cap on neighbours, and its accuracy grows with their number.
+    "paper": Method(decoys="literal", exchange="gradients", neighbours=500),
     "replay": Method(replayed=True),
     "no-embeddings": Method(embeddings="none", training=Training(rate=0)),
     "random-decoys": Method(decoys="random"),

@@ -32,7 +32,7 @@ def test_an_empty_device_offers_a_varied_walk(device, town):
     assert [pick.score for pick in picks] == sorted((pick.score for pick in picks), reverse=True)
 
 
-@pytest.mark.parametrize("spelling", ["Café", "CAFE", "food > café"])
+@pytest.mark.parametrize("spelling", ["Café", "CAFES", "food > café"])
 def test_a_category_gives_all_its_places_in_any_spelling(device, town, spelling):
     device.check_in(of(town, "Café")[0])
     device.check_in(of(town, "Pub")[0])
@@ -92,3 +92,8 @@ def test_a_place_from_long_ago_is_still_an_option(device, town, monkeypatch):
     for day, place in enumerate(["p0", "p1", "p1", "p1", "p1"]):
         device.check_in(place, at=MONDAY + timedelta(days=day))
     assert "p0" in ids(device.recommend(600))
+
+
+def test_an_empty_device_does_not_fill_a_category_with_one_chain(device):
+    brands = [pick.place.brand for pick in device.recommend(10, category="café") if pick.place.brand]
+    assert len(brands) == len(set(brands))
