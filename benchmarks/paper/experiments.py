@@ -14,8 +14,7 @@ from deckg_server.simulation.methods import METHODS, Method
 
 Entry = TypeVar("Entry", bound=Method | Baseline)
 
-# The paper sets no limit on neighbours. Table 2 chooses one, and the other experiments keep the server's.
-PAPER = replace(METHODS["paper"], neighbours=NEIGHBOURS)
+PAPER = METHODS["paper"]
 METRICS = ("recall@10", "ndcg@10", "recall@20", "ndcg@20")
 PUBLISHED = {  # the Shanghai half of the paper's Table 2
     "FedNCF": (0.0252, 0.0261, 0.0443, 0.0336),
@@ -27,14 +26,13 @@ PUBLISHED = {  # the Shanghai half of the paper's Table 2
 }
 
 # Where there are several settings, the best on a slice of train goes on to test.
-WIDTHS = [replace(PAPER, neighbours=count) for count in (NEIGHBOURS, 250, 1000)]
 BASELINES: dict[str, Sequence[Baseline]] = {
     "Popularity": [Popularity()],
     "`implicit` ALS": [Als(64, 30, 20), Als(64, 100, 40), Als(64, 100, 100), Als(128, 30, 20)],
-    "FedNCF": [FedNcf(10, 1), FedNcf(10, 4), FedNcf(20, 0.3), FedNcf(20, 0.1)],
+    "FedNCF": [FedNcf(10, 1), FedNcf(20, 0.3), FedNcf(20, 1, 0.005), FedNcf(20, 0.3, 0.005)],
 }
-PARAMETERS = [Parameters(strength) for strength in (1, 4, 16)]
-DISTILLATIONS = [(2, 1), (2, 8), (6, 8)]  # temperature and strength
+PARAMETERS = [Parameters(strength) for strength in (4, 16)]
+DISTILLATIONS = [(6, 8), (6, 64)]  # temperature and strength
 REFERENCES = 4096
 
 ABLATIONS = {
@@ -46,6 +44,7 @@ ABLATIONS = {
 SWEEPS = {
     **{f"ε = {epsilon}": replace(PAPER, literal_epsilon=epsilon) for epsilon in (0.5, 2, 8)},
     **{f"μ = {mu}": replace(PAPER, training=Training(mu=mu)) for mu in (0.1, 0.3, 0.7)},
+    f"{NEIGHBOURS} neighbours of each kind": replace(PAPER, neighbours=NEIGHBOURS),
 }
 
 
@@ -56,10 +55,9 @@ class Experiments:
 
     def table_2(self) -> Iterator[str]:
         yield from _heading("Table 2", "Recall@10", "NDCG@10", "Recall@20", "NDCG@20")
-        for method in (PAPER, self._best(WIDTHS)):
-            with_head, by_score = self.test.run(method)
-            yield _accuracy(f"DecKG, {method.neighbours:,} of each, with the head", with_head)
-            yield _accuracy(f"DecKG, {method.neighbours:,} of each, by the score alone", by_score)
+        with_head, by_score = self.test.run(PAPER)
+        yield _accuracy("DecKG, with the head", with_head)
+        yield _accuracy("DecKG, by the score alone", by_score)
         settings = {name: self._best(options) for name, options in BASELINES.items()}
         for name, baseline in settings.items():
             yield _accuracy(name, *self.test.run(baseline))
@@ -67,7 +65,7 @@ class Experiments:
             yield _row(f"{name}, as published", *(f"{figure:.4f}" for figure in figures))
         for name, baseline in settings.items():
             gain = _gain(with_head, *self.test.run(baseline))
-            yield f"\nRecall@20 of the last DecKG with the head, less that of {name} ({baseline}): {gain}"
+            yield f"\nRecall@20 of DecKG with the head, less that of {name} ({baseline}): {gain}"
 
     def ablations(self) -> Iterator[str]:
         return _contrasts("Ablations", self.test, ABLATIONS)
