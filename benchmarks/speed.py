@@ -3,7 +3,7 @@
     python benchmarks/speed.py DATA/shanghai
 
 The device is a member of the data set's whole private fleet. Times are CPU times, which leave out the wait
-for the disk. It needs `pip install implicit`.
+for the disk. It needs the dev extra.
 """
 
 import os
