@@ -11,9 +11,10 @@ from data_sets import load_study
 
 from deckg.learning.embeddings import Training
 from deckg_server.evaluation.metrics import Estimate
+from deckg_server.graph.neighbours import NEIGHBOURS
 from deckg_server.simulation.methods import METHODS
 
-EXCHANGED = replace(METHODS["paper"], head=False)
+EXCHANGED = replace(METHODS["paper"], head=False, neighbours=NEIGHBOURS)
 REFINED = replace(EXCHANGED, exchange="none")
 STAGES = {
     "random start, refined": replace(REFINED, embeddings="random"),
