@@ -8,8 +8,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from sqlite_utils import Database
-
 from deckg.errors import StoreError
 from deckg.protocol import wire
 
@@ -35,12 +33,11 @@ class Store:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():  # closing another descriptor of an open database would drop its locks
                 path.touch(mode=0o600)
-            connection = sqlite3.connect(path, BUSY_SECONDS, check_same_thread=False, isolation_level=None)
-            self._db = Database(connection, execute_plugins=False)
+            self._db = sqlite3.connect(path, BUSY_SECONDS, check_same_thread=False, isolation_level=None)
         try:
             self._prepare(schema, version)
         except StoreError:
-            connection.close()
+            self._db.close()
             raise
 
     def _prepare(self, schema: Path, version: int) -> None:
@@ -79,11 +76,11 @@ class Store:
         return str(error)
 
     @contextmanager
-    def transaction(self) -> Iterator[Database]:
+    def transaction(self) -> Iterator[sqlite3.Connection]:
         """All or nothing, and no other writer in between. Transactions nest."""
         with self._guarded():
-            if self._db.conn.in_transaction:
-                with self._db.atomic():
+            if self._db.in_transaction:
+                with _savepoint(self._db):
                     yield self._db
                 return
             # Taking the write lock first means that what the transaction reads cannot go stale.
@@ -137,10 +134,32 @@ class Cached(Generic[T]):
         return entry[1]
 
 
-def _create(db: Database, scripts: list[str]) -> None:
-    for script in scripts:
-        db.executescript(script)
-    for table in set(db.table_names()) - {"revisions", "sqlite_sequence"}:
+@contextmanager
+def _savepoint(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("SAVEPOINT nested")
+    try:
+        yield
+    except BaseException:
+        if db.in_transaction:  # after some errors, such as a full disk, SQLite has rolled everything back
+            db.execute("ROLLBACK TO nested")
+        raise
+    finally:
+        if db.in_transaction:
+            db.execute("RELEASE nested")
+
+
+def table_names(db: sqlite3.Connection) -> list[str]:
+    names = db.execute("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
+    return sorted(name for (name,) in names)
+
+
+def _create(db: sqlite3.Connection, scripts: list[str]) -> None:
+    statement = ""
+    for line in "\n".join(scripts).splitlines(keepends=True):  # executescript would end the transaction
+        if sqlite3.complete_statement(statement := statement + line):
+            db.execute(statement)
+            statement = ""
+    for table in set(table_names(db)) - {"revisions"}:
         db.execute("INSERT INTO revisions VALUES (?, 0)", [table])
         for change in ("INSERT", "UPDATE", "DELETE"):
             # Random, not counted: a number seen inside a transaction that is rolled back never returns.

@@ -34,6 +34,16 @@ def test_a_failed_transaction_leaves_nothing_and_runs_no_hook(opened):
         assert (store.query("SELECT * FROM notes"), store.get("nested", int), ran) == ([], None, ["kept"])
 
 
+def test_a_failed_inner_transaction_leaves_the_outer_one_whole(opened):
+    with opened() as store:
+        with store.transaction() as db:
+            db.execute("INSERT INTO notes VALUES ('outer')")
+            with pytest.raises(KeyError), store.transaction():
+                db.execute("INSERT INTO notes VALUES ('inner')")
+                raise KeyError
+        assert store.query("SELECT * FROM notes") == [("outer",)]
+
+
 def test_revisions_show_another_connections_changes_by_table(opened):
     with opened() as reader, opened() as writer:
         before = reader.revisions()

@@ -16,7 +16,7 @@ from deckg.peers.membership import Synced, synced
 from deckg.privacy.report import PrivacyReport, read_report
 from deckg.protocol import wire
 from deckg.status import Status
-from deckg.store import Store
+from deckg.store import Store, table_names
 
 FORMAT = 1
 
@@ -96,9 +96,11 @@ def _records(store: Store) -> dict[str, list[dict[str, object]]]:
     """Every other table, without its binary columns: those hold keys, masks and other people's messages."""
     records = {}
     with store.transaction() as db:
-        for table in sorted(set(db.table_names()) - _NOT_LISTED - {"sqlite_sequence"}):
-            if names := [f"[{column.name}]" for column in db.table(table).columns if column.type != "BLOB"]:
-                records[table] = list(db.table(table).rows_where(select=", ".join(names)))
+        for table in sorted(set(table_names(db)) - _NOT_LISTED):
+            columns = db.execute("SELECT name FROM pragma_table_info(?) WHERE type != 'BLOB'", [table])
+            if names := [name for (name,) in columns]:
+                rows = db.execute(f"SELECT [{'], ['.join(names)}] FROM {table}")
+                records[table] = [dict(zip(names, row, strict=True)) for row in rows]
     return records
 
 

@@ -86,9 +86,7 @@ class Ledger:
         was = (before >= 0) & old.catalogue.sensitive[before]
         still = (after >= 0) & new.catalogue.sensitive[after]
         with self._store.transaction() as db:
-            db.conn.executemany(
-                "REPLACE INTO hidden VALUES (?)", [[ids[i]] for i in np.flatnonzero(was & ~still)]
-            )
+            db.executemany("REPLACE INTO hidden VALUES (?)", [[ids[i]] for i in np.flatnonzero(was & ~still)])
 
     # Spending
 
@@ -133,7 +131,7 @@ class Ledger:
         with self._store.transaction() as db:
             db.execute(_COUNT_GRADIENT, [peer, name, now, now])
             places = [(peer, pack.catalogue.ids[row], pack.catalogue.ids[row]) for row in rows[rows >= 0]]
-            db.conn.executemany(_CONFIDE, places)
+            db.executemany(_CONFIDE, places)
 
     def end(self) -> None:
         """Erase every mark that names a place. Nothing then says what is spent, so nothing more can be."""
@@ -170,7 +168,7 @@ class Ledger:
             if moved and doubt is Doubt.BEHIND:
                 raise PrivacyError(f"this device was not only moved: {doubt}; resume it as restored")
             if not moved and not self.ended:
-                db.conn.executemany(_WRITE_OFF, [(kind, _price(kind, Budget())) for kind in get_args(Kind)])
+                db.executemany(_WRITE_OFF, [(kind, _price(kind, Budget())) for kind in get_args(Kind)])
             self._witness.settle()
 
     def _is_unused(self) -> bool:
@@ -204,7 +202,7 @@ class Ledger:
             price, taken = _price(kind, budget), np.isin(places, included).tolist()
             ids = (pack.catalogue.ids[row] for row in places)
             marks = [(place_id, kind, price, message, t) for place_id, t in zip(ids, taken, strict=True)]
-            db.conn.executemany("INSERT INTO spent VALUES (?, ?, ?, ?, ?)", marks)
+            db.executemany("INSERT INTO spent VALUES (?, ?, ?, ?, ?)", marks)
             db.execute(_CLOSE_OLD_ROUNDS, [OPEN_ROUNDS])
         return body
 

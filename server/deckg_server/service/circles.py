@@ -72,7 +72,7 @@ class Circles:
         tally = Tally.signed(self._registry.key, result.proof, result.counts, None)
         with self._store.transaction() as db:
             self._keep(tally)
-            db.conn.executemany(
+            db.executemany(
                 "INSERT OR IGNORE INTO tallied SELECT ?, id FROM tallies WHERE id = ?",
                 [(key, tally.id) for key in result.proof.survivors.members],
             )

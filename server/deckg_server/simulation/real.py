@@ -19,10 +19,10 @@ def real_device(fleet: Fleet, device: int | None, folder: Path, pack: bytes) -> 
             visits = fleet.visits[device]
             ids = [fleet.pack.catalogue.ids[row] for row in visits.places]
             rows = zip(ids, visits.times.tolist(), visits.offsets.tolist(), strict=True)
-            db.conn.executemany("INSERT INTO check_ins (place_id, at, utc_offset) VALUES (?, ?, ?)", rows)
+            db.executemany("INSERT INTO check_ins (place_id, at, utc_offset) VALUES (?, ?, ?)", rows)
             db.execute("INSERT INTO subgraph VALUES (1, ?)", [fleet.subgraph(device)])
             gradients = [(f"{peer:09}", wire.encode(fleet.gradients[peer])) for peer in fleet.paired(device)]
-            db.conn.executemany("INSERT INTO gradients VALUES (?, ?)", gradients)
+            db.executemany("INSERT INTO gradients VALUES (?, ?)", gradients)
             for tag in fleet.knowledge(device).contributed:
                 home.ledger.release_tally(home.pack(), tag, "the simulator", lambda vector, rng: b"")
     return Device(folder)

@@ -32,7 +32,7 @@ def test_only_eligible_places_influence_what_is_sent(device, twin, pack):
     for place in places[30:60]:
         device.hide(place)
     with device._home.store.transaction() as db:
-        db.conn.executemany("UPDATE check_ins SET confirmed = 0 WHERE place_id = ?", zip(places[60:]))
+        db.executemany("UPDATE check_ins SET confirmed = 0 WHERE place_id = ?", zip(places[60:]))
     device.refine()
 
     assert sensitive(pack)

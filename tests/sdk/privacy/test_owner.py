@@ -160,9 +160,12 @@ def test_a_forgotten_place_leaves_no_trace(device, pack, secret, tmp_path):
 def test_forgetting_takes_doubtful_visits_and_the_place_as_a_candidate(device, secret):
     with device._home.store.transaction() as db:
         for number, candidates in enumerate([[secret.id, "p1"], ["p1", secret.id]], 1):
-            source = {"id": number, "label": "", "foreign_id": "", "name": "", "fixes": 1, "verdict": "doubt"}
-            db.table("sources").insert({**source, "candidates": json.dumps(candidates)})
-            db.table("check_ins").insert({"source": number, "utc_offset": 0})
+            db.execute(
+                "INSERT INTO sources (id, label, foreign_id, name, fixes, verdict, candidates)"
+                " VALUES (?, '', '', '', 1, 'doubt', ?)",
+                [number, json.dumps(candidates)],
+            )
+            db.execute("INSERT INTO check_ins (source, utc_offset) VALUES (?, 0)", [number])
     assert device.forget(secret.id).check_ins == 1
     assert [[c.place.id for c in doubt.candidates] for doubt in device.doubts()] == [["p1"]]
 

@@ -40,16 +40,15 @@ class Imported:
 
 def store_visits(store: Store, catalogue: Catalogue, visits: Iterable[Visit]) -> Imported:
     with _spooled(visits, store.path.parent) as checked, store.transaction() as db:
-        sql = db.conn
-        (before,) = sql.execute("SELECT ifnull(max(id), 0) FROM check_ins").fetchone()
+        (before,) = db.execute("SELECT ifnull(max(id), 0) FROM check_ins").fetchone()
         read = added = 0
         for visit in checked:
             read += 1
-            added += _insert(sql, visit)
+            added += _insert(db, visit)
         if added:
             sources.match_sources(store, catalogue)
         counts = dict.fromkeys(Verdict, 0) | dict(
-            sql.execute(
+            db.execute(
                 "SELECT iif(verdict = 'owner', iif(s.place_id IS NULL, 'elsewhere', 'name'), verdict),"
                 " count(*) FROM check_ins AS c JOIN sources AS s ON s.id = source WHERE c.id > ? GROUP BY 1",
                 [before],
@@ -72,29 +71,29 @@ def store_position(
 ) -> int:
     """A check-in by position alone is matched as an imported one is. Returns its id."""
     with store.transaction() as db:
-        source = sources.source_of(db.conn, Visit(at, *position), label="")
+        source = sources.source_of(db, Visit(at, *position), label="")
         check_in = check_ins.add(store, None, position, at, source)
-        sources.follow(db.conn, source)
+        sources.follow(db, source)
         if catalogue is not None:
             sources.match_sources(store, catalogue, only=source)
     return check_in
 
 
-def _insert(sql: Connection, visit: Visit) -> bool:
+def _insert(db: Connection, visit: Visit) -> bool:
     label = sources.label_of(visit)
     at = visit.when.timestamp() if visit.when else None
     # Exports of one history differ in their fractions of a second, and in where they pin an id.
     where = "" if visit.place_id and at else f"{visit.lat:.5f} {visit.lon:.5f}"
     digest = hashlib.blake2b(f"{at and int(at)} {where} {label}".encode(), digest_size=8).digest()
     fingerprint = int.from_bytes(digest, signed=True)
-    if sql.execute("SELECT 1 FROM check_ins WHERE fingerprint = ?", [fingerprint]).fetchone():
+    if db.execute("SELECT 1 FROM check_ins WHERE fingerprint = ?", [fingerprint]).fetchone():
         return False
     offset = check_ins.utc_offset(visit.when) if visit.when else 0
     minutes = visit.minutes if 0 < visit.minutes < MAX_MINUTES else None
-    sql.execute(
+    db.execute(
         "INSERT INTO check_ins (place_id, confirmed, source, lat, lon, at, utc_offset, minutes, fingerprint)"
         " SELECT place_id, verdict != 'position', id, ?, ?, ?, ?, ?, ? FROM sources WHERE id = ?",
-        [visit.lat, visit.lon, at, offset, minutes, fingerprint, sources.source_of(sql, visit, label)],
+        [visit.lat, visit.lon, at, offset, minutes, fingerprint, sources.source_of(db, visit, label)],
     )
     return True
 

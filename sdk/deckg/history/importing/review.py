@@ -68,7 +68,7 @@ def settle(store: Store, doubt_id: int, place_id: str | None) -> bool:
         before = db.execute("SELECT place_id FROM sources WHERE id = ?", [str(doubt_id)]).fetchone()
         if before is None:
             raise InputError(f"there is no doubt {doubt_id}; `deckg doubts` lists them")
-        decide(db.conn, doubt_id, Verdict.OWNER, place_id)
+        decide(db, doubt_id, Verdict.OWNER, place_id)
     return before[0] not in (None, place_id)
 
 

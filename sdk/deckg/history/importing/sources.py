@@ -32,12 +32,12 @@ def label_of(visit: Visit) -> str:
     return f"name:{name_key(name)}" if (name := _real_name(visit)) else ""
 
 
-def source_of(sql: Connection, visit: Visit, label: str) -> int:
+def source_of(db: Connection, visit: Visit, label: str) -> int:
     """The visit's source, made if need be, and brought up to date with what the visit shows."""
     name = _real_name(visit)
     flags = [visit.private or is_home_or_work(name), is_sensitive(visit.category), _is_overnight(visit)]
-    if (found := _nearest(sql, visit, label)) is None:
-        cursor = sql.execute(
+    if (found := _nearest(db, visit, label)) is None:
+        cursor = db.execute(
             "INSERT INTO sources (label, foreign_id, name, lat, lon, fixes, private, sensitive, overnight)"
             " VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?)",
             [label, visit.place_id, name, visit.lat, visit.lon, *flags],  # SQLite stores NaN as NULL
@@ -48,7 +48,7 @@ def source_of(sql: Connection, visit: Visit, label: str) -> int:
     if lat is not None and abs(visit.lat - lat) + abs(visit.lon - lon) > 1e-6:
         fixes += 1
         lat, lon = lat + (visit.lat - lat) / fixes, lon + (visit.lon - lon) / fixes
-    sql.execute(
+    db.execute(
         "UPDATE sources SET lat = ?, lon = ?, fixes = ?, name = iif(name = '', ?, name),"
         " private = private OR ?, sensitive = sensitive OR ?, overnight = overnight OR ? WHERE id = ?",
         [lat, lon, fixes, name, *flags, source],
@@ -63,72 +63,71 @@ def match_sources(store: Store, catalogue: Catalogue, only: int | None = None) -
     have one real place spent many times over by giving it a new id in each pack.
     """
     with store.transaction() as db:
-        sql = db.conn
-        if not sql.execute(f"SELECT 1 FROM sources WHERE {_OPEN}").fetchone():
+        if not db.execute(f"SELECT 1 FROM sources WHERE {_OPEN}").fetchone():
             return
         matcher = Matcher(catalogue)
-        for number, source, _ in _open_sources(sql, only):
+        for number, source, _ in _open_sources(db, only):
             if (match := matcher.by_id_or_name(source)) and match.verdict in SETTLED:
-                _record(sql, catalogue, number, match)
+                _record(db, catalogue, number, match)
 
-        confirmed = sql.execute(
+        confirmed = db.execute(
             "SELECT DISTINCT place_id FROM check_ins WHERE confirmed AND place_id NOT NULL"
         )
         known = catalogue.rows(place_id for (place_id,) in confirmed)
         familiar = np.zeros(len(catalogue), bool)
         familiar[known[known >= 0]] = True
-        homes = sql.execute("SELECT lat, lon FROM sources WHERE (private OR overnight) AND place_id IS NULL")
+        homes = db.execute("SELECT lat, lon FROM sources WHERE (private OR overnight) AND place_id IS NULL")
         matcher.learn(familiar, np.fromiter(homes, np.dtype((float, 2))))
-        for number, source, place_id in _open_sources(sql, only):
+        for number, source, place_id in _open_sources(db, only):
             if place_id and catalogue.rows([place_id])[0] < 0:
                 continue  # its place has closed, which does not make it the shop next door
-            match = matcher.by_id_or_name(source) or matcher.by_position(source, _stays(sql, number))
-            _record(sql, catalogue, number, match)
+            match = matcher.by_id_or_name(source) or matcher.by_position(source, _stays(db, number))
+            _record(db, catalogue, number, match)
 
 
-def decide(sql: Connection, source: int, verdict: Verdict, place_id: str | None) -> None:
-    sql.execute(
+def decide(db: Connection, source: int, verdict: Verdict, place_id: str | None) -> None:
+    db.execute(
         "UPDATE sources SET (verdict, place_id) = (?1, ?2)"
         " WHERE id = ?3 AND (verdict, place_id) IS NOT (?1, ?2)",
         [verdict.value, place_id, source],
     )
-    follow(sql, source)
+    follow(db, source)
 
 
-def follow(sql: Connection, source: int) -> None:
+def follow(db: Connection, source: int) -> None:
     """Give the source's check-ins its place."""
     decided = "(SELECT place_id, verdict != 'position' FROM sources WHERE id = ?1)"
-    sql.execute(
+    db.execute(
         f"UPDATE check_ins SET (place_id, confirmed) = {decided}"
         f" WHERE source = ?1 AND (place_id, confirmed) IS NOT {decided}",
         [source],
     )
 
 
-def _record(sql: Connection, catalogue: Catalogue, source: int, match: Match) -> None:
+def _record(db: Connection, catalogue: Catalogue, source: int, match: Match) -> None:
     ids = [catalogue.ids[row] for row in match.candidates]
-    sql.execute(
+    db.execute(
         "UPDATE sources SET candidates = ?1 WHERE id = ?2 AND candidates != ?1", [json.dumps(ids), source]
     )
-    decide(sql, source, match.verdict, ids[0] if match.verdict in (*SETTLED, Verdict.POSITION) else None)
+    decide(db, source, match.verdict, ids[0] if match.verdict in (*SETTLED, Verdict.POSITION) else None)
 
 
-def _nearest(sql: Connection, visit: Visit, label: str) -> Any:
+def _nearest(db: Connection, visit: Visit, label: str) -> Any:
     select = "SELECT id, lat, lon, fixes FROM sources WHERE label = ?1"
     if math.isnan(visit.lat):
-        return sql.execute(f"{select} AND lat IS NULL", [label]).fetchone()
+        return db.execute(f"{select} AND lat IS NULL", [label]).fetchone()
     reach = (ID_REACH if visit.place_id else SAME_NAME if label else SAME_SPOT) / METRES_A_DEGREE
     squared = "(lat - ?2) * (lat - ?2) + (lon - ?3) * (lon - ?3) * ?4"
-    return sql.execute(
+    return db.execute(
         f"{select} AND lat BETWEEN ?2 - ?5 AND ?2 + ?5 AND {squared} < ?5 * ?5 ORDER BY {squared} LIMIT 1",
         [label, visit.lat, visit.lon, math.cos(math.radians(visit.lat)) ** 2, reach],
     ).fetchone()
 
 
-def _open_sources(sql: Connection, only: int | None) -> Iterator[tuple[int, Source, str | None]]:
+def _open_sources(db: Connection, only: int | None) -> Iterator[tuple[int, Source, str | None]]:
     """A page at a time, so that the caller may write meanwhile and memory stays level."""
     after, last = (0, 2**62) if only is None else (only - 1, only)
-    while page := sql.execute(
+    while page := db.execute(
         "SELECT id, place_id, lat, lon, foreign_id, name, fixes, private, sensitive, overnight FROM sources"
         f" WHERE id > ? AND id <= ? AND {_OPEN} ORDER BY id LIMIT 1000",
         [after, last],
@@ -139,8 +138,8 @@ def _open_sources(sql: Connection, only: int | None) -> Iterator[tuple[int, Sour
         after = page[-1][0]
 
 
-def _stays(sql: Connection, source: int) -> list[Stay]:
-    rows = sql.execute(
+def _stays(db: Connection, source: int) -> list[Stay]:
+    rows = db.execute(
         """SELECT at, utc_offset, minutes, (
                SELECT place_id FROM check_ins INDEXED BY witnesses
                WHERE confirmed AND place_id NOT NULL AND minutes IS NULL

@@ -173,9 +173,7 @@ class Rounds:
                 gathering.receive(self._store.query(seat, [round_id, device.name])[0][0])
             gathering.advance()
             records["certificates"] = wire.encode({device.key: device.certificate for device in circle})
-            db.conn.executemany(
-                "INSERT INTO records VALUES (?, ?, ?)", [(round_id, *r) for r in records.items()]
-            )
+            db.executemany("INSERT INTO records VALUES (?, ?, ?)", [(round_id, *r) for r in records.items()])
             self._note(round_id, gathering, now)
         log.info("a circle of %d has formed", len(circle))
 
