@@ -1,6 +1,6 @@
 """Discovery accuracy of each way of learning, on one data set's test part.
 
-    python benchmarks/accuracy.py DATA/nyc [--people N] [--seeds N] [--keep COLUMNS] [VARIANT ...]
+    python -m benchmarks.accuracy DATA/nyc [--people N] [--seeds N] [--keep COLUMNS] [VARIANT ...]
 
 A variant is a method of `deckg-server simulate`, or a total ε such as 2. Gains are paired with `alone`.
 """
@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from data_sets import load_study
 
+from benchmarks.data_sets import load_study
 from deckg_server.catalogue import Places
 from deckg_server.evaluation.metrics import Estimate
 from deckg_server.simulation.methods import METHODS

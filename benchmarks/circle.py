@@ -1,6 +1,6 @@
 """What one circle costs a member in messages, and a collector that keeps its round in SQLite.
 
-python benchmarks/circle.py --members 256 --places 169123
+python -m benchmarks.circle --members 256 --places 169123
 """
 
 import resource

@@ -1,6 +1,6 @@
 """How long `deckg-demo` takes to its first recommendations and through its story, polled as the page polls.
 
-python benchmarks/demo.py [OPTIONS OF deckg-demo]        Linux only
+python -m benchmarks.demo [OPTIONS OF deckg-demo]        Linux only
 """
 
 import json

@@ -1,14 +1,13 @@
 """What each stage adds when places are ranked by the embeddings' score alone.
 
-python benchmarks/embeddings.py DATA/shanghai [--people N]
+python -m benchmarks.embeddings DATA/shanghai [--people N]
 """
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from data_sets import load_study
-
+from benchmarks.data_sets import load_study
 from deckg.learning.embeddings import Training
 from deckg_server.evaluation.metrics import Estimate
 from deckg_server.graph.neighbours import NEIGHBOURS

@@ -1,6 +1,6 @@
 """The federation's figures that `deckg-server federate study` does not give.
 
-    python benchmarks/federation.py ranks|biases|prior DATA_FOLDER
+    python -m benchmarks.federation ranks|biases|prior DATA_FOLDER
 
 ranks   the spectral model at each rank, over three seeds, to find the best one
 biases  the best bias-only model of the ratings, fitted on pooled data and tuned on the test part

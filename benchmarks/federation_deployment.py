@@ -1,6 +1,6 @@
 """Run a real federation of three, kill a member and the coordinator, and compare it with `simulate`.
 
-    python benchmarks/federation_deployment.py PLACES CHECKINS [options of `federate plan`]
+    python -m benchmarks.federation_deployment PLACES CHECKINS [options of `federate plan`]
 
 Everything runs on loopback in a network namespace of its own. Prints one JSON object.
 """

@@ -1,6 +1,6 @@
 """Time and peak memory of `deckg import` on generated Timeline files.
 
-    python benchmarks/importing.py CITY/city.pack
+    python -m benchmarks.importing CITY/city.pack
 
 The pack needs positions. Linux only: the peak is the process's VmHWM.
 """

@@ -1,6 +1,6 @@
 """How often a nameless visit that is accepted without review is at the right place.
 
-    python benchmarks/matching.py Helsinki.osm.pbf
+    python -m benchmarks.matching Helsinki.osm.pbf
 
 Generated people visit a real catalogue's places, and each history goes through `Device.import_history`.
 Every fix is off by a normal error of 10 m along each axis.

@@ -1,6 +1,6 @@
 """CPU time, traffic and memory of one private sum.
 
-python benchmarks/private_sum.py --members 256 --length 169123 --bits 16 --drop-outs 85
+python -m benchmarks.private_sum --members 256 --length 169123 --bits 16 --drop-outs 85
 """
 
 import time

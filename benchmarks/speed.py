@@ -1,6 +1,6 @@
 """A device's speed and size beside its peers', on one thread and in one run.
 
-    python benchmarks/speed.py DATA/shanghai
+    python -m benchmarks.speed DATA/shanghai
 
 The device is a member of the data set's whole private fleet. Times are CPU times, which leave out the wait
 for the disk. It needs the dev extra.
@@ -21,10 +21,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-from data_sets import Study, load_study
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
 
+from benchmarks.data_sets import Study, load_study
 from deckg_server.city import City
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.methods import METHODS

@@ -1,6 +1,6 @@
 """How many syncs a server answers in a second, each over a new TLS connection and flushed to disk.
 
-    python benchmarks/syncs.py CITY --devices 100000    # CITY is built, and is copied
+    python -m benchmarks.syncs CITY --devices 100000    # CITY is built, and is copied
 
 The enrolled devices and their decoys are generated. Linux only: the server's CPU time comes from /proc.
 """
@@ -15,8 +15,8 @@ from pathlib import Path
 import click
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from three_devices import cpu_seconds, peak_mib, process, wait_for
 
+from benchmarks.three_devices import cpu_seconds, peak_mib, process, wait_for
 from deckg.peers import tls
 from deckg.peers.dialler import Dialler
 from deckg.protocol import calls, certificates, wire

@@ -1,6 +1,6 @@
 """The whole path through the commands, on loopback: build, serve, and three devices with real histories.
 
-    python benchmarks/three_devices.py DATA    # a folder with places.csv.gz and train.csv.gz
+    python -m benchmarks.three_devices DATA    # a folder with places.csv.gz and train.csv.gz
 
 Linux only, since it reads each device's CPU time and peak memory from /proc.
 """
