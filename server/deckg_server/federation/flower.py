@@ -3,6 +3,9 @@
 Left to itself, Flower runs the code that the coordinator sends in an app bundle on every member's
 machine, where that code could read the check-ins. So SuperLink and SuperNodes run with process
 isolation, in which they execute nothing, and DecKG's own processes claim their tasks.
+
+It also serves its Control API, which starts and stops runs, to anyone who reaches the members' port, and its
+open edition has no setting against that. So the SuperLink is started here, with a check of our own.
 """
 
 import os
@@ -10,6 +13,7 @@ import os
 os.environ.update(FLWR_TELEMETRY_ENABLED="0", FLWR_DISABLE_UPDATE_CHECK="1")  # read on import
 
 import hashlib
+import hmac
 import logging
 import math
 import secrets
@@ -17,8 +21,9 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,14 +37,17 @@ from flwr.proto.control_pb2 import RegisterNodeRequest, StartRunRequest
 from flwr.proto.fab_pb2 import Fab
 from flwr.proto.runtime_pb2 import AcquireTaskRequest, PullTaskInputRequest
 from flwr.supercore.app_utils import start_parent_process_monitor
+from flwr.supercore.auth.typing import AccountInfo
 from flwr.supercore.constant import TaskType
 from flwr.supercore.control.control_http_client import ControlHttpClient
 from flwr.supercore.heartbeat import HeartbeatSender, make_task_heartbeat_fn_http
 from flwr.supercore.inflatable.inflatable_utils import ObjectPullError
 from flwr.supercore.interceptors import RuntimeTokenHttpInterceptor, SuperExecAuthHttpInterceptor
+from flwr.supercore.protobuf.client import ProtobufCall, ProtobufRequestContext
 from flwr.supercore.run import RunNotRunningException
 from flwr.supercore.runtime import RuntimeHttpClient
 from flwr.supercore.task_identity import TaskIdentity
+from flwr.superlink.auth_plugin import NoOpControlAuthnPlugin
 from flwr.superlink.grid import HttpGrid
 from flwr.supernode.runtime.run_clientapp import pull_task_input, push_message, push_task_output
 
@@ -56,6 +64,7 @@ RESTART_SECONDS = 5
 SILENCE_SECONDS = 120  # after which our own SuperLink or SuperNode counts as dead
 RESEND_SECONDS = 60  # doubles with each try, as a member may be busy and not gone
 
+_TOKEN_VARIABLE = "DECKG_CONTROL_TOKEN"
 _LOOPBACK = {"0.0.0.0": "127.0.0.1", "127.0.0.1": "127.0.0.1", "::": "[::1]", "::1": "[::1]"}
 # Flower starts no run without an app. This one holds no code, and nothing loads it.
 _EMPTY_APP = b"""
@@ -108,7 +117,8 @@ def superlink(folder: CoordinatorFolder, invitation: Invitation, host: str) -> I
     options += [f"--ssl-keyfile={folder.key_path}"]
     with _network_errors(), ExitStack() as stack:
         service = stack.enter_context(_Service("superlink", folder.folder, address, certificate, options))
-        control = stack.enter_context(ControlHttpClient.from_server_address(address, False, certificate, []))
+        control = ControlHttpClient.from_server_address(address, False, certificate, [service.control_token])
+        stack.enter_context(control)
         nodes = {
             name: service.once_up(control.RegisterNode, RegisterNodeRequest(public_key=key.encode())).node_id
             for name, key in invitation.node_keys.items()
@@ -169,6 +179,23 @@ def _network_errors() -> Iterator[None]:
         raise NetworkError(f"the connection through Flower broke: {error!r}") from error
 
 
+class _ControlToken(NoOpControlAuthnPlugin):
+    """Shown with each call by the coordinator, and demanded by its SuperLink."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def intercept(self, context: ProtobufRequestContext, call_next: ProtobufCall) -> httpx.Response:
+        context.request.headers["Authorization"] = f"Bearer {self.text}"
+        return call_next(context)
+
+    def validate_tokens_in_metadata(
+        self, metadata: Sequence[tuple[str, str | bytes]]
+    ) -> tuple[bool, AccountInfo | None]:
+        shown = any(hmac.compare_digest(str(token).encode(), self.text.encode()) for _, token in metadata)
+        return super().validate_tokens_in_metadata(metadata) if shown else (False, None)
+
+
 class _Service:
     """A SuperLink or SuperNode process that ends with this one, and whose tasks only this one can claim."""
 
@@ -177,6 +204,7 @@ class _Service:
     ) -> None:
         self._kind, self._log_path = kind, folder / f"{kind}.log"
         self._endpoint = address, not certificate, certificate
+        self.control_token = _ControlToken(secrets.token_hex(32))
         secret, secret_path = secrets.token_bytes(32), folder / f"{kind}.secret"
         write_atomically(secret_path, secret)
         command = [sys.executable, "-m", __name__, kind, str(os.getpid()), "--isolation=process", *options]
@@ -185,7 +213,8 @@ class _Service:
                 [*command, f"--superexec-auth-secret-file={secret_path}"],
                 stdout=output,
                 stderr=output,
-                env=os.environ | {"FLWR_HOME": str(folder / "flower")},
+                env=os.environ
+                | {"FLWR_HOME": str(folder / "flower"), _TOKEN_VARIABLE: self.control_token.text},
             )
         signer = SuperExecAuthHttpInterceptor(
             master_secret=secret, protected_methods={"/flwr.proto.Runtime/AcquireTask"}
@@ -246,9 +275,9 @@ def _read(message: Message, kind: type[T]) -> T:
 
 
 if __name__ == "__main__":
-    from flwr.superlink.cli import flower_superlink
-    from flwr.supernode.cli import flower_supernode
-
-    main = {"superlink": flower_superlink, "supernode": flower_supernode}[sys.argv.pop(1)]
+    kind = sys.argv.pop(1)
     start_parent_process_monitor(int(sys.argv.pop(1)))
-    main()
+    program = vars(import_module(f"flwr.{kind}.cli.flower_{kind}"))
+    if kind == "superlink":
+        program["load_control_authn_plugin"] = lambda: _ControlToken(os.environ[_TOKEN_VARIABLE])
+    program[f"flower_{kind}"]()
