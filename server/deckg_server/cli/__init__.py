@@ -5,6 +5,8 @@ A module is imported only when its command is named, so `serve` never loads torc
 
 import importlib
 import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -20,17 +22,24 @@ class _Modules(Commands):
         if cmd_name not in self.list_commands(ctx):
             return None
         name = cmd_name.replace("-", "_")
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+        with _naming_the_extra():
+            command: click.Command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
         return command
 
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with _naming_the_extra():
             return super().invoke(ctx)
-        except ModuleNotFoundError as error:
-            extra = "federation" if error.name == "flwr" else "server"
-            raise click.ClickException(
-                f"{error.name} is missing; install deckg with its [{extra}] extra"
-            ) from error
+
+
+@contextmanager
+def _naming_the_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        extra = "federation" if error.name in ("flwr", "httpx") else "server"
+        raise click.ClickException(
+            f"{error.name} is missing; install deckg with its [{extra}] extra"
+        ) from error
 
 
 @click.group(cls=_Modules)

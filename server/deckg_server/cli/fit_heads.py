@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from deckg.cli.console import FILE
+from deckg_server.cli._outputs import check_outputs
 
 
 @click.command("fit-heads")
@@ -23,6 +24,7 @@ def fit_heads(data: tuple[tuple[Path, Path], ...], out: Path) -> None:
     from deckg_server.fitting import heads
     from deckg_server.simulation.town import generate_residents, generate_town
 
+    check_outputs({"weights": out}, [path for pair in data for path in pair])
     sets = [
         heads.DataSet(str(places), read_places(places), read_check_ins(visits)) for places, visits in data
     ]

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from deckg.cli.console import FILE, columns, json_option, show
+from deckg_server.cli._outputs import check_outputs
 from deckg_server.simulation.methods import METHODS
 
 
@@ -49,7 +50,7 @@ def simulate(
 
     if not (rankings or test or report) or (next_visit and not test):
         raise click.UsageError("give --rankings, --test or --report; --next-visit needs --test")
-    _check_outputs({"rankings": rankings, "report": report}, [places, triples, checkins, test])
+    check_outputs({"rankings": rankings, "report": report}, [places, triples, checkins, test])
     note = partial(click.echo, err=True)
     catalogue, extra = read_places(places, report=note), read_triples(triples) if triples else None
     train, later = read_check_ins(checkins), read_check_ins(test) if test else None
@@ -88,16 +89,3 @@ def simulate(
         figures = figures or study.scores.get(label, {})
     estimates = {name: Estimate.of(values) for name, values in figures.items()}
     show(estimates, as_json, columns(estimates.items()))
-
-
-def _check_outputs(outputs: dict[str, Path | None], inputs: list[Path | None]) -> None:
-    """Before the run, which can take minutes."""
-    taken = {path.resolve() for path in inputs if path}
-    for name, path in outputs.items():
-        if path is None:
-            continue
-        if not path.absolute().parent.is_dir():
-            raise click.UsageError(f"there is no folder {path.parent} to write the {name} in")
-        if path.resolve() in taken:
-            raise click.UsageError(f"the {name} would overwrite {path}, which this command also uses")
-        taken.add(path.resolve())

@@ -62,6 +62,8 @@ def test_an_exact_result_is_no_prior(privacy, count):
         (["--epsilon=nan"], "ε must be from"),
         (["--dimension=7"], "multiple of 2"),
         (["--rankings=nowhere/top.csv"], "there is no folder nowhere"),
+        (["--rankings=./check-ins.csv"], "would overwrite check-ins.csv"),
+        (["--rankings=out", "--prior=out"], "the prior would overwrite out"),
     ],
 )
 def test_bad_options_get_one_line(options, message):

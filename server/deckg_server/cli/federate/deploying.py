@@ -1,0 +1,140 @@
+"""The commands of a real federation, in the order in which it needs them."""
+
+from base64 import b64encode
+from pathlib import Path
+from typing import Any
+
+import click
+
+from deckg.cli.console import FILE, columns, json_option, show
+from deckg_server.catalogue import read_check_ins, read_places
+from deckg_server.cli._outputs import check_outputs
+from deckg_server.cli.federate.options import (
+    check_ins_option,
+    chosen_privacy,
+    data_options,
+    guarantee,
+    places_option,
+    ratings_option,
+    read_data,
+    report_progress,
+    settings_options,
+    terms_options,
+)
+from deckg_server.evaluation.rankings import write_rankings
+from deckg_server.federation.documents import read_document
+from deckg_server.federation.fields import Fields
+from deckg_server.federation.folders import Card, CoordinatorFolder, Invitation, MemberFolder
+from deckg_server.federation.plan import Plan, Privacy, Settings, Stars
+from deckg_server.federation.visits import Visits, match
+
+_folder = click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+
+
+@click.command()
+@places_option
+@check_ins_option
+@json_option
+def check(places: Path, checkins: Path, as_json: bool) -> None:
+    """Tell how much of a member's file matches the catalogue. Sends nothing."""
+    found = match(Fields.of(read_places(places)), read_check_ins(checkins))
+    lines = [
+        f"{matched:,} of {count:,} {noun} match ({matched / max(count, 1):.1%})."
+        for noun, count, matched in (
+            ("check-ins", found.check_ins, found.matched_check_ins),
+            ("people", found.people, found.matched_people),
+            ("places", found.places, found.matched_places),
+        )
+    ]
+    if found.commonest_unknown:
+        lines.append(f"The commonest unknown places: {', '.join(found.commonest_unknown)}")
+    show(found, as_json, lines)
+
+
+@click.command()
+@_folder
+@click.option("--name", help="How the others see this member.  [default: the folder's name]")
+def init(folder: Path, name: str | None) -> None:
+    """Make a member's keys in FOLDER, and the card that introduces it."""
+    own = MemberFolder(folder)
+    own.create(name or folder.resolve().name)
+    click.echo(f"Send {own.card_path} to the coordinator and to the other members.")
+
+
+@click.command()
+@_folder
+@click.argument("cards", type=FILE, nargs=-1, required=True)
+@places_option
+@click.option("--address", required=True, metavar="HOST:PORT", help="Where members reach the coordinator.")
+@terms_options
+@ratings_option
+@settings_options
+def plan(
+    folder: Path,
+    cards: tuple[Path, ...],
+    places: Path,
+    address: str,
+    exact: bool,
+    epsilon: float | None,
+    ratings: tuple[float, float] | None,
+    **settings: Any,
+) -> None:
+    """Write the plan of a run among the members with these CARDS."""
+    own = CoordinatorFolder(folder)
+    members = [read_document(card, Card) for card in cards]
+    privacy, stars = chosen_privacy(exact, epsilon), Stars(*ratings) if ratings else None
+    _describe(
+        own.create(address, members, Fields.of(read_places(places)), privacy, stars, Settings(**settings))
+    )
+    click.echo(f"Send {own.invitation_path} to every member.")
+
+
+@click.command()
+@_folder
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+def coordinate(folder: Path, host: str) -> None:
+    """Coordinate the run that is planned in FOLDER, or resume it."""
+    from deckg_server.federation.deployment import run_coordinator
+
+    report_progress()
+    run_coordinator(CoordinatorFolder(folder), host)
+
+
+@click.command()
+@_folder
+@click.option("--plan", "plan_path", type=FILE, required=True, help="The coordinator's plan.json.")
+@data_options
+@click.option("--rankings", type=FILE, required=True, help="Where to write each person's top 20 new places.")
+@click.option("--exact", is_flag=True, help="Agree to exact totals, which can give away histories.")
+@click.option(
+    "--epsilon", default=Privacy().epsilon, help="The most that all of this member's runs may spend."
+)
+def member(
+    folder: Path,
+    plan_path: Path,
+    places: Path,
+    checkins: Path,
+    friends: Path | None,
+    rankings: Path,
+    exact: bool,
+    epsilon: float,
+) -> None:
+    """Take part in a run as the member in FOLDER, or resume it."""
+    from deckg_server.federation.deployment import run_member
+
+    def deliver(recommendations: dict[str, list[str]]) -> None:
+        write_rankings(recommendations, rankings)
+        click.echo(f"Wrote {rankings} for {len(recommendations):,} people.")
+
+    check_outputs({"rankings": rankings}, [plan_path, places, checkins, friends])
+    invitation = read_document(plan_path, Invitation)
+    fields, check_ins, friendships = read_data(places, checkins, friends)
+    visits = Visits.of(fields, check_ins, friendships, invitation.plan.stars)
+    _describe(invitation.plan)
+    report_progress()
+    run_member(MemberFolder(folder), invitation, visits, deliver, limit=Privacy(epsilon), exact=exact)
+
+
+def _describe(run: Plan) -> None:
+    members = columns((f"  {name}", b64encode(key).decode()) for name, key in run.members.items())
+    show(None, False, [f"Plan {run.fingerprint}, with {guarantee(run.privacy)}, among:", *members])

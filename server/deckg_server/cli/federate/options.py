@@ -1,0 +1,76 @@
+"""The options that real and simulated federations share, and what they stand for."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from deckg.cli.console import FILE, F
+from deckg.errors import InputError
+from deckg_server.catalogue import CheckIns, read_check_ins, read_friends, read_places
+from deckg_server.federation.fields import Fields
+from deckg_server.federation.plan import Model, Privacy, Settings
+
+
+def together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+places_option = click.option(
+    "--places", type=FILE, required=True, help="The catalogue that all members share."
+)
+check_ins_option = click.option(
+    "--checkins", type=FILE, required=True, help="user_id, place_id[, time, rating]."
+)
+data_options = together(
+    places_option, check_ins_option, click.option("--friends", type=FILE, help="user_id, friend_id.")
+)
+terms_options = together(
+    click.option("--exact", is_flag=True, help="Add no noise. Exact totals can give away histories."),
+    click.option("--epsilon", type=float, help=f"For one person's place.  [default: {Privacy().epsilon:g}]"),
+)
+ratings_option = click.option("--ratings", type=(float, float), metavar="LOW HIGH", help="The rating scale.")
+settings_options = together(
+    click.option("--model", type=click.Choice(Model, case_sensitive=False), default="both"),
+    click.option("--rank", type=int, help="Of the spectrum.  [default: one for every 20 people]"),
+    click.option("--dimension", default=Settings().dimension, help="Of the network's embeddings."),
+    click.option("--neighbours", default=Settings().neighbours, help="Along each relation."),
+    click.option("--drop-node", default=Settings().drop_node),
+    click.option("--rounds", default=Settings().rounds, help="Of the network's training, at most."),
+    click.option("--seed", default=0),
+)
+
+
+def read_data(
+    places: Path, checkins: Path, friends: Path | None
+) -> tuple[Fields, CheckIns, list[tuple[str, str]]]:
+    fields, check_ins = Fields.of(read_places(places)), read_check_ins(checkins)
+    if unknown := int((fields.rows(check_ins.places) < 0).sum()):
+        click.echo(
+            f"Leaving out {unknown:,} of {len(check_ins):,} check-ins: not in the catalogue.", err=True
+        )
+    return fields, check_ins, read_friends(friends) if friends else []
+
+
+def chosen_privacy(exact: bool, epsilon: float | None) -> Privacy | None:
+    if epsilon is None:
+        return None if exact else Privacy()
+    if exact:
+        raise InputError("--exact adds no noise, so it cannot keep an --epsilon; give one or the other")
+    return Privacy(epsilon)
+
+
+def guarantee(privacy: Privacy | None) -> str:
+    return f"ε {privacy.epsilon:g} and δ 0 for one person's place" if privacy else "no noise"
+
+
+def report_progress() -> None:
+    logger = logging.getLogger("deckg_server.federation")
+    logger.handlers = [logging.StreamHandler()]
+    logger.setLevel(logging.INFO)

@@ -1,0 +1,130 @@
+"""The commands that run a whole federation in one process."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from deckg.cli.console import FILE, columns, json_option, show
+from deckg.errors import PrivacyError
+from deckg_server.catalogue import read_check_ins
+from deckg_server.cli._outputs import check_outputs
+from deckg_server.cli.federate.options import (
+    chosen_privacy,
+    data_options,
+    guarantee,
+    ratings_option,
+    read_data,
+    report_progress,
+    settings_options,
+    terms_options,
+    together,
+)
+from deckg_server.evaluation.metrics import score, wanted_places
+from deckg_server.evaluation.rankings import write_rankings
+from deckg_server.evaluation.splits import split as hold_back
+from deckg_server.federation.plan import Settings, Stars
+from deckg_server.federation.prior import write_prior
+
+STUDIES = "ablations", "public", "sweeps", "models", "privacy"
+
+_division = together(
+    click.option("--members", default=5, help="How many institutions the people are divided among."),
+    click.option("--split", type=click.Choice(["random", "geography"]), default="random"),
+)
+
+
+@click.command()
+@data_options
+@_division
+@terms_options
+@click.option("--method", type=click.Choice(["federated", "alone", "pooled"]), default="federated")
+@click.option("--rankings", type=FILE, help="Write each person's top 20 new places.")
+@click.option("--test", type=FILE, help="Score the result on these check-ins.")
+@click.option("--prior", type=FILE, help="Write the noised result, for `build --prior`.")
+@ratings_option
+@settings_options
+@json_option
+def simulate(
+    places: Path,
+    checkins: Path,
+    friends: Path | None,
+    members: int,
+    split: Any,
+    exact: bool,
+    epsilon: float | None,
+    method: Any,
+    rankings: Path | None,
+    test: Path | None,
+    prior: Path | None,
+    ratings: tuple[float, float] | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Run a whole federation in one process, masks and all."""
+    privacy = chosen_privacy(exact, epsilon) if method == "federated" else None
+    if prior and not privacy:
+        raise PrivacyError("only a federation with noise has a result that may go into a pack")
+    chosen, stars = Settings(**settings), Stars(*ratings) if ratings else None
+    check_outputs({"rankings": rankings, "prior": prior}, [places, checkins, friends, test])
+    fields, train, friendships = read_data(places, checkins, friends)
+    held = read_check_ins(test) if test else None
+    wanted = wanted_places(train, held) if held else {}
+
+    from deckg_server.federation import simulation  # torch takes seconds to load
+
+    report_progress()
+    scenario = simulation.Scenario(chosen, privacy, members, split, method)
+    outcome = simulation.simulate(fields, train, friendships, scenario, stars)
+    recommendations = outcome.recommend()
+    if rankings:
+        write_rankings(recommendations, rankings)
+    if prior and outcome.prior:
+        write_prior(outcome.prior, prior)
+    figures = {}
+    if held:
+        figures = {name: float(each.mean()) for name, each in score(recommendations, wanted).items()}
+        figures |= outcome.rating_errors(held)
+    summary = {"people": len(recommendations), "privacy": privacy, **figures}
+    lines = [f"Ranked places for {len(recommendations):,} people, with {guarantee(privacy)}."]
+    show(summary, as_json, lines + columns((name, f"{value:.4f}") for name, value in figures.items()))
+
+
+@click.command()
+@click.argument("studies", type=click.Choice(STUDIES), nargs=-1)
+@data_options
+@click.option("--test", type=FILE, help="Score on these check-ins.  [default: a fifth of --checkins]")
+@_division
+@click.option(
+    "--seeds", default=1, type=click.IntRange(1, 100), help="How many runs each figure is the mean of."
+)
+@settings_options
+@json_option
+def study(
+    studies: tuple[str, ...],
+    places: Path,
+    checkins: Path,
+    friends: Path | None,
+    test: Path | None,
+    members: int,
+    split: Any,
+    seeds: int,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Repeat the paper's experiments: by default its ablations, public ratios and sweeps."""
+    from deckg_server.federation.simulation import Scenario
+    from deckg_server.federation.study import Experiment
+
+    base = Scenario(Settings(**settings), None, members, split)
+    fields, train, friendships = read_data(places, checkins, friends)
+    train, held = (train, read_check_ins(test)) if test else hold_back(train)
+    rows = []
+    for row in Experiment(fields, train, held, friendships).run(studies or STUDIES[:3], base, seeds):
+        click.echo(f"Measured {row.study}: {row.variant}", err=True)
+        rows.append(row)
+    cells = [
+        (row.study, row.variant, *(f"{value:.4f}" for value in row.figures.values()), row.change)
+        for row in rows
+    ]
+    show(rows, as_json, columns([("study", "variant", *rows[0].figures, "change in ndcg@20"), *cells]))
