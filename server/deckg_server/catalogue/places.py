@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import fields, replace
-from itertools import compress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from deckg.arrays import Mask
 from deckg.errors import InputError
 from deckg.privacy.sensitive import is_sensitive
 from deckg.reading.files import extension, require_content
@@ -21,7 +18,7 @@ from deckg_server.catalogue.osm import read_osm
 from deckg_server.catalogue.overrides import apply_overrides
 from deckg_server.catalogue.records import read_geojson, read_parquet
 from deckg_server.catalogue.spreadsheet import read_spreadsheet
-from deckg_server.catalogue.tables import Places
+from deckg_server.catalogue.tables import Places, select
 
 MAX_ID = 200  # characters
 
@@ -69,7 +66,7 @@ def read_places(
         reasons = "".join(f"; {count:,} {reason}" for reason, count in (+findings.skipped).most_common())
         raise InputError(f"{path} has no places to keep{reasons}")
 
-    places = _mark_sensitive(_select(places, keep), sensitive, findings)
+    places = _mark_sensitive(places if keep.all() else select(places, keep), sensitive, findings)
     if report:
         for line in _summary(places, path, findings):
             report(line)
@@ -103,14 +100,6 @@ def _check_ids(places: Places, path: Path, findings: Findings) -> None:
         if (earlier := first.setdefault(place_id, row)) != row:
             where = f", lines {findings.lines[earlier]} and {findings.lines[row]}" if findings.lines else ""
             raise InputError(f"{path}{where}: duplicate place id {place_id!r}; give each place its own")
-
-
-def _select(places: Places, keep: Mask) -> Places:
-    if keep.all():
-        return places
-    columns = (getattr(places, field.name) for field in fields(Places))
-    kept: list[Any] = [list(compress(c, keep)) if isinstance(c, list) else c[keep] for c in columns]
-    return Places(*kept)
 
 
 def _mark_sensitive(places: Places, extra: Iterable[str], findings: Findings) -> Places:

@@ -1,6 +1,8 @@
 """What the readers return, whatever the file's format. Columns of one table have one length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any, TypeVar
 
 from deckg.arrays import Floats, Ints, Mask
 
@@ -46,3 +48,17 @@ class CheckIns:
 
     def __len__(self) -> int:
         return len(self.people)
+
+
+Table = TypeVar("Table", CheckIns, Places)
+
+
+def select(table: Table, kept: Mask) -> Table:
+    """Some of a table's rows."""
+
+    def column(values: Any) -> Any:
+        return list(compress(values, kept.tolist())) if isinstance(values, list) else values[kept]
+
+    return replace(
+        table, **{name: column(values) for name, values in vars(table).items() if values is not None}
+    )

@@ -55,16 +55,18 @@ def wanted_places(train: CheckIns, test: CheckIns) -> dict[str, set[str]]:
     return {person: places for person, places in wanted.items() if places}
 
 
-def score(rankings: Rankings, wanted: Mapping[str, set[str]]) -> dict[str, Floats]:
+def score(
+    rankings: Rankings, wanted: Mapping[str, set[str]], cuts: Sequence[int] = CUTS
+) -> dict[str, Floats]:
     """Recall and NDCG at each cut, with one entry for each person of `wanted`, in its order."""
-    hits = np.zeros((len(wanted), max(CUTS)))
+    hits = np.zeros((len(wanted), max(cuts)))
     for row, (person, places) in zip(hits, wanted.items(), strict=True):
         found = [place in places for place in rankings.get(person, ())[: len(row)]]
         row[: len(found)] = found
     counts = np.array([len(places) for places in wanted.values()])
-    discounts = 1 / np.log2(np.arange(max(CUTS)) + 2)
+    discounts = 1 / np.log2(np.arange(max(cuts)) + 2)
     figures = {}
-    for cut in CUTS:
+    for cut in cuts:
         figures[f"recall@{cut}"] = hits[:, :cut].sum(axis=1) / counts
         figures[f"ndcg@{cut}"] = (
             hits[:, :cut] @ discounts[:cut] / discounts.cumsum()[np.minimum(counts, cut) - 1]

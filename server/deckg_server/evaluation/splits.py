@@ -1,27 +1,11 @@
 """Hold some of a check-in table back."""
 
-from dataclasses import replace
-from itertools import compress
-from typing import Any, TypeVar
-
 import numpy as np
 
-from deckg.arrays import Mask
 from deckg.pack.catalogue import entity_keys
-from deckg_server.catalogue import CheckIns, Places
+from deckg_server.catalogue.tables import CheckIns, select
 
-Table = TypeVar("Table", CheckIns, Places)
-
-
-def select(table: Table, kept: Mask) -> Table:
-    """Some of a table's rows."""
-
-    def column(values: Any) -> Any:
-        return list(compress(values, kept.tolist())) if isinstance(values, list) else values[kept]
-
-    return replace(
-        table, **{name: column(values) for name, values in vars(table).items() if values is not None}
-    )
+__all__ = ["select", "split"]
 
 
 def split(check_ins: CheckIns, share: float = 0.2, seed: int = 0) -> tuple[CheckIns, CheckIns]:

@@ -10,7 +10,7 @@ from msgspec import structs
 from deckg.arrays import Floats
 from deckg.pack.catalogue import entity_keys
 from deckg_server.catalogue import CheckIns
-from deckg_server.evaluation.metrics import Estimate, Rankings, places_by_person, score, wanted_places
+from deckg_server.evaluation.metrics import Estimate, places_by_person, score, wanted_places
 from deckg_server.evaluation.splits import select
 from deckg_server.federation.fields import Fields
 from deckg_server.federation.graph import CANDIDATES
@@ -18,6 +18,7 @@ from deckg_server.federation.plan import Model, Part, Privacy
 from deckg_server.federation.simulation import Scenario, simulate
 
 CUTS = 5, 10, 20, 40  # the paper's K
+FIGURES = *(f"recall@{cut}" for cut in CUTS), "ndcg@20"
 Figures = dict[str, float]
 
 
@@ -104,14 +105,6 @@ class Experiment:
             person: [place for place in places if place not in visited[person]]
             for person, places in outcome.recommend(CANDIDATES).items()
         }
-        figures = {f"recall@{cut}": _recall(rankings, wanted, cut) for cut in CUTS}
-        ndcg = score(rankings, wanted)["ndcg@20"]
-        return Measurement(figures | {"ndcg@20": float(ndcg.mean())} | outcome.rating_errors(self.test), ndcg)
-
-
-def _recall(rankings: Rankings, wanted: dict[str, set[str]], cut: int) -> float:
-    found = (
-        len(places.intersection(rankings.get(person, ())[:cut])) / len(places)
-        for person, places in wanted.items()
-    )
-    return sum(found) / len(wanted)
+        scores = score(rankings, wanted, CUTS)
+        figures = {name: float(scores[name].mean()) for name in FIGURES}
+        return Measurement(figures | outcome.rating_errors(self.test), scores["ndcg@20"])
