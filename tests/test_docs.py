@@ -47,7 +47,7 @@ def test_the_sdks_commands_run(beside_a_pack):
 def test_every_method_and_command_is_documented():
     methods = [name for name in dir(Device) if not name.startswith("_")]
     assert [name for name in methods if not re.search(rf"`{name}\b", SDK)] == []
-    assert [name for name in deckg.cli.main.commands if f"`deckg {name}`" not in SDK] == []
+    assert [name for name in deckg.cli.main.list_commands(None) if f"`deckg {name}`" not in SDK] == []
     commands = deckg_server.cli.main.list_commands(click.Context(deckg_server.cli.main))
     assert [name for name in commands if not re.search(rf"deckg-server {name}\b|`{name} CITY", MANUAL)] == []
 

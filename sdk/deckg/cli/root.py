@@ -1,6 +1,7 @@
 """The `deckg` command, to which the other modules add theirs."""
 
 import functools
+import importlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Concatenate, ParamSpec
@@ -14,7 +15,25 @@ from deckg.home import DEFAULT_HOME
 P = ParamSpec("P")
 
 
-@click.group(cls=Commands)
+_MODULES = ("places", "history", "importing", "network", "circles", "privacy")  # the quickest to load first
+
+
+class _LoadedOnUse(Commands):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        self._load(until=cmd_name)
+        return super().get_command(ctx, cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self._load()
+        return super().list_commands(ctx)
+
+    def _load(self, until: str | None = None) -> None:
+        for module in _MODULES:
+            if until not in self.commands:
+                importlib.import_module(f"deckg.cli.{module}")
+
+
+@click.group(cls=_LoadedOnUse)
 @click.option(
     "--home",
     type=click.Path(file_okay=False, path_type=Path),

@@ -1,4 +1,8 @@
-"""`Device`, the SDK's one entry point. Its methods are grouped by subject, one file each."""
+"""`Device`, the SDK's one entry point. Its methods are grouped by subject, one file each.
+
+A method imports what only it needs (the importer, certificates, the network), so that recommending starts
+without any of that.
+"""
 
 from deckg.device.circles import CirclesPart
 from deckg.device.history import HistoryPart

@@ -1,14 +1,19 @@
 """The owner's say in circles."""
 
+from typing import TYPE_CHECKING
+
 from deckg.device import arguments
 from deckg.device.base import DeviceBase
-from deckg.peers.circles import choices
-from deckg.peers.circles.standing import Circles, read_circles
+
+if TYPE_CHECKING:
+    from deckg.peers.circles.standing import Circles
 
 
 class CirclesPart(DeviceBase):
-    def circles(self) -> Circles:
+    def circles(self) -> "Circles":
         """The owner's choices, and what the device is doing or waiting for."""
+        from deckg.peers.circles.standing import read_circles
+
         return read_circles(self._home)
 
     def set_minimum_circle(self, size: int) -> None:
@@ -17,6 +22,8 @@ class CirclesPart(DeviceBase):
         The privacy promise holds while fewer than a third of a circle side with its collector, so a
         small circle takes few accomplices to break.
         """
+        from deckg.peers.circles import choices
+
         choices.set_minimum(self._home.store, arguments.whole_number("size", size))
 
     def approve_network(self, subnet: str | None = None) -> str:
@@ -24,7 +31,7 @@ class CirclesPart(DeviceBase):
 
         A LAN circle's tally shows the whole fleet which devices shared a network.
         """
-        from deckg.peers.circles import networks
+        from deckg.peers.circles import choices, networks
 
         name = networks.choose(None if subnet is None else arguments.text("subnet", subnet))
         choices.approve(self._home.store, name)
@@ -32,4 +39,6 @@ class CirclesPart(DeviceBase):
 
     def withdraw_network(self, subnet: str | None = None) -> None:
         """End the approval of one network, or of all."""
+        from deckg.peers.circles import choices
+
         choices.withdraw(self._home.store, subnet)

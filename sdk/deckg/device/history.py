@@ -1,4 +1,4 @@
-"""The owner's check-ins. The importer is loaded on first use, so that a device starts without it."""
+"""The owner's check-ins."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,26 +1,31 @@
-"""The server and other devices. Network libraries load only when a method needs them."""
+"""The server and other devices."""
+
+from __future__ import annotations
 
 import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import TYPE_CHECKING, Any
 
 from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import NetworkError
-from deckg.peers import membership, owner, presence
-from deckg.peers.membership import Synced
-from deckg.peers.options import Options
-from deckg.peers.owner import PairingOffer, Peer
-from deckg.protocol.calls import Call, Empty, Q, R
-from deckg.protocol.link import Address, Link
+
+if TYPE_CHECKING:
+    from deckg.peers.membership import Synced
+    from deckg.peers.options import Options
+    from deckg.peers.owner import PairingOffer, Peer
+    from deckg.protocol.calls import Call, R
+    from deckg.protocol.link import Address
 
 
 class NetworkPart(DeviceBase):
     def join(self, link: str) -> None:
         """Get a certificate and the pack. This sends nothing about the history, and is safe to repeat."""
-        parsed = Link.parse(arguments.text("link", link))
         from deckg.peers import background, server
+        from deckg.protocol.link import Link
 
+        parsed = Link.parse(arguments.text("link", link))
         background.spawn(server.join(self._home, self._model, parsed)).result()
 
     def sync(self) -> Synced:
@@ -38,6 +43,7 @@ class NetworkPart(DeviceBase):
         import asyncio
 
         from deckg.peers.background import Background
+        from deckg.peers.options import Options
 
         chosen = arguments.of_type("options", options or Options(), Options, "a deckg.Options")
 
@@ -54,28 +60,34 @@ class NetworkPart(DeviceBase):
 
     def peers(self) -> list[Peer]:
         """The devices within reach, if this one is online in any process, and all that are paired."""
+        from deckg.peers import membership, owner, presence
+
         home, live = self._home, {}
         if membership.membership(home) and presence.is_online(home.folder):
-            live = self._ask_online_process(owner.LIVE_PEERS, Empty()).by_name
+            live = self._ask_online_process(owner.LIVE_PEERS).by_name
         paired, synced = membership.pairings(home), membership.synced(home)
         exchanged = {name for (name,) in home.store.query("SELECT peer FROM gradients")}
         neighbours = {*synced.geographic, *synced.semantic}
         return [
-            Peer(name, live.get(name), name in paired, name in exchanged, name in neighbours)
+            owner.Peer(name, live.get(name), name in paired, name in exchanged, name in neighbours)
             for name in sorted({*live, *paired})
         ]
 
     def offer_pairing(self) -> PairingOffer:
         """Consent to pair with whoever gives the code to `pair`: one device, within ten minutes."""
-        return self._ask_online_process(owner.OFFER, Empty())
+        from deckg.peers import owner
+
+        return self._ask_online_process(owner.OFFER)
 
     def wait_for_pairing(self) -> str:
         """The name of the device that takes the offer. An interrupt withdraws the offer."""
+        from deckg.peers import owner
+
         try:
-            while (state := self._ask_online_process(owner.OFFER_STATE, Empty())).open:
+            while (state := self._ask_online_process(owner.OFFER_STATE)).open:
                 time.sleep(0.3)
         except KeyboardInterrupt:
-            self._ask_online_process(owner.WITHDRAW, Empty())
+            self._ask_online_process(owner.WITHDRAW)
             raise
         if state.taken_by is None:
             raise NetworkError("the code has expired, or was given wrong too often; nothing was paired")
@@ -83,16 +95,21 @@ class NetworkPart(DeviceBase):
 
     def pair(self, name: str, code: str) -> None:
         """Take another device's offer. Paired devices show each other their owners' places."""
-        self._ask_online_process(owner.ACCEPT, PairingOffer(_name(name), arguments.text("code", code)))
+        from deckg.peers import owner
+
+        self._ask_online_process(owner.ACCEPT, owner.PairingOffer(_name(name), arguments.text("code", code)))
 
     def unpair(self, name: str) -> None:
         """Stop the exchange, and drop the peer's gradient and what was learned from it."""
+        from deckg.peers import membership
+
         membership.end_pairing(self._home, self._model, _name(name))
 
-    def _ask_online_process(self, call: Call[Q, R], request: Q) -> R:
+    def _ask_online_process(self, call: Call[Any, R], request: object = None) -> R:
         from deckg.peers import background, errands
+        from deckg.protocol.calls import Empty
 
-        return background.spawn(errands.ask_online_process(self._home, call, request)).result()
+        return background.spawn(errands.ask_online_process(self._home, call, request or Empty())).result()
 
 
 def _name(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from deckg.device import arguments
 from deckg.device.base import DeviceBase
@@ -13,7 +14,9 @@ from deckg.pack.catalogue import Place
 from deckg.pack.format import MAX_PACK_BYTES
 from deckg.pack.hours import is_open
 from deckg.pack.search import search
-from deckg.status import Status, read_status
+
+if TYPE_CHECKING:
+    from deckg.status import Status
 
 MAX_RESULTS = 10_000
 
@@ -58,7 +61,9 @@ class PlacesPart(DeviceBase):
         query = Query(n, when.timestamp(), utc_offset(when), near, category, new_only, check_hours)
         return self._model.recommender().recommend(query)
 
-    def status(self) -> Status:
+    def status(self) -> "Status":
+        from deckg.status import read_status
+
         return read_status(self._home, self._model)
 
     def _near(self, near: object) -> tuple[float, float] | None:

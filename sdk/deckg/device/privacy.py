@@ -2,24 +2,28 @@
 
 from numbers import Real
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.files import write_atomically
 from deckg.history.naming import find_place
-from deckg.privacy import export, forgetting
+from deckg.privacy import forgetting
 from deckg.privacy.forgetting import Forgotten
-from deckg.privacy.report import PrivacyReport, read_report
-from deckg.status import read_status
 from deckg.text import words
+
+if TYPE_CHECKING:
+    from deckg.privacy.report import PrivacyReport
 
 _KNOWN = "SELECT 1 FROM check_ins WHERE place_id = ?1 UNION ALL SELECT 1 FROM hidden WHERE place_id = ?1"
 
 
 class PrivacyPart(DeviceBase):
-    def privacy(self) -> PrivacyReport:
+    def privacy(self) -> "PrivacyReport":
         """Everything about the history that has left the device, to whom, and the ε spent."""
+        from deckg.privacy.report import read_report
+
         return read_report(self._home)
 
     def limit_epsilon(self, epsilon: float) -> None:
@@ -72,6 +76,9 @@ class PrivacyPart(DeviceBase):
 
         It is also written to `path`, for its owner's eyes only. It holds no private key.
         """
+        from deckg.privacy import export
+        from deckg.status import read_status
+
         file = None if path is None else arguments.path("path", path)
         if file and file.exists() and not (overwrite and file.is_file()):
             raise InputError(f"{file} exists already; choose another name, or overwrite it")
