@@ -2,19 +2,28 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from deckg.errors import InputError, StoreError
 
 
 def write_atomically(path: Path, data: bytes, *, public: bool = False) -> None:
-    """Replace `path`. Only its owner can read it, unless it is `public`."""
+    with replacing(path, public=public) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path, *, public: bool = False) -> Iterator[BinaryIO]:
+    """A file that replaces `path` when the block ends. Only its owner can read it, unless it is `public`."""
     try:
         descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
         draft = Path(name)
         try:
             with os.fdopen(descriptor, "wb") as file:
-                file.write(data)
+                yield file
                 file.flush()
                 os.fsync(descriptor)
             if public:

@@ -7,6 +7,8 @@ import numpy as np
 from deckg.arrays import Floats, Ints
 from deckg.errors import InputError
 
+Position = tuple[float, float]  # latitude and longitude
+
 EARTH_RADIUS = 6_371_000.0
 METRES_A_DEGREE = EARTH_RADIUS * math.pi / 180
 IN_TOWN = 50_000.0  # metres from a place of the catalogue
@@ -37,8 +39,9 @@ def squared_distances(first: Floats, second: Floats) -> Floats:
 
 def metres_from(lat: float, lon: float, lats: Floats | float, lons: Floats | float) -> Floats:
     """Good over a few kilometres. NaN where a position is unknown."""
-    east = ((np.asarray(lons, np.float64) - lon + 180) % 360 - 180) * math.cos(math.radians(lat))
-    return np.asarray(METRES_A_DEGREE * np.hypot(np.asarray(lats, np.float64) - lat, east))
+    north, east = np.subtract(lats, lat, dtype=np.float64), np.subtract(lons, lon, dtype=np.float64)
+    east = (east - 360 * np.rint(east / 360)) * math.cos(math.radians(lat))
+    return np.asarray(METRES_A_DEGREE * np.sqrt(north * north + east * east))
 
 
 def looks_swapped(lat: float, lon: float, lats: Floats, lons: Floats) -> bool:

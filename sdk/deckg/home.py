@@ -1,13 +1,16 @@
 """A device's folder: its store and its pack. Several processes may have it open at once."""
 
+import hashlib
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from deckg.cache import kept
 from deckg.errors import NotReadyError, PackError
 from deckg.files import read_at_most, write_atomically
-from deckg.history.importing.sources import match_sources
 from deckg.learning.engine import Engine
+from deckg.learning.layout import Layout
 from deckg.pack.format import MAX_PACK_BYTES, Pack, unseal
 from deckg.privacy.ledger import Ledger
 from deckg.store import Cached, Store
@@ -37,20 +40,22 @@ class Home:
 
     def engine(self) -> Engine:
         """The installed pack, read again when any process has replaced it."""
-        try:
-            stat = self.pack_path.stat()
-        except FileNotFoundError:
-            raise NotReadyError(
-                "no pack is installed; run `deckg join LINK` or `deckg install PACK`"
-            ) from None
         with self._loading:
-            return self._engine.get((stat.st_ino, stat.st_mtime_ns), self._load)
+            return self._engine.get(self._pack_stamp(), self._load)
 
     def _load(self) -> Engine:
         try:
-            return Engine(unseal(self.pack_bytes()).open())
+            data = self.pack_bytes()
+            return self._engine_for(data, lambda: unseal(data).open())
         except PackError as error:
             raise PackError(f"{self.pack_path}: {error}; run `deckg sync` or `deckg install`") from error
+
+    def _engine_for(self, data: bytes, unpack: Callable[[], Pack]) -> Engine:
+        def prepare() -> tuple[Pack, Layout]:
+            return (pack := unpack()), Layout.of(pack.catalogue)
+
+        digest = hashlib.sha256(data).digest()
+        return Engine(*kept(self.folder / "pack.cache", digest, tuple[Pack, Layout], prepare), digest)
 
     def pack(self) -> Pack:
         return self.engine().pack
@@ -60,6 +65,8 @@ class Home:
 
     def install(self, data: bytes) -> Pack:
         """Take a pack from anywhere. One that is damaged, foreign or older changes nothing."""
+        from deckg.history.importing.sources import match_sources
+
         envelope = unseal(data)
         with self.store.transaction():  # one installer at a time
             if self.city_key not in (None, envelope.signer):
@@ -75,9 +82,18 @@ class Home:
             self.store.set("city_key", envelope.signer)
             self.store.set("pack_version", envelope.version)
             write_atomically(self.pack_path, data)
-        stat = self.pack_path.stat()
-        self._engine.get((stat.st_ino, stat.st_mtime_ns), lambda: Engine(pack))
-        return pack
+            stamp = self._pack_stamp()
+        with self._loading:
+            return self._engine.get(stamp, lambda: self._engine_for(data, lambda: pack)).pack
+
+    def _pack_stamp(self) -> tuple[int, int]:
+        try:
+            stat = self.pack_path.stat()
+        except FileNotFoundError:
+            raise NotReadyError(
+                "no pack is installed; run `deckg join LINK` or `deckg install PACK`"
+            ) from None
+        return stat.st_ino, stat.st_mtime_ns
 
     def close(self) -> None:
         self.store.close()

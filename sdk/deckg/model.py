@@ -1,10 +1,14 @@
 """The device's model: what `deckg.learning` needs, read from the store and kept current."""
 
+from collections.abc import Iterator
+
 from deckg.arrays import Ints
+from deckg.cache import kept
 from deckg.history.check_ins import load_visits
 from deckg.home import Home
 from deckg.learning.crowd import Crowd
 from deckg.learning.embeddings import local_gradient
+from deckg.learning.engine import Engine
 from deckg.learning.recommender import NewPlaces, Recommender
 from deckg.learning.refinement import Knowledge, Learned, refine
 from deckg.learning.visits import Visits
@@ -79,21 +83,24 @@ class Model:
 
     def _knowledge(self, revisions: dict[str, int]) -> Knowledge:
         engine = self._home.engine()
-        pack = engine.pack
+        pack, tallies = engine.pack, revisions["tally_counts"]
         return Knowledge(
             engine,
             self._visits.get(
                 (engine, revisions["check_ins"]), lambda: load_visits(self._store, pack.catalogue)
             ),
-            self._crowd.get((engine, revisions["tally_counts"]), lambda: Crowd(pack, self._load_tallies())),
+            self._crowd.get((engine, tallies), lambda: self._load_crowd(engine, tallies)),
             self._contributed.get((engine, revisions["spent"]), lambda: self._home.ledger.contributed(pack)),
         )
 
-    def _load_tallies(self) -> dict[bytes, Counts]:
-        return {
-            tag: wire.decode(body, Counts)
-            for tag, body in self._store.query("SELECT id, body FROM tally_counts")
-        }
+    def _load_crowd(self, engine: Engine, revision: int) -> Crowd:
+        path, sources = self._home.folder / "crowd.cache", (engine.digest, revision)
+        return kept(path, sources, Crowd, lambda: Crowd.of(engine.pack, self._tallies()))
+
+    def _tallies(self) -> Iterator[tuple[bytes, Counts]]:
+        for (tag,) in self._store.query("SELECT id FROM tally_counts"):
+            for (body,) in self._store.query("SELECT body FROM tally_counts WHERE id = ?", [tag]):
+                yield tag, wire.decode(body, Counts)
 
     def _load_learned(self) -> Learned | None:
         rows = self._store.query("SELECT body FROM learned")

@@ -1,12 +1,13 @@
 """What the tallies say about where other people go."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, best, positions, spans
-from deckg.pack.catalogue import NOTHING, Edge
+from deckg.arrays import Array, Floats, Ints, best, positions, spans
+from deckg.pack.catalogue import NOTHING, Catalogue, Edge
 from deckg.pack.format import Pack
 from deckg.protocol.counts import MAX_CIRCLE, Counts
 
@@ -15,83 +16,135 @@ PRIOR = b"prior"  # a federation's counts serve as one more tally
 # Once there are a few tallies, one of them counts for at most this much more than the others together.
 # That bounds what a poisoned input can do, and leaves room for a place that only one district knows.
 UNSUPPORTED, SUPPORT = 8, 4
+_BLOCK = 1024  # places
 
 
+@dataclass(frozen=True, eq=False)
 class Crowd:
     """T tallies on a pack's rows. It is public data, so simulated devices share one."""
 
-    def __init__(self, pack: Pack, tallies: Mapping[bytes, Counts]) -> None:
-        self._catalogue = catalogue = pack.catalogue
-        self.ids = sorted(tallies)
-        columns = [_on_rows(pack, tallies[tag]) for tag in self.ids]
-        variances = [tallies[tag].variance for tag in self.ids]
-        members = sum(tally.members for tally in tallies.values())
+    ids: list[bytes]
+    variances: Floats  # (T,)
+    sizes: Floats  # (T,) the sum of each tally's denoised counts
+    strength: float  # from 0 with nobody counted, to 1
+    table: "_Table"
+    total: Floats  # (P,) denoised
+    busiest: Ints  # (n,) rows
+    busiest_counts: Floats  # (n, T) denoised
+    shares: Floats  # (edges, A) each attribute's share of everyone's places, or else of the catalogue's
+    segment_shares: Floats  # (3, A) of each segment, of it and those it borders, of those and the near ones
+
+    @classmethod
+    def of(cls, pack: Pack, tallies: Iterable[tuple[bytes, Counts]]) -> "Crowd":
+        """`tallies` is read once and no tally is kept, so a device never holds them all at once."""
+        catalogue = pack.catalogue
+        columns = sorted((_Column.of(catalogue, *tally) for tally in tallies), key=lambda column: column.id)
         if pack.prior:
-            counted = np.flatnonzero(pack.prior.counts > 0).astype(np.int32)
-            self.ids.append(PRIOR)
-            columns.append((counted, pack.prior.counts[counted]))
-            variances.append(pack.prior.variance)
-            members += MAX_CIRCLE
-        self.variances = np.array(variances, np.float32)
-        self.strength = float(-np.expm1(-members / 100))
-
-        counted = np.zeros(len(catalogue), np.float32)
-        starts = np.zeros(len(catalogue) + 1, np.int32)
-        for rows, counts in columns:
-            np.add.at(counted, rows, counts)
-            starts[rows + 1] += 1
-        # CSR by place, filled a tally at a time so that no temporary is larger than one tally.
-        self._offsets = np.cumsum(starts, dtype=np.int32)
-        self._tallies = np.zeros(self._offsets[-1], np.uint16)
-        self._counts = np.zeros(self._offsets[-1], np.float16)
-        self.total = np.zeros(len(catalogue), np.float32)
-        self.sizes = np.ones(len(columns), np.float32)
-        free = self._offsets[:-1].copy()
-        for column, (rows, counts) in enumerate(columns):
-            if len(columns) >= 3 and self.ids[column] != PRIOR:
-                counts = np.minimum(counts, UNSUPPORTED + SUPPORT * (counted[rows] - counts))
-            self._tallies[free[rows]], self._counts[free[rows]] = column, np.minimum(counts, 60_000)
-            free[rows] += 1
-            values = denoised(counts, self.variances[column])
-            self.total[rows] += values
-            self.sizes[column] += values.sum()
-        self.floor = float(floor(np.ones_like(self.variances), self.variances)) if columns else 1.0
-
-    def counts(self, rows: Ints) -> Floats:
-        """(n, T)"""
-        owners, entries = spans(self._offsets, rows)
-        counts = np.zeros((len(rows), len(self.ids)), np.float32)
-        counts[owners, self._tallies[entries]] = self._counts[entries]
-        return counts
-
-    @cached_property
-    def busiest(self) -> tuple[Ints, Floats]:
-        """Rows, and their (n, T) denoised counts."""
-        rows = np.sort(best(self.total, BUSIEST if self.ids else 1))
-        return rows, denoised(self.counts(rows), self.variances)
-
-    @cached_property
-    def shares(self) -> Floats:
-        """(edges, A) each attribute's share of everyone's places; without tallies, of the catalogue's."""
-        edges, size = self._catalogue.edges[: Edge.EXTRA + 1], len(self._catalogue.sizes)
-        visits = np.array(
-            [np.bincount(edge, self.total + self.floor / 4, size) for edge in edges], np.float32
+            counted = pack.prior.counts > 0
+            counts = pack.prior.counts[counted]
+            columns.append(_Column(PRIOR, np.packbits(counted), counts, pack.prior.variance, MAX_CIRCLE))
+        variances = np.array([column.variance for column in columns], np.float32)
+        table, total, sizes = _tabulate(columns, len(catalogue))
+        busiest = np.sort(best(total, BUSIEST if columns else 1))
+        busiest_counts = np.empty((len(busiest), len(columns)), np.float32)
+        for at in range(0, len(busiest), _BLOCK):
+            busiest_counts[at : at + _BLOCK] = denoised(table.dense(busiest[at : at + _BLOCK]), variances)
+        shares = _shares(catalogue, total + _floor_of_all(variances) / 4)
+        return cls(
+            [column.id for column in columns],
+            variances,
+            sizes,
+            float(-np.expm1(-sum(column.members for column in columns) / 100)),
+            table,
+            total,
+            busiest,
+            busiest_counts,
+            shares,
+            catalogue.widened(shares[Edge.SEGMENT]),
         )
-        visits[:, NOTHING] = 0
-        return np.asarray(visits / np.maximum(visits.sum(axis=1, keepdims=True), 1e-9) + np.float32(1e-9))
 
     @cached_property
-    def segment_shares(self) -> Floats:
-        """(3, A) the share of each segment, of it and those it borders, and of those and the ones near it."""
-        return self._catalogue.widened(self.shares[Edge.SEGMENT])
+    def floor(self) -> float:
+        return _floor_of_all(self.variances)
 
 
-def _on_rows(pack: Pack, tally: Counts) -> tuple[Ints, Floats]:
-    rows = positions(pack.catalogue.keys, tally.keys).astype(np.int32)
-    return rows[rows >= 0], tally.counts[rows >= 0].astype(np.float32)
+@dataclass(frozen=True, eq=False)
+class _Column:
+    id: bytes
+    bits: Array  # one for each place: whether it is counted
+    counts: Array
+    variance: float
+    members: int
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, tag: bytes, tally: Counts) -> "_Column":
+        rows = positions(catalogue.keys, tally.keys)
+        counted = np.zeros(len(catalogue), bool)
+        counted[rows[rows >= 0]] = True
+        return cls(tag, np.packbits(counted), tally.counts[rows >= 0], tally.variance, tally.members)
+
+    def entries(self) -> tuple[Ints, Floats]:
+        return np.flatnonzero(np.unpackbits(self.bits).view(bool)), self.counts.astype(np.float32)
 
 
-def denoised(counts: Floats, variances: Floats | float) -> Floats:
+@dataclass(frozen=True, eq=False)
+class _Table:
+    """The counts, as CSR by place."""
+
+    width: int
+    offsets: Ints
+    tallies: Ints
+    counts: Floats
+
+    def entries(self, rows: Ints) -> tuple[Ints, Ints, Floats]:
+        """For each count of these places: the position in `rows`, the tally and the count."""
+        owners, entries = spans(self.offsets, rows)
+        return owners, self.tallies.take(entries), self.counts.take(entries).astype(np.float32)
+
+    def dense(self, rows: Ints) -> Floats:
+        """(n, T)"""
+        owners, tallies, counts = self.entries(rows)
+        dense = np.zeros((len(rows), self.width), np.float32)
+        dense[owners, tallies] = counts
+        return dense
+
+
+def _tabulate(columns: list[_Column], places: int) -> tuple[_Table, Floats, Floats]:
+    """The table, and its denoised sums by place and by tally. No temporary is larger than one tally."""
+    counted, starts = np.zeros(places, np.float32), np.zeros(places + 1, np.int32)
+    for column in columns:
+        rows, counts = column.entries()
+        counted[rows] += counts
+        starts[rows + 1] += 1
+    offsets = np.cumsum(starts, dtype=np.int32)
+    tallies = np.zeros(offsets[-1], np.min_scalar_type(len(columns)))
+    table = _Table(len(columns), offsets, tallies, np.zeros(offsets[-1], np.float16))
+    total, sizes = np.zeros(places, np.float32), np.ones(len(columns), np.float32)
+    free = offsets[:-1].copy()
+    for number, column in enumerate(columns):
+        rows, counts = column.entries()
+        if len(columns) >= 3 and column.id != PRIOR:
+            counts = np.minimum(counts, UNSUPPORTED + SUPPORT * (counted[rows] - counts))
+        tallies[free[rows]], table.counts[free[rows]] = number, np.minimum(counts, 60_000)
+        free[rows] += 1
+        values = denoised(counts, np.float32(column.variance))
+        total[rows] += values
+        sizes[number] += values.sum()
+    return table, total, sizes
+
+
+def _shares(catalogue: Catalogue, visitors: Floats) -> Floats:
+    edges, size = catalogue.edges[: Edge.EXTRA + 1], len(catalogue.attributes)
+    visits = np.array([np.bincount(edge, visitors, size) for edge in edges], np.float32)
+    visits[:, NOTHING] = 0
+    return np.asarray(visits / np.maximum(visits.sum(axis=1, keepdims=True), 1e-9) + np.float32(1e-9))
+
+
+def _floor_of_all(variances: Floats) -> float:
+    return float(floor(np.ones_like(variances), variances)) if len(variances) else 1.0
+
+
+def denoised(counts: Floats, variances: Floats | np.float32) -> Floats:
     """Most places have no visitor in a circle, so a low count is mostly noise and a high one is not."""
     return np.asarray(counts * (counts / (counts + 8 * variances + 1e-9)))
 
@@ -107,34 +160,41 @@ class Affinity:
 
     def __init__(self, crowd: Crowd, places: Ints, contributed: Mapping[bytes, Ints]) -> None:
         self._crowd = crowd
-        counts = crowd.counts(places)
+        counts = crowd.table.dense(places)
         for column, tag in enumerate(crowd.ids):
             if tag in contributed:  # the owner's own visit is no evidence of anyone else's
-                counts[np.isin(places, contributed[tag]), column] -= 1
+                counts[positions(np.sort(contributed[tag]), places) >= 0, column] -= 1
         self._own = denoised(np.maximum(counts, 0), crowd.variances)
         self._credits = self._own / (self._own.sum(axis=1, keepdims=True) + 1) / crowd.sizes
-        self._credit = self._credits.sum(axis=0)
+        self._weights = self._weigh(self._credits.sum(axis=0))
 
     def at(self, rows: Ints) -> dict[str, Floats]:
-        return self._signals(denoised(self._crowd.counts(rows), self._crowd.variances), self._credit)
+        crowd = self._crowd
+        owners, tallies, counts = crowd.table.entries(rows)
+        tallies = tallies.astype(np.intp)
+        terms = denoised(counts, crowd.variances.take(tallies)) * self._weights.take(tallies)
+        return self._signals(np.bincount(owners, terms, len(rows)), crowd.total.take(rows))
 
     def at_busiest(self) -> dict[str, Floats]:
-        return self._signals(self._crowd.busiest[1], self._credit)
+        crowd = self._crowd
+        return self._signals(crowd.busiest_counts @ self._weights, crowd.total.take(crowd.busiest))
 
     def at_own_places(self) -> dict[str, Floats]:
         """Each as if the owner had never been there."""
-        return self._signals(self._own, np.maximum(self._credit - self._credits, 0))
+        weights = self._weigh(np.maximum(self._credits.sum(axis=0) - self._credits, 0))
+        return self._signals((self._own * weights).sum(axis=1), self._own.sum(axis=1))
 
-    def _signals(self, counts: Floats, credit: Floats) -> dict[str, Floats]:
-        crowd = self._crowd
-        if not crowd.ids:
-            return {}
-        # Noise gives every tally some credit, so only what stands above the usual counts.
-        weights = np.maximum(credit - np.median(credit, axis=-1, keepdims=True), 0)
+    def _weigh(self, credit: Floats) -> Floats:
+        """(..., T) each tally's weight, such that a weighted sum of counts means something from 1 on."""
+        crowd, count = self._crowd, len(self._crowd.ids)
+        if not count:
+            return credit
+        # Noise gives every tally some credit, so only what stands above the median counts.
+        median = np.sort(credit)[..., (count - 1) // 2 : count // 2 + 1].mean(axis=-1, keepdims=True)
+        weights = np.maximum(credit - median, 0)
         # A few places say little, so the fewer there are, the more evenly the tallies count.
-        weights += (np.sqrt(credit.mean(axis=-1, keepdims=True) / crowd.sizes.mean()) + 1e-9) / len(crowd.ids)
-        weighted = counts @ weights if weights.ndim == 1 else (counts * weights).sum(axis=1)
-        return {
-            "like_minded": np.log1p(weighted / floor(weights, crowd.variances)),
-            "everyone": np.log1p(counts @ np.ones_like(crowd.variances) / crowd.floor),
-        }
+        weights += (np.sqrt(credit.mean(axis=-1, keepdims=True) / crowd.sizes.mean()) + 1e-9) / count
+        return np.asarray(weights / floor(weights, crowd.variances)[..., None])
+
+    def _signals(self, weighted: Array, total: Floats) -> dict[str, Floats]:
+        return {"like_minded": np.log1p(weighted), "everyone": np.log1p(total / self._crowd.floor)}

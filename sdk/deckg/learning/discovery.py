@@ -9,27 +9,16 @@ from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, best
+from deckg.arrays import Floats, Ints, best, positions
 from deckg.geography import points, squared_distances
+from deckg.learning.attributes import EDGES, PREFERENCES, SIZES, attribute_signals
 from deckg.learning.crowd import Affinity, Crowd
 from deckg.learning.embeddings import Scores, Taste
 from deckg.learning.engine import Engine
 from deckg.learning.head import starting_weights
 from deckg.learning.visits import Visits
-from deckg.pack.catalogue import NOTHING, Edge
+from deckg.pack.catalogue import Edge
 
-# The owner's places with the candidate's attribute, against the number that anyone with as many places
-# would have. The figure is added to both, so that one visit to a rare kind of place is not a passion.
-PREFERENCES = {
-    "category": (Edge.CATEGORY, 1.0),
-    "category_group": (Edge.GROUP, 1.0),
-    "top_category": (Edge.TOP, 1.0),
-    "brand": (Edge.BRAND, 0.3),
-    "link": (Edge.EXTRA, 1.0),
-}
-SIZES = {"category_size": Edge.CATEGORY, "brand_size": Edge.BRAND, "segment_size": Edge.SEGMENT}
-RARITY = 0.3
-RINGS = np.array([0.3, 0.2, 0.3], np.float32)  # shares of outings: same, bordering and near segments
 KERNELS = {"within_150m": 150, "within_600m": 600, "within_3km": 3000, "within_15km": 15_000}
 SIGNALS = (
     *("segments", *KERNELS),  # closeness
@@ -52,16 +41,10 @@ class Discovery:
         self._spots, self._crowd = visits.spots, crowd
         self._affinity = Affinity(crowd, self.own, contributed)
         self._scores = Scores(engine, taste)
-        catalogue = engine.catalogue
-        self._counts = np.zeros((Edge.EXTRA + 1, len(catalogue.sizes)), np.float32)
-        np.add.at(
-            self._counts, (np.arange(Edge.EXTRA + 1)[:, None], catalogue.edges[: Edge.EXTRA + 1, self.own]), 1
-        )
-        self._counts[:, NOTHING] = 0
-        self._totals = self._counts.sum(axis=1)
-        self._segment_counts = catalogue.widened(self._counts[Edge.SEGMENT])
-        self._paired_rows = np.setdiff1d(self._scores.lifted_places, self.own, assume_unique=True)
-        self._usual_lift = self._scores.place_lifts[self._paired_rows].clip(0).sum() / len(catalogue)
+        self._by_attribute = attribute_signals(engine, crowd, self.own)
+        lifted = self._scores.lifted_places
+        self._paired_rows = lifted[positions(self.own, lifted) < 0]
+        self._usual_lift = self._scores.place_lifts[self._paired_rows].clip(0).sum() / len(engine.catalogue)
         self.conditions = {
             "always": 1.0,
             "positions": float(engine.has_positions),
@@ -86,7 +69,7 @@ class Discovery:
         """(n, S) each as if the owner had never been there. Embeddings cannot unlearn, so theirs are 0."""
         return self._matrix(self.own, self._affinity.at_own_places(), left_out=1)
 
-    def offsets(self, rows: Ints | slice) -> Floats:
+    def offsets(self, rows: Ints) -> Floats:
         """(n,) log-odds that no head weighs: the operator's word, and prominence until there is evidence."""
         catalogue = self.engine.catalogue
         ignorance = (1 - self._crowd.strength) * 2 / (2 + len(self.own))
@@ -98,7 +81,7 @@ class Discovery:
         They are the likeliest places, and an even sample of the rest. Own places and `besides` are not in it.
         """
         rough = self.sweep(weights)
-        rough[besides] = rough[self.engine.catalogue.on_request] = -np.inf
+        rough[besides] = rough[self.engine.layout.rows_on_request] = -np.inf
         likeliest = best(rough, LIKELIEST)
         rough[likeliest] = -np.inf
         step = max(1, len(rough) // SAMPLED)
@@ -109,21 +92,24 @@ class Discovery:
 
     def sweep(self, weights: Floats) -> Floats:
         """(P,) a rough score of every place, good enough to choose candidates by."""
-        catalogue, weight = self.engine.catalogue, dict(zip(SIGNALS, weights, strict=True))
-        scores = self.offsets(slice(None)) + weight["prominence"] * catalogue.prominence
-        for edge in Edge:
-            attributes = self.engine.attributes_of[edge]
-            if len(attributes):
-                found = self._of_attributes(edge, attributes, left_out=0)
-                table = np.zeros(len(catalogue.sizes), np.float32)
-                table[attributes] = sum(weight[name] * values for name, values in found.items())
-                if edge == Edge.SEGMENT and self.engine.has_positions:
-                    segments, centres = self.engine.segment_centres
-                    table[segments] += sum(
-                        weight[n] * v for n, v in self._closeness(centres, ROUGH_ANCHORS).items()
-                    )
-                scores += table.take(catalogue.edges[edge])
-        scores[self._crowd.busiest[0]] += sum(weight[n] * v for n, v in self._affinity.at_busiest().items())
+        catalogue, layout = self.engine.catalogue, self.engine.layout
+        weight = dict(zip(SIGNALS, weights, strict=True))
+
+        def weighted(signals: Mapping[str, Floats]) -> Floats:
+            return np.asarray(sum(weight[name] * values for name, values in signals.items()))
+
+        tables = np.zeros(self._crowd.shares.shape, np.float32)
+        for name, edge in EDGES.items():
+            tables[edge] += weight[name] * self._by_attribute[name]
+        if len(layout.segments):
+            closeness = self._closeness(layout.segment_centres, ROUGH_ANCHORS)
+            tables[Edge.SEGMENT, layout.segments] += weighted(closeness)
+
+        examples = layout.kinds.examples
+        of_kinds = self.offsets(examples) + weight["prominence"] * catalogue.prominence.take(examples)
+        scores = (of_kinds + layout.kinds.total(tables)).take(layout.kinds.of)
+        scores += layout.sites.total(tables).take(layout.sites.of)
+        scores[self._crowd.busiest] += weighted(self._affinity.at_busiest())
         scores[self._paired_rows] += weight["paired"] * self._paired(
             self._scores.place_lifts[self._paired_rows]
         )
@@ -131,39 +117,18 @@ class Discovery:
         return np.asarray(scores)
 
     def _matrix(self, rows: Ints, found: dict[str, Floats], left_out: int) -> Floats:
-        catalogue = self.engine.catalogue
-        found["prominence"] = catalogue.prominence[rows]
-        for edge in Edge:
-            found |= self._of_attributes(edge, catalogue.edges[edge, rows], left_out)
-        if self.engine.has_positions:
-            found |= self._closeness(self.engine.points(rows), ANCHORS, left_out)
+        engine, tables = self.engine, self._by_attribute
+        if left_out:
+            tables = attribute_signals(engine, self._crowd, self.own, left_out)
+        attributes = engine.catalogue.edges.take(rows, axis=1).astype(np.intp)
+        found |= {name: tables[name].take(attributes[edge]) for name, edge in EDGES.items()}
+        found["prominence"] = engine.catalogue.prominence.take(rows)
+        if engine.has_positions:
+            found |= self._closeness(engine.points(rows), ANCHORS, left_out)
         matrix = np.zeros((len(rows), len(SIGNALS)), np.float32)
         for name, values in found.items():
             matrix[:, SIGNALS.index(name)] = values
         return matrix
-
-    def _of_attributes(self, edge: Edge, attributes: Ints, left_out: int) -> dict[str, Floats]:
-        """The signals that depend on one attribute, less `left_out` of the owner's places that have it."""
-        total = max(self._totals[edge] - left_out, 0)
-        found = {name: self.engine.log_sizes[edge, attributes] for name, e in SIZES.items() if e == edge}
-        for name, (e, doubt) in PREFERENCES.items():
-            if e == edge:
-                observed = np.maximum(self._counts[edge, attributes] - left_out, 0)
-                found[name] = np.log(
-                    (observed + doubt) / (total * self._crowd.shares[edge, attributes] + doubt)
-                )
-        if edge == Edge.CATEGORY:
-            # Without tallies, only the owner's visits can show that a kind with few places is much visited.
-            found["category"] *= np.maximum(
-                1 - RARITY * (1 - self._crowd.strength) * found["category_size"], 0
-            )
-        if edge == Edge.GROUP:
-            found["category_group"] *= self.engine.has_groups
-        if edge == Edge.SEGMENT:
-            counts = np.maximum(self._segment_counts[:, attributes] - left_out, 0)
-            ratios = RINGS @ (counts / self._crowd.segment_shares[:, attributes]) + (1 - RINGS.sum()) * total
-            found["segments"] = (attributes != NOTHING) * np.log((ratios + 2) / (total + 2))
-        return found
 
     def _paired(self, lifts: Floats) -> Floats:
         """Against the average place: in a large city, one neighbour's visit already singles a place out."""

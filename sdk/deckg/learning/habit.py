@@ -4,7 +4,9 @@ import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import points, squared_distances
+from deckg.learning import head
 from deckg.learning.visits import Visits
+from deckg.pack.format import Pack
 
 HOUR = 3600.0
 DAY = 24 * HOUR
@@ -35,6 +37,10 @@ SIGNALS = (
     "new_and_soon",
 )
 CONDITIONS = ("always",)
+
+
+def starting_weights(pack: Pack) -> Floats:
+    return head.starting_weights(pack.habit_head, SIGNALS, {"always": 1})
 
 
 def thinned(visits: Visits) -> Visits:

@@ -12,13 +12,12 @@ from itertools import islice
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, Mask, best
-from deckg.geography import points, squared_distances
+from deckg.arrays import Floats, Ints, best, positions
+from deckg.geography import Position, metres_from, points
 from deckg.learning import discovery, habit, reasons
 from deckg.learning.embeddings import unrefined
-from deckg.learning.head import starting_weights
 from deckg.learning.refinement import Knowledge, Learned
-from deckg.pack.catalogue import NOTHING, Edge, Place
+from deckg.pack.catalogue import NOTHING, Catalogue, Edge, Place
 
 CANDIDATES = 400
 WALK = 400.0  # metres from `near` at which a place's odds have fallen to a quarter
@@ -39,7 +38,7 @@ class Query:
     count: int
     time: float  # seconds since 1970, UTC
     offset: int = 0  # seconds east of UTC
-    near: tuple[float, float] | None = None
+    near: Position | None = None
     category: str | None = None
     new_only: bool = False
     is_open: Callable[[int], bool] | None = None  # of a pack row
@@ -65,19 +64,35 @@ class NewPlaces:
         self._rough = self._signals.sweep(self.weights)
 
     @cached_property
-    def _usual(self) -> _Options:
-        return self._score(
-            best(np.where(self._engine.catalogue.on_request, -np.inf, self._rough), CANDIDATES)
-        )
+    def _ordinary(self) -> Floats:
+        """(P,) the rough scores, without the places that come only on request."""
+        rough = self._rough.copy()
+        rough[self._engine.layout.rows_on_request] = -np.inf
+        return rough
 
-    def options(self, count: int, allowed: Mask | None, here: Floats | None) -> _Options:
-        if allowed is None and here is None and count <= CANDIDATES:
-            return self._usual
-        engine = self._engine
-        rough = np.where(~engine.catalogue.on_request if allowed is None else allowed, self._rough, -np.inf)
-        if here is not None:
-            rough += _nearness(_distances(engine.all_points, here))
-        return self._score(best(rough, max(count, CANDIDATES)))
+    @cached_property
+    def _usual(self) -> _Options:
+        return self._score(best(self._ordinary, CANDIDATES))
+
+    @cached_property
+    def _best_of_tiles(self) -> Floats:
+        return np.asarray(self._ordinary.take(self._engine.layout.tiles.rows).max(axis=1))
+
+    def options(self, count: int, among: Ints | None, near: Position | None) -> _Options:
+        count, catalogue = max(count, CANDIDATES), self._engine.catalogue
+        if among is not None:
+            return self._score(
+                among[best(self._rough.take(among) + _nearness(catalogue, among, near), count)]
+            )
+        if near is None:
+            return self._usual if count == CANDIDATES else self._score(best(self._ordinary, count))
+        tiles = self._engine.layout.tiles
+        ceilings = self._best_of_tiles + np.maximum(_log_odds(tiles.metres_from(*near)), _UNKNOWN)
+        return self._score(
+            tiles.best(
+                ceilings, lambda rows: self._ordinary.take(rows) + _nearness(catalogue, rows, near), count
+            )
+        )
 
     def _score(self, rows: Ints) -> _Options:
         signals = self._signals.at(rows)
@@ -93,7 +108,7 @@ class Recommender:
     ) -> None:
         self._engine, self._visits = knowledge.engine, knowledge.visits
         self._new_places = new_places or NewPlaces(knowledge, learned)
-        self._habit_weights = starting_weights(self._engine.pack.habit_head, habit.SIGNALS, {"always": 1})
+        self._habit_weights = habit.starting_weights(self._engine.pack)
         if learned:
             self._habit_weights += [learned.habit.get(name, 0) for name in habit.SIGNALS]
 
@@ -109,9 +124,9 @@ class Recommender:
     def recommend(self, query: Query) -> list[Pick]:
         options, scores, known, new = self._choose(query)
         catalogue, rows = self._engine.catalogue, np.concatenate([known.rows, new.rows])[options]
-        distances = (
-            _distances(self._engine.points(rows), points(*query.near)).tolist() if query.near else None
-        )
+        distances = None
+        if query.near:
+            distances = np.linalg.norm(self._engine.points(rows) - points(*query.near), axis=1).tolist()
         picks = []
         for i, (option, row) in enumerate(zip(options.tolist(), rows.tolist(), strict=True)):
             if option < len(known.rows):
@@ -129,20 +144,20 @@ class Recommender:
     def _choose(self, query: Query) -> tuple[Ints, Floats, _Options, _Options]:
         """Positions among the known places followed by the new ones, their log-chances, and both sets."""
         catalogue = self._engine.catalogue
-        members = catalogue.in_category(query.category) if query.category else None
-        allowed = None if members is None else self._allowed(members)
-        here = points(*query.near) if query.near else None
-        known, somewhere_new = (_NONE, 0.0) if query.new_only else self._known_places(query, here)
+        categories = catalogue.matching_categories(query.category) if query.category else None
+        among = None if categories is None else self._engine.layout.offered_in(categories)
+        known, somewhere_new = (_NONE, 0.0) if query.new_only else self._known_places(query)
+        if categories is not None:
+            outside = positions(np.array(categories), catalogue.edges[Edge.CATEGORY].take(known.rows)) < 0
+            known.scores[outside] = -np.inf
+        alike = catalogue.edges[Edge.CATEGORY if categories is None else Edge.BRAND]
         wanted = query.count
         while True:
-            new = self._new_places.options(wanted, allowed, here)
-            new_scores = new.scores if here is None else new.scores + self._nearness(new.rows, here)
-            new_scores = _log_shares(new_scores) + somewhere_new + math.log(CANDIDATES_SHARE)
+            new = self._new_places.options(wanted, among, query.near)
+            new_scores = _log_shares(new.scores + _nearness(catalogue, new.rows, query.near))
+            new_scores += somewhere_new + math.log(CANDIDATES_SHARE)
+            new_scores -= self._sameness(alike.take(new.rows), new_scores)
             rows, scores = np.concatenate([known.rows, new.rows]), np.concatenate([known.scores, new_scores])
-            alike = Edge.CATEGORY if members is None else Edge.BRAND
-            scores[len(known.rows) :] -= self._sameness(catalogue.edges[alike, new.rows], new_scores)
-            if members is not None:
-                scores[~members[rows]] = -np.inf
             order = best(scores, query.count if query.is_open is None else len(scores))
             if query.is_open:
                 order = np.fromiter(
@@ -152,27 +167,18 @@ class Recommender:
                 return order, scores[order], known, new
             wanted = 4 * len(new.rows)  # closed places used the candidates up
 
-    def _allowed(self, members: Mask) -> Mask:
-        """A category asks for offices and sensitive places only if most of it is such places."""
-        ordinary = members & ~self._engine.catalogue.on_request
-        return ordinary if 2 * np.count_nonzero(ordinary) > np.count_nonzero(members) else members
-
-    def _known_places(self, query: Query, here: Floats | None) -> tuple[_Options, float]:
+    def _known_places(self, query: Query) -> tuple[_Options, float]:
         history = self._habit
         if not len(history.places):
             return _NONE, 0.0
         moment = (np.array([value]) for value in (len(history.visits), query.time, query.offset))
         signals = history.signals(*moment)[0][0]
         offsets = np.zeros(len(signals), np.float32)
-        if here is not None:
-            offsets[:-1] = self._nearness(history.places, here)
+        offsets[:-1] = _nearness(self._engine.catalogue, history.places, query.near)
         scores = _log_shares(
             self._engine.rank(signals=signals, weights=self._habit_weights, offsets=offsets)[0]
         )
         return _Options(history.places, signals[:-1], scores[:-1]), float(scores[-1])
-
-    def _nearness(self, rows: Ints, here: Floats) -> Floats:
-        return _nearness(_distances(self._engine.points(rows), here))
 
     def _sameness(self, kinds: Ints, scores: Floats) -> Floats:
         """While little is known of the owner, a place loses score for each better one of its kind."""
@@ -187,14 +193,20 @@ class Recommender:
 _NONE = _Options(np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
 
 
-def _distances(places: Floats, here: Floats) -> Floats:
-    return np.asarray(np.sqrt(squared_distances(places, here[None])[:, 0]))
+def _nearness(catalogue: Catalogue, rows: Ints, near: Position | None) -> Floats | float:
+    if near is None:
+        return 0.0
+    return _log_odds(metres_from(*near, catalogue.lat.take(rows), catalogue.lon.take(rows)))
 
 
-def _nearness(distances: Floats) -> Floats:
-    walks: Floats = np.where(np.isfinite(distances), distances, UNKNOWN_DISTANCE) / WALK
+def _log_odds(metres: Floats) -> Floats:
+    walks = np.where(np.isnan(metres), UNKNOWN_DISTANCE, metres).astype(np.float32) / WALK
     return np.asarray(-2 * np.log1p(np.square(walks)))
 
 
+_UNKNOWN = _log_odds(np.array(np.nan))
+
+
 def _log_shares(scores: Floats) -> Floats:
-    return scores - np.logaddexp.reduce(scores) if len(scores) else scores
+    scores = scores - scores.max(initial=-np.inf)
+    return np.asarray(scores - np.log(np.exp(scores).sum() or 1))

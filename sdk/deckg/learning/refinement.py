@@ -11,7 +11,7 @@ from deckg.learning.crowd import Crowd
 from deckg.learning.discovery import Discovery
 from deckg.learning.embeddings import Taste, Training, refine_taste, unrefined
 from deckg.learning.engine import Engine
-from deckg.learning.head import starting_weights, train_head
+from deckg.learning.head import train_head
 from deckg.learning.visits import Visits
 from deckg.pack.subgraph import SubGraph
 from deckg.protocol.gradient import Gradient
@@ -75,7 +75,7 @@ def _habit_changes(knowledge: Knowledge) -> dict[str, float]:
     if np.count_nonzero(~np.isnan(history.visits.times)) < 2:
         return {}
     signals, options, chosen = history.choices(HABIT_CHOICES)
-    weights = starting_weights(engine.pack.habit_head, habit.SIGNALS, {"always": 1})
+    weights = habit.starting_weights(engine.pack)
     change = train_head(
         engine, signals, np.where(options, signals @ weights, CLOSED), chosen, HABIT_STIFFNESS
     )

@@ -6,6 +6,7 @@ whatever else the operator's triples name. Rows change from pack to pack. A *key
 """
 
 import hashlib
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -134,17 +135,18 @@ class Catalogue:
 
     def label(self, edge: Edge, row: int) -> str | None:
         """The name of one of a place's attributes."""
-        return self.attributes[self.edges[edge, row]].partition(":")[2] or None
+        return self.attributes[self.edges.item(edge, row)].partition(":")[2] or None
 
     def place(self, row: int) -> Place:
-        located = not np.isnan(self.lat[row])
+        lat, lon = self.lat.item(row), self.lon.item(row)
+        located = not math.isnan(lat)
         return Place(
             id=self.ids[row],
             name=self.names[row] or None,
             category=self.label(Edge.CATEGORY, row),
             brand=self.label(Edge.BRAND, row),
-            lat=round(float(self.lat[row]), 6) if located else None,
-            lon=round(float(self.lon[row]), 6) if located else None,
+            lat=round(lat, 6) if located else None,
+            lon=round(lon, 6) if located else None,
             opening_hours=self.opening_hours[row] or None,
         )
 
@@ -185,26 +187,25 @@ class Catalogue:
             a for a, path in self.categories.items() if is_sensitive(path)
         )
 
-    @cached_property
-    def on_request(self) -> Mask:
-        """(P,) places that are recommended only when asked for, or to those who already go there."""
-        return self.sensitive | self._of(a for a, path in self.categories.items() if is_office(path))
+    @property
+    def offices(self) -> Mask:
+        return self._of(a for a, path in self.categories.items() if is_office(path))
 
     @cached_property
-    def _category_words(self) -> dict[int, list[str]]:
-        return {a: [_words(level) for level in path.split(">")] for a, path in self.categories.items()}
+    def _category_words(self) -> dict[int, str]:
+        return {a: ">".join(map(_words, path.split(">"))) for a, path in self.categories.items()}
 
-    def in_category(self, category: str) -> Mask:
-        """(P,) places whose category has these words at any level: "cafe" finds "Food > Café"."""
-        wanted = [_words(level) for level in category.split(">")]
-        matches = [
-            attribute
-            for attribute, levels in self._category_words.items()
-            if all(any(phrase in level for level in levels) for phrase in wanted)
-        ]
+    def matching_categories(self, category: str) -> list[int]:
+        """The attributes whose path has these words at any level: "cafe" finds "Food > Café"."""
+        matches = self._category_words
+        for phrase in map(_words, category.split(">")):
+            matches = {attribute: words for attribute, words in matches.items() if phrase in words}
         if not matches:
             raise InputError(f"no category in the catalogue matches {category!r}")
-        return self._of(matches)
+        return list(matches)
+
+    def in_category(self, category: str) -> Mask:
+        return self._of(self.matching_categories(category))
 
     def _of(self, categories: Iterable[int]) -> Mask:
         chosen = np.zeros(len(self.attributes), bool)

@@ -1,5 +1,6 @@
 """A column of strings in one buffer: a city's worth of Python strings would not suit a Pi."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,35 +10,38 @@ import numpy as np
 from deckg.arrays import Ints
 
 _END = "\0"
+_CHUNK = 1 << 18
 
 
 @dataclass(frozen=True)
 class Texts:
-    data: bytes  # UTF-8, each string followed by a NUL
+    data: memoryview  # UTF-8, each string followed by a NUL
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Texts":
-        return cls("".join(string.replace(_END, " ") + _END for string in strings).encode())
+        return cls(memoryview("".join(string.replace(_END, " ") + _END for string in strings).encode()))
 
     @cached_property
-    def _ends(self) -> Ints:
-        return np.flatnonzero(np.frombuffer(self.data, np.uint8) == 0).astype(np.int32)
+    def _starts(self) -> Ints:
+        """(n + 1,)"""
+        data = np.frombuffer(self.data, np.uint8)
+        ends = (np.flatnonzero(data[at : at + _CHUNK] == 0) + at for at in range(0, len(data), _CHUNK))
+        return np.concatenate([[0], *((chunk + 1).astype(np.int32) for chunk in ends)], dtype=np.int32)
+
+    @cached_property
+    def _count(self) -> int:
+        return len(self.data) - int(np.count_nonzero(np.frombuffer(self.data, np.uint8)))
 
     def __len__(self) -> int:
-        return len(self._ends)
+        return self._count
 
     def __getitem__(self, row: int | np.integer) -> str:
-        start = self._ends[row - 1] + 1 if row else 0
-        return self.data[start : self._ends[row]].decode()
+        return str(self.data[self._starts.item(row) : self._starts.item(row + 1) - 1], "utf-8")
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.data.decode().split(_END)[:-1])
+        return iter(str(self.data, "utf-8").split(_END)[:-1])
 
     def containing(self, text: str) -> Ints:
         """The rows in which `text` occurs."""
-        needle, found = text.encode(), []
-        at = self.data.find(needle)
-        while 0 <= at < len(self.data):
-            found.append(at)
-            at = self.data.find(needle, self.data.index(0, at) + 1)
-        return np.searchsorted(self._ends, found)
+        to_the_end = re.compile(re.escape(text.encode()) + b"[^\0]*\0")
+        return np.searchsorted(self._starts, [found.end() for found in to_the_end.finditer(self.data)]) - 1

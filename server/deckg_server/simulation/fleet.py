@@ -156,7 +156,7 @@ class Fleet:
 
     @cached_property
     def _crowd(self) -> Crowd:
-        return Crowd(self.pack, self.tallies)
+        return Crowd.of(self.pack, self.tallies.items())
 
     def subgraph(self, device: int) -> bytes:
         return self._cutter.cut(self.evidence[device].decoys)

@@ -81,7 +81,7 @@ class Replay(Fleet):
     def knowledge(self, device: int) -> Knowledge:
         life = self.lives[device]
         if life.tallies not in self._crowds:
-            self._crowds[life.tallies] = Crowd(self.pack, dict(list(self.tallies.items())[: life.tallies]))
+            self._crowds[life.tallies] = Crowd.of(self.pack, list(self.tallies.items())[: life.tallies])
         return Knowledge(self.engine, self.visits[device], self._crowds[life.tallies], life.contributed)
 
     def _spend(self, device: int, kind: str, now: float) -> Ints:

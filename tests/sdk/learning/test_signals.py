@@ -18,6 +18,10 @@ def tally(pack, counts, members=200):
     return Counts.of(pack.catalogue.keys, total, members, 0.0)
 
 
+def crowd_of(pack, tallies):
+    return Crowd.of(pack, tallies.items())
+
+
 @pytest.fixture
 def visits(people):
     return next(iter(people.values()))
@@ -25,7 +29,7 @@ def visits(people):
 
 def test_an_own_place_looks_as_it_would_had_it_never_been_visited(pack, visits):
     engine, rng = Engine(pack), np.random.default_rng(0)
-    crowd = Crowd(pack, {bytes([i]): tally(pack, dict(enumerate(rng.poisson(1, 600)))) for i in range(4)})
+    crowd = crowd_of(pack, {bytes([i]): tally(pack, dict(enumerate(rng.poisson(1, 600)))) for i in range(4)})
     taste = unrefined(engine, visits.own[:0])
     left_out = Knowledge(engine, visits, crowd).discovery(taste).at_own_places()
     for signals, place in zip(left_out, visits.own, strict=True):
@@ -35,7 +39,7 @@ def test_an_own_place_looks_as_it_would_had_it_never_been_visited(pack, visits):
 
 def test_the_sweep_finds_what_the_head_would_put_first(pack, visits):
     engine = Engine(pack)
-    signals = Knowledge(engine, visits, Crowd(pack, {})).discovery(unrefined(engine, visits.own))
+    signals = Knowledge(engine, visits, crowd_of(pack, {})).discovery(unrefined(engine, visits.own))
     weights = signals.starting_weights()
     rows = np.setdiff1d(np.arange(600), visits.own)
     exact = rows[np.argsort(-(signals.at(rows) @ weights + signals.offsets(rows)))]
@@ -43,28 +47,30 @@ def test_the_sweep_finds_what_the_head_would_put_first(pack, visits):
 
 
 def test_the_tally_that_explains_the_history_counts_most(pack):
-    crowd = Crowd(pack, {b"kin": tally(pack, {1: 9, 2: 9, 3: 9}), b"other": tally(pack, {4: 9, 5: 9, 6: 9})})
+    crowd = crowd_of(
+        pack, {b"kin": tally(pack, {1: 9, 2: 9, 3: 9}), b"other": tally(pack, {4: 9, 5: 9, 6: 9})}
+    )
     signals = Affinity(crowd, np.array([1, 2]), {}).at(np.array([3, 6]))
     assert signals["like_minded"][0] > signals["like_minded"][1] > 0
     assert signals["everyone"][0] == signals["everyone"][1]
 
 
 def test_the_owners_own_contribution_is_no_evidence(pack):
-    crowd, own = Crowd(pack, {b"round": tally(pack, {1: 1, 2: 5})}), np.array([1, 2])
+    crowd, own = crowd_of(pack, {b"round": tally(pack, {1: 1, 2: 5})}), np.array([1, 2])
     assert Affinity(crowd, own, {}).at_own_places()["everyone"][0] > 0
     assert Affinity(crowd, own, {b"round": own}).at_own_places()["everyone"][0] == 0
 
 
 def test_one_tally_cannot_outshout_the_others(pack):
     honest = {bytes([i]): tally(pack, {1: 30, 2: 1}) for i in range(3)}
-    crowd = Crowd(pack, honest | {b"poisoned": tally(pack, {2: 200, 3: 200})})
+    crowd = crowd_of(pack, honest | {b"poisoned": tally(pack, {2: 200, 3: 200})})
     assert crowd.total[[1, 2, 3]].tolist() == [90, 3 + UNSUPPORTED + 3 * SUPPORT, UNSUPPORTED]
 
 
 def test_a_prior_serves_as_a_tally(pack):
     counts = np.zeros(600, np.float32)
     counts[[1, 2]] = 40, -3
-    crowd = Crowd(replace(pack, prior=Prior(counts, 2.0)), {})
+    crowd = crowd_of(replace(pack, prior=Prior(counts, 2.0)), {})
     assert np.flatnonzero(crowd.total).tolist() == [1]
     assert crowd.strength > 0.9
 

@@ -1,0 +1,103 @@
+"""Values that are slow to work out, kept in files that every process maps into memory.
+
+A file is its arrays, a MessagePack message that points at them, and a trailer. It may be missing, stale or
+damaged at any time: then the value is worked out again. Only public data may be kept here, since
+forgetting a place does not reach these files.
+"""
+
+import hashlib
+import mmap
+import os
+import struct
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import msgspec
+import numpy as np
+
+from deckg.arrays import Array
+from deckg.errors import StoreError
+from deckg.files import replacing
+
+T = TypeVar("T")
+
+FORMAT = 1
+ALIGNMENT = 64
+SPARE_BYTES = 64 << 20  # the last of a disk is for check-ins
+_TRAILER = struct.Struct("<Q32s")  # where the message starts, and the stamp; then a CRC-32 of all before
+_CHUNK = 1 << 18
+
+
+def kept(path: Path, sources: object, kind: type[T], make: Callable[[], T]) -> T:
+    """What `make` gives. `sources` must identify all that it reads."""
+    stamp = hashlib.sha256(msgspec.msgpack.encode([FORMAT, _code_files(), sources])).digest()
+    with suppress(OSError, ValueError):
+        return _read(path, stamp, kind)
+    value = make()
+    with suppress(OSError, ValueError, StoreError):
+        _write(path, stamp, value)
+        return _read(path, stamp, kind)  # mapped pages are shared, and the system can take them back
+    return value
+
+
+@cache
+def _code_files() -> list[tuple[str, int, int]]:
+    """Another release may work things out otherwise, such as which categories are sensitive."""
+    return sorted(
+        (name, (stat := Path(folder, name).stat()).st_size, stat.st_mtime_ns)
+        for folder, _, names in os.walk(Path(__file__).parent)
+        for name in names
+        if name.endswith(".py")
+    )
+
+
+def _write(path: Path, stamp: bytes, value: object) -> None:
+    parts: list[bytes | memoryview] = []
+    size = 0
+
+    def set_aside(array: Array) -> object:
+        nonlocal size
+        start, padding = size, -array.nbytes % ALIGNMENT
+        parts.extend([array.ravel().data, bytes(padding)])
+        size += array.nbytes + padding
+        return array.dtype.str, array.shape, start
+
+    message = msgspec.msgpack.encode(value, enc_hook=set_aside)
+    disk = os.statvfs(path.parent)
+    if disk.f_bavail * disk.f_frsize < size + len(message) + SPARE_BYTES:
+        raise StoreError(f"there is no room for {path}")
+    checksum = 0
+    with replacing(path) as file:
+        for part in (*parts, message, _TRAILER.pack(size, stamp)):
+            checksum = zlib.crc32(part, checksum)
+            file.write(part)
+        file.write(checksum.to_bytes(4, "little"))
+
+
+def _read(path: Path, stamp: bytes, kind: type[T]) -> T:
+    with path.open("rb") as file:
+        end = file.seek(-_TRAILER.size - 4, os.SEEK_END)
+        start, found = _TRAILER.unpack(file.read(_TRAILER.size))
+        if found != stamp or not _is_whole(file):
+            raise ValueError("stale or damaged")
+        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def in_place(_: type, pointer: Any) -> Array:
+        dtype, shape, offset = pointer
+        return np.ndarray(shape, dtype, mapping, offset)
+
+    value = msgspec.msgpack.decode(memoryview(mapping)[start:end], type=kind, dec_hook=in_place)
+    mapping.madvise(mmap.MADV_DONTNEED)  # the value's own checks have paged in much that is never used
+    return value
+
+
+def _is_whole(file: BinaryIO) -> bool:
+    file.seek(0)
+    checksum = 0
+    while chunk := file.read(_CHUNK):
+        checksum = zlib.crc32(chunk, checksum)
+    return checksum == 0x2144DF1C  # what any bytes followed by their own CRC-32 give
