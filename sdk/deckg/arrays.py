@@ -1,5 +1,6 @@
 """Names for the array types, and the few array idioms that numpy lacks."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -57,10 +58,13 @@ def best(scores: Floats, count: int) -> Ints:
     floor = -np.inf
     if len(scores) > count > 0:
         # Any sample's count-th best is a floor under the true one, and finding it is far cheaper.
-        sample = scores[:: max(1, int(np.sqrt(len(scores) / count)))]
+        sample = scores[:: max(1, int(math.sqrt(len(scores) / count)))]
         floor = np.partition(sample, -count)[-count]
     above = np.flatnonzero(scores > floor)
-    top = above[np.argsort(-scores[above], kind="stable")[:count]]
+    if len(above) > count > 0:
+        higher = scores.take(above)
+        above = above[higher >= np.partition(higher, -count)[-count]]
+    top = above[np.argsort(-scores.take(above), kind="stable")[:count]]
     if len(top) < count and floor > -np.inf:
         top = np.concatenate([top, np.flatnonzero(scores == floor)[: count - len(top)]])
     return top

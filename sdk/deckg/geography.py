@@ -1,6 +1,7 @@
 """Distances on the ground."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -35,6 +36,25 @@ def squared_distances(first: Floats, second: Floats) -> Floats:
     """(n, 3) and (m, 3) points to (n, m) square metres; infinite where a position is unknown."""
     squares = np.square(first).sum(axis=1)[:, None] - 2 * first @ second.T + np.square(second).sum(axis=1)
     return np.asarray(np.fmin(np.maximum(squares, 0), np.inf), np.float32)
+
+
+def kernel_sums(at: Floats, anchors: Floats, widths: Collection[float]) -> Floats:
+    """(W, n) for (n, 3) points, the sum of exp(-distance / width) over (m, 3) anchors. Unknown ones give 0."""
+    anchors, sums = anchors[~np.isnan(anchors[:, 0])], np.zeros((len(widths), len(at)), np.float32)
+    if not len(anchors):
+        return sums
+    # |a - b|² as one product of matrices, taken in blocks that stay in the processor's cache.
+    left, right = anchors - anchors[0], at.T - anchors[0][:, None]
+    left = np.column_stack([-2 * left, np.square(left).sum(axis=1), np.ones(len(anchors))])
+    right = np.vstack([right, np.ones(len(at)), np.square(right).sum(axis=0)])
+    ones, block = np.ones(len(anchors), np.float32), max(64, 65_536 // len(anchors))
+    for start in range(0, len(at), block):
+        distances = (left @ right[:, start : start + block]).astype(np.float32)
+        np.sqrt(np.abs(distances, out=distances), out=distances)
+        terms = np.empty_like(distances)
+        for row, width in zip(sums, widths, strict=True):
+            row[start : start + block] = ones @ np.exp(np.multiply(distances, -1 / width, terms), terms)
+    return np.fmax(sums, 0)
 
 
 def metres_from(lat: float, lon: float, lats: Floats | float, lons: Floats | float) -> Floats:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best, positions
-from deckg.geography import points, squared_distances
+from deckg.geography import kernel_sums, points
 from deckg.learning.attributes import EDGES, PREFERENCES, SIZES, attribute_signals
 from deckg.learning.crowd import Affinity, Crowd
 from deckg.learning.embeddings import Scores, Taste
@@ -141,10 +141,6 @@ class Discovery:
     def _closeness(self, at: Floats, most: int, left_out: int = 0) -> dict[str, Floats]:
         """Kernels around the owner's positions, of which an even sample of at `most` stands for all."""
         step = -(-len(self._anchors) // most) or 1
-        sums = np.zeros((len(KERNELS), len(at)), np.float32)
-        for start in range(0, len(at), 512):
-            distances = np.sqrt(squared_distances(at[start : start + 512], self._anchors[::step]))
-            for row, width in zip(sums, KERNELS.values(), strict=True):
-                row[start : start + 512] = np.exp(distances * np.float32(-1 / width)).sum(axis=1)
+        sums = kernel_sums(at, self._anchors[::step], KERNELS.values())
         sums[:, ::step] -= left_out  # an own place is an anchor itself
         return dict(zip(KERNELS, np.arcsinh(step * np.maximum(sums, 0)), strict=True))
