@@ -39,7 +39,7 @@ def squared_distances(first: Floats, second: Floats) -> Floats:
 
 
 def kernel_sums(at: Floats, anchors: Floats, widths: Collection[float]) -> Floats:
-    """(W, n) for (n, 3) points, the sum of exp(-distance / width) over (m, 3) anchors. Unknown ones give 0."""
+    """(W, n) for (n, 3) points, the sum of exp(-distance / width) over (m, 3) anchors; NaN counts as far."""
     anchors, sums = anchors[~np.isnan(anchors[:, 0])], np.zeros((len(widths), len(at)), np.float32)
     if not len(anchors):
         return sums

@@ -82,7 +82,7 @@ def refine_taste(
     distance = training.rate * mu * training.horizon
     entities = np.concatenate([trained, neighbours.entities[others]])
     lifts = np.concatenate([lifts, -distance * neighbours.along(user)[others]], dtype=np.float32)
-    return Taste(user, catalogue.entity_keys[entities[lifts != 0]], lifts[lifts != 0])
+    return Taste(user, catalogue.keys_of(entities[lifts != 0]), lifts[lifts != 0])
 
 
 def local_gradient(engine: Engine, places: Ints) -> Gradient:
@@ -101,7 +101,7 @@ def local_gradient(engine: Engine, places: Ints) -> Gradient:
     )
     kept = np.flatnonzero(lifts > 0)[:MAX_ROWS]
     scales = -lifts[kept] / np.float32(USER_LENGTH**2)
-    return Gradient(engine.catalogue.entity_keys[table.entities[kept]], scales, start.user)
+    return Gradient(engine.catalogue.keys_of(table.entities[kept]), scales, start.user)
 
 
 def _floats(*values: float) -> Floats:

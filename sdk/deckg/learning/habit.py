@@ -133,9 +133,13 @@ class Habit:
                 signals[:, -1, column] = new[name]
         return signals, np.column_stack([visits > 0, np.ones(len(known), bool)])
 
-    def choices(self, most: int) -> tuple[Floats, Mask, Floats]:
-        """The owner's latest choices: signals, open options, and (G, C + 1) what was chosen."""
-        moments = np.flatnonzero(~np.isnan(self.visits.times))[1:][-most:]
+    @property
+    def moments(self) -> Ints:
+        """The visits that can be learned from: those with a time, after the first."""
+        return np.flatnonzero(~np.isnan(self.visits.times))[1:]
+
+    def choices(self, moments: Ints) -> tuple[Floats, Mask, Floats]:
+        """At G moments: signals, open options, and (G, C + 1) what was chosen."""
         signals, options = self.signals(moments, self.visits.times[moments], self.visits.offsets[moments])
         chosen = np.zeros(options.shape, np.float32)
         was_new = self._first[self.option[moments]] == moments

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from deckg.arrays import Ints
+from deckg.arrays import Floats, Ints
 from deckg.learning import discovery, habit
 from deckg.learning.crowd import Crowd
 from deckg.learning.discovery import Discovery
@@ -18,8 +18,10 @@ from deckg.protocol.gradient import Gradient
 
 DISCOVERY_STIFFNESS = 60.0
 HABIT_CHOICES, HABIT_VISITS = 200, 800  # the latest choices, in the light of the latest visits
+HABIT_OPTIONS = 64
 HABIT_STIFFNESS = 15.0
 CLOSED = np.float32(-1e4)  # the log-odds of an option that is not open
+_BLOCK = 20  # choices whose signals are worked out at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +74,30 @@ def _discovery_changes(knowledge: Knowledge) -> dict[str, float]:
 
 def _habit_changes(knowledge: Knowledge) -> dict[str, float]:
     engine, history = knowledge.engine, habit.Habit(knowledge.visits[-HABIT_VISITS:])
-    if np.count_nonzero(~np.isnan(history.visits.times)) < 2:
+    moments = history.moments[-HABIT_CHOICES:]
+    if not len(moments):
         return {}
-    signals, options, chosen = history.choices(HABIT_CHOICES)
     weights = habit.starting_weights(engine.pack)
-    change = train_head(
-        engine, signals, np.where(options, signals @ weights, CLOSED), chosen, HABIT_STIFFNESS
-    )
+    blocks = (history.choices(moments[at : at + _BLOCK]) for at in range(0, len(moments), _BLOCK))
+    parts = [
+        _narrowed(signals, np.where(options, signals @ weights, CLOSED), chosen)
+        for signals, options, chosen in blocks
+    ]
+    signals, offsets, chosen = map(np.concatenate, zip(*parts, strict=True))
+    change = train_head(engine, signals, offsets, chosen, HABIT_STIFFNESS)
     return dict(zip(habit.SIGNALS, change.tolist(), strict=True))
+
+
+def _narrowed(signals: Floats, offsets: Floats, chosen: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each choice's chosen and likeliest options, and one that stands for all the others.
+
+    That one has their odds together and their expected signals, so the gradient starts out the same.
+    """
+    if offsets.shape[1] <= HABIT_OPTIONS:
+        return signals, offsets, chosen
+    order = np.arange(len(offsets))[:, None], np.argsort(np.where(chosen, -np.inf, -offsets), kind="stable")
+    signals, offsets, chosen, last = signals[order], offsets[order], chosen[order], HABIT_OPTIONS - 1
+    odds = np.exp(offsets[:, last:] - offsets[:, last, None])
+    signals[:, last] = np.einsum("gc,gcs->gs", odds / odds.sum(axis=1, keepdims=True), signals[:, last:])
+    offsets[:, last] += np.log(odds.sum(axis=1))
+    return signals[:, :HABIT_OPTIONS].copy(), offsets[:, :HABIT_OPTIONS], chosen[:, :HABIT_OPTIONS]

@@ -126,6 +126,11 @@ class Catalogue:
         """(P + A,)"""
         return np.concatenate([self.keys, self.attribute_keys])
 
+    def keys_of(self, entities: Ints) -> Keys:
+        """`entity_keys[entities]`, for a device, which has no memory to spare for that copy."""
+        of_attributes = self.attribute_keys.take(entities - len(self), mode="clip")
+        return np.where(entities < len(self), self.keys.take(entities, mode="clip"), of_attributes)
+
     def entities(self, keys: Keys) -> Ints:
         """The entity number of each key, or -1."""
         attributes = positions(self.attribute_keys, keys)

@@ -10,7 +10,8 @@ import numpy as np
 from deckg.arrays import Ints
 
 _END = "\0"
-_CHUNK = 1 << 18
+_CHUNK = 1 << 18  # bytes
+_RUN = 16  # strings
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,16 @@ class Texts:
     def of(cls, strings: Iterable[str]) -> "Texts":
         return cls(memoryview("".join(string.replace(_END, " ") + _END for string in strings).encode()))
 
-    @cached_property
     def _starts(self) -> Ints:
         """(n + 1,)"""
         data = np.frombuffer(self.data, np.uint8)
         ends = (np.flatnonzero(data[at : at + _CHUNK] == 0) + at for at in range(0, len(data), _CHUNK))
         return np.concatenate([[0], *((chunk + 1).astype(np.int32) for chunk in ends)], dtype=np.int32)
+
+    @cached_property
+    def _runs(self) -> Ints:
+        """Where each run of strings starts, and where the last one ends."""
+        return np.append(self._starts()[::_RUN], len(self.data))
 
     @cached_property
     def _count(self) -> int:
@@ -36,7 +41,9 @@ class Texts:
         return self._count
 
     def __getitem__(self, row: int | np.integer) -> str:
-        return str(self.data[self._starts.item(row) : self._starts.item(row + 1) - 1], "utf-8")
+        run, within = divmod(int(row), _RUN)
+        strings = self.data[self._runs.item(run) : self._runs.item(run + 1)].tobytes()
+        return strings.split(b"\0", within + 1)[within].decode()
 
     def __iter__(self) -> Iterator[str]:
         return iter(str(self.data, "utf-8").split(_END)[:-1])
@@ -44,4 +51,4 @@ class Texts:
     def containing(self, text: str) -> Ints:
         """The rows in which `text` occurs."""
         to_the_end = re.compile(re.escape(text.encode()) + b"[^\0]*\0")
-        return np.searchsorted(self._starts, [found.end() for found in to_the_end.finditer(self.data)]) - 1
+        return np.searchsorted(self._starts(), [found.end() for found in to_the_end.finditer(self.data)]) - 1

@@ -97,8 +97,8 @@ def _discovery(fleet: Fleet, device: int, wanted: set[str], weight: float) -> tu
 
 def _revisits(build: Build, check_ins: CheckIns) -> Iterator[Choices]:
     for visits in histories(build.pack.catalogue, check_ins).values():
-        if np.count_nonzero(~np.isnan(visits.times)) > 1:
-            signals, options, chosen = habit.Habit(visits).choices(habit.MAX_VISITS)
+        if len((history := habit.Habit(visits)).moments):
+            signals, options, chosen = history.choices(history.moments[-habit.MAX_VISITS :])
             yield Choices(np.ones((len(signals), 1)), signals, np.where(options, 0, CLOSED), chosen)
 
 

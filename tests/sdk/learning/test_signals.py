@@ -3,11 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from deckg.learning import refinement
 from deckg.learning.crowd import SUPPORT, UNSUPPORTED, Affinity, Crowd
 from deckg.learning.embeddings import unrefined
 from deckg.learning.engine import Engine
 from deckg.learning.habit import Habit
-from deckg.learning.refinement import Knowledge
+from deckg.learning.refinement import Knowledge, refine
+from deckg.learning.visits import Visits
 from deckg.pack.format import Prior
 from deckg.protocol.counts import Counts
 
@@ -76,9 +78,21 @@ def test_a_prior_serves_as_a_tally(pack):
 
 
 def test_habit_trains_on_the_past_alone(visits):
-    signals, options, chosen = Habit(visits).choices(10)
+    history = Habit(visits)
+    signals, options, chosen = history.choices(history.moments[-10:])
     earlier = Habit(visits[:-10])
     moment = np.array([len(visits) - 10]), visits.times[-10:-9], visits.offsets[-10:-9]
     assert signals[0][options[0]] == pytest.approx(earlier.signals(*moment)[0][0], abs=1e-4)
     assert (chosen.sum(axis=1) == 1).all()
     assert not chosen[~options].any()
+
+
+def test_lumping_unlikely_places_together_hardly_changes_what_habit_learns(pack, monkeypatch):
+    rng = np.random.default_rng(0)
+    places, times = (200 * rng.random(500) ** 3).astype(int), np.cumsum(rng.exponential(30_000, 500))
+    knowledge = Knowledge(Engine(pack), Visits.at_places(pack.catalogue, places, times), crowd_of(pack, {}))
+    lumped = refine(knowledge).habit
+    monkeypatch.setattr(refinement, "HABIT_OPTIONS", 1000)
+    exact = refine(knowledge).habit
+    assert lumped != exact and max(map(abs, exact.values())) > 0.2
+    assert lumped == pytest.approx(exact, abs=0.03)
