@@ -96,17 +96,12 @@ class _Table:
     tallies: Ints
     counts: Floats
 
-    def entries(self, rows: Ints) -> tuple[Ints, Ints, Floats]:
-        """For each count of these places: the position in `rows`, the tally and the count."""
-        owners, entries = spans(self.offsets, rows)
-        return owners, self.tallies.take(entries), self.counts.take(entries).astype(np.float32)
-
     def dense(self, rows: Ints) -> Floats:
         """(n, T)"""
-        owners, tallies, counts = self.entries(rows)
-        dense = np.zeros((len(rows), self.width), np.float32)
-        dense[owners, tallies] = counts
-        return dense
+        owners, entries = spans(self.offsets, rows)
+        counts = np.zeros((len(rows), self.width), np.float32)
+        counts[owners, self.tallies.take(entries)] = self.counts.take(entries)
+        return counts
 
 
 def _tabulate(columns: list[_Column], places: int) -> tuple[_Table, Floats, Floats]:
@@ -169,15 +164,17 @@ class Affinity:
         self._weights = self._weigh(self._credits.sum(axis=0))
 
     def at(self, rows: Ints) -> dict[str, Floats]:
-        crowd = self._crowd
-        owners, tallies, counts = crowd.table.entries(rows)
-        tallies = tallies.astype(np.intp)
-        terms = denoised(counts, crowd.variances.take(tallies)) * self._weights.take(tallies)
-        return self._signals(np.bincount(owners, terms, len(rows)), crowd.total.take(rows))
+        crowd, among_busiest = self._crowd, positions(self._crowd.busiest, rows)
+        weighted, quiet = self._at_busiest.take(among_busiest), np.flatnonzero(among_busiest < 0)
+        weighted[quiet] = denoised(crowd.table.dense(rows[quiet]), crowd.variances) @ self._weights
+        return self._signals(weighted, crowd.total.take(rows))
 
     def at_busiest(self) -> dict[str, Floats]:
-        crowd = self._crowd
-        return self._signals(crowd.busiest_counts @ self._weights, crowd.total.take(crowd.busiest))
+        return self._signals(self._at_busiest, self._crowd.total.take(self._crowd.busiest))
+
+    @cached_property
+    def _at_busiest(self) -> Floats:
+        return np.asarray(self._crowd.busiest_counts @ self._weights)
 
     def at_own_places(self) -> dict[str, Floats]:
         """Each as if the owner had never been there."""

@@ -1,5 +1,7 @@
 """Signals for going back: which of the owner's places is next, or is it a new one?"""
 
+from math import inf
+
 import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask
@@ -12,17 +14,24 @@ HOUR = 3600.0
 DAY = 24 * HOUR
 MAX_VISITS = 2000
 
+# Weighted counts of visits. A visit's weight falls to 1/e over so many days of age, hours of difference in
+# the time of day, and squared such hours.
+_FADING = {
+    "today": (0.4, inf, inf),
+    "this_week": (5, inf, inf),
+    "this_month": (30, inf, inf),
+    "this_hour": (90, 1, inf),
+    "this_time_of_day": (90, inf, 18),
+    "this_hour_lately": (10, 1, inf),
+    "this_hour_on_such_days": (90, 2, inf),  # only workdays, or only weekends
+    "this_weekday": (90, 4, inf),  # only on that weekday, before today
+    "follows": (90, inf, inf),  # only those that came after a visit to the last place
+}
+_RATES = -1 / np.array(list(_FADING.values()), np.float32)
+
 SIGNALS = (
     "visits",
-    "today",
-    "this_week",
-    "this_month",
-    "this_hour",
-    "this_time_of_day",
-    "this_hour_lately",
-    "this_hour_on_such_days",
-    "this_weekday",
-    "follows",
+    *_FADING,
     "follows_soon",
     "absence",
     "just_left",
@@ -37,6 +46,14 @@ SIGNALS = (
     "new_and_soon",
 )
 CONDITIONS = ("always",)
+_ROW = {name: row for row, name in enumerate(SIGNALS)}
+# The same signals, as far as the last visit was within the last few hours.
+_IF_SOON = {
+    "follows_soon": "follows",
+    "last_and_soon": "last",
+    "distance_and_soon": "distance",
+    "new_and_soon": "new",
+}
 
 
 def starting_weights(pack: Pack) -> Floats:
@@ -55,83 +72,8 @@ class Habit:
     """The options are the C places of the visits, and then "somewhere new"."""
 
     def __init__(self, visits: Visits) -> None:
-        visits = visits[visits.places >= 0]
-        self.visits = visits
-        self.places, first, self.option = np.unique(visits.places, return_index=True, return_inverse=True)
-        self._first = first
-        self._points = points(visits.lat[first], visits.lon[first])
-        self._by_place = np.argsort(self.option, kind="stable")
-        self._starts = np.searchsorted(self.option[self._by_place], np.arange(len(self.places)))
-        self._times = np.nan_to_num(visits.times, nan=-1e12)
-
-    def signals(self, known: Ints, times: Floats, offsets: Ints) -> tuple[Floats, Mask]:
-        """For G moments that each know the first `known` visits: (G, C + 1, S), and the open options."""
-        order = self._by_place
-        past = (order < known[:, None]).astype(np.float32)  # (G, n), grouped by place
-        timed = past * ~np.isnan(self.visits.times[order])
-        age = (np.abs(times[:, None] - self._times[order]) / DAY).astype(np.float32)
-        local, then = times + offsets, (self._times + self.visits.offsets)[order]
-        hours = np.abs(
-            (local % DAY / HOUR).astype(np.float32)[:, None] - (then % DAY / HOUR).astype(np.float32)
-        )
-        hours = np.minimum(hours, 24 - hours)
-        weekday, weekday_then = _weekday(local)[:, None], _weekday(then)
-        last = self.option[np.maximum(known - 1, 0)]
-        previous = np.where(order > 0, self.option[order - 1], -1)
-
-        def total(values: Floats) -> Floats:
-            return np.add.reduceat(values, self._starts, axis=1)
-
-        def weight(values: Floats) -> Floats:
-            return scaled(total(values))
-
-        month = timed * np.exp(age / -30)
-        season = timed * np.exp(age / -90)
-        hour = np.exp(-hours)
-        visits = total(past)
-        absence = np.minimum.reduceat(np.where(timed > 0, age, 1000), self._starts, axis=1)
-        soon = np.exp(absence.min(axis=1, keepdims=True) * (-DAY / (3 * HOUR)))
-        is_last = last[:, None] == np.arange(len(self.places))
-        follows = weight(season * (previous == last[:, None]))
-        squares = squared_distances(self._points[last], self._points)
-        distance = np.where(np.isfinite(squares), np.log1p(squares / 500**2) / 2, 0)
-        found = {
-            "visits": np.arcsinh(visits),
-            "today": weight(timed * np.exp(age / -0.4)),
-            "this_week": weight(timed * np.exp(age / -5)),
-            "this_month": weight(month),
-            "this_hour": weight(season * hour),
-            "this_time_of_day": weight(season * np.exp(np.square(hours) / -18)),
-            "this_hour_lately": weight(timed * np.exp(age / -10) * hour),
-            "this_hour_on_such_days": weight(season * np.sqrt(hour) * ((weekday < 5) == (weekday_then < 5))),
-            "this_weekday": weight(season * np.sqrt(np.sqrt(hour)) * (weekday == weekday_then) * (age > 1)),
-            "follows": follows,
-            "follows_soon": follows * soon,
-            "absence": np.log1p(absence),
-            "just_left": np.exp(absence * (-DAY / (6 * HOUR))),
-            "last": is_last,
-            "last_and_soon": is_last * soon,
-            "distance": distance,
-            "distance_and_soon": distance * soon,
-            "once": visits == 1,
-        }
-        recent = past[:, np.argsort(order)] * np.exp(
-            np.minimum(np.arange(len(order)) - known[:, None], 0) / 30
-        )
-        firsts = recent[:, self._first].sum(axis=1)
-        new = {
-            "new": 1,
-            "new_share": np.log((firsts + 0.5) / (recent.sum(axis=1) - firsts + 0.5)),
-            "new_places": np.log1p(known),
-            "new_and_soon": soon[:, 0],
-        }
-        signals = np.zeros((len(known), len(self.places) + 1, len(SIGNALS)), np.float32)
-        for column, name in enumerate(SIGNALS):
-            if name in found:
-                signals[:, :-1, column] = found[name]
-            else:
-                signals[:, -1, column] = new[name]
-        return signals, np.column_stack([visits > 0, np.ones(len(known), bool)])
+        self.visits = visits = visits[visits.places >= 0]
+        self.places, self.first, self.option = np.unique(visits.places, True, True)
 
     @property
     def moments(self) -> Ints:
@@ -140,11 +82,77 @@ class Habit:
 
     def choices(self, moments: Ints) -> tuple[Floats, Mask, Floats]:
         """At G moments: signals, open options, and (G, C + 1) what was chosen."""
-        signals, options = self.signals(moments, self.visits.times[moments], self.visits.offsets[moments])
+        known = Known(self, moments)
+        signals, options = (
+            known.signals(self.visits.times[moments], self.visits.offsets[moments]),
+            known.options,
+        )
         chosen = np.zeros(options.shape, np.float32)
-        was_new = self._first[self.option[moments]] == moments
+        was_new = self.first[self.option[moments]] == moments
         chosen[np.arange(len(moments)), np.where(was_new, -1, self.option[moments])] = 1
         return signals, options, chosen
+
+
+class Known:
+    """What is known at G moments, each after so many of the n visits, whatever the time then is."""
+
+    def __init__(self, habit: Habit, counts: Ints) -> None:
+        visits, option = habit.visits, habit.option
+        order = np.argsort(option, kind="stable")  # visits are grouped by place from here on
+        self._starts = np.searchsorted(option[order], np.arange(len(habit.places)))
+        past = order < counts[:, None]  # (G, n)
+        times = visits.times[order]
+        self._timed = past & ~np.isnan(times)
+        self._times = np.where(np.isnan(times), 0, times)
+        self._hours, self._weekdays = _clock(self._times + visits.offsets[order])
+        last = option[np.maximum(counts - 1, 0), None]
+        self._follows = (order > 0) & (option[order - 1] == last)
+
+        totals = np.add.reduceat(past, self._starts, axis=1, dtype=np.float32)
+        where = points(visits.lat[habit.first], visits.lon[habit.first])
+        squares = squared_distances(where[last[:, 0]], where)
+        later = np.arange(len(order)) - counts[:, None]
+        recent = (later < 0) * np.exp(np.minimum(later, 0) / 30)
+        firsts = recent[:, habit.first].sum(axis=1)
+        self.options = np.ones((len(counts), len(habit.places) + 1), bool)  # (G, C + 1) the open ones
+        self.options[:, :-1] = totals > 0
+        self._timeless = np.zeros((len(SIGNALS), *self.options.shape), np.float32)
+        of_places = {
+            "visits": np.arcsinh(totals),
+            "once": totals == 1,
+            "last": last == np.arange(len(habit.places)),
+            "distance": np.where(np.isfinite(squares), np.log1p(squares / 500**2) / 2, 0),
+        }
+        of_somewhere_new = {
+            "new": 1,
+            "new_share": np.log((firsts + 0.5) / (recent.sum(axis=1) - firsts + 0.5)),
+            "new_places": np.log1p(counts),
+        }
+        for name, values in of_places.items():
+            self._timeless[_ROW[name], :, :-1] = values
+        for name, value in of_somewhere_new.items():
+            self._timeless[_ROW[name], :, -1] = value
+
+    def signals(self, times: Floats, offsets: Ints) -> Floats:
+        """(G, C + 1, S)"""
+        hour, weekday = _clock((times + offsets)[:, None])
+        age = (np.abs(times[:, None] - self._times) / DAY).astype(np.float32)
+        hours = 12 - np.abs(12 - np.abs(hour - self._hours))
+        apart = np.array([age, hours, hours * hours])
+        weights = np.exp(_RATES @ apart.reshape(3, -1)).reshape(-1, *age.shape) * self._timed
+        weights[-3] *= (weekday < 5) == (self._weekdays < 5)
+        weights[-2] *= (weekday == self._weekdays) & (age > 1)
+        weights[-1] *= self._follows
+        absence = np.minimum.reduceat(np.where(self._timed, age, 1000), self._starts, axis=1)
+        soon = np.exp(absence.min(axis=1, keepdims=True) * (-DAY / (3 * HOUR)))
+
+        signals = self._timeless.copy()
+        signals[1 : 1 + len(_FADING), :, :-1] = scaled(np.add.reduceat(weights, self._starts, axis=2))
+        signals[_ROW["absence"], :, :-1] = np.log1p(absence)
+        signals[_ROW["just_left"], :, :-1] = np.exp(absence * (-DAY / (6 * HOUR)))
+        for name, of in _IF_SOON.items():
+            signals[_ROW[name]] = signals[_ROW[of]] * soon
+        return np.ascontiguousarray(signals.transpose(1, 2, 0))
 
 
 def scaled(visits: Floats | float) -> Floats:
@@ -152,6 +160,7 @@ def scaled(visits: Floats | float) -> Floats:
     return np.asarray(np.arcsinh(4 * visits))
 
 
-def _weekday(local: Floats) -> Ints:
-    """Monday is 0, and a day lasts until four in the morning."""
-    return (((local - 4 * HOUR) // DAY + 3) % 7).astype(np.int8)
+def _clock(local: Floats) -> tuple[Floats, Floats]:
+    """The hour of the day and the weekday. Monday is 0, and a day starts at four in the morning."""
+    days, seconds = np.divmod(local - 4 * HOUR, DAY)
+    return (seconds / HOUR).astype(np.float32), (days + 3) % 7

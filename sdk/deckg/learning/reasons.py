@@ -30,16 +30,17 @@ _SPEAKS = np.array(
     [[_SENTENCES.get(signal) == s for s in _DISTINCT] for signal in discovery.SIGNALS], np.float32
 )
 _WORTH_SAYING = 0.25  # log-odds
+_OFTEN = float(habit.scaled(1.0))
 
 
 def for_new_place(catalogue: Catalogue, row: int, terms: Floats, has_history: bool) -> str:
     """`terms` is (S,) each signal times its weight."""
-    support = terms @ _SPEAKS
-    if support.max() < _WORTH_SAYING:
+    support = (terms @ _SPEAKS).tolist()
+    if max(support) < _WORTH_SAYING:
         if catalogue.featured[row] > 0:
             return "Featured by the city's guide"
         return _PROMINENT if catalogue.prominence[row] > 0 else "Somewhere new to try"
-    sentence = _DISTINCT[support.argmax()]
+    sentence = _DISTINCT[support.index(max(support))]
     if not has_history and sentence == _SENTENCES["like_minded"]:
         return _SENTENCES["everyone"]
     if "{" not in sentence:
@@ -52,9 +53,9 @@ def for_new_place(catalogue: Catalogue, row: int, terms: Floats, has_history: bo
 def for_known_place(signals: Floats, visits: int) -> str:
     """`signals` is (S,) of the habit head."""
     value = dict(zip(habit.SIGNALS, signals.tolist(), strict=True))
-    if value["this_hour"] > habit.scaled(1.0):
+    if value["this_hour"] > _OFTEN:
         return "You often go here at about this time"
-    if value["follows"] > habit.scaled(1.0) and not value["last"]:
+    if value["follows"] > _OFTEN and not value["last"]:
         return "You often go here after the last place that you visited"
     return "You have been here once" if visits == 1 else f"You have been here {visits} times"
 

@@ -116,6 +116,10 @@ class Recommender:
     def _habit(self) -> habit.Habit:
         return habit.Habit(habit.thinned(self._visits))
 
+    @cached_property
+    def _known(self) -> habit.Known:
+        return habit.Known(self._habit, np.array([len(self._habit.visits)]))
+
     def ranking(self, query: Query) -> Ints:
         """The rows of the picks, best first."""
         options, _, known, new = self._choose(query)
@@ -171,8 +175,7 @@ class Recommender:
         history = self._habit
         if not len(history.places):
             return _NONE, 0.0
-        moment = (np.array([value]) for value in (len(history.visits), query.time, query.offset))
-        signals = history.signals(*moment)[0][0]
+        (signals,) = self._known.signals(np.array([query.time]), np.array([query.offset]))
         offsets = np.zeros(len(signals), np.float32)
         offsets[:-1] = _nearness(self._engine.catalogue, history.places, query.near)
         scores = _log_shares(

@@ -7,7 +7,7 @@ from deckg.learning import refinement
 from deckg.learning.crowd import SUPPORT, UNSUPPORTED, Affinity, Crowd
 from deckg.learning.embeddings import unrefined
 from deckg.learning.engine import Engine
-from deckg.learning.habit import Habit
+from deckg.learning.habit import Habit, Known
 from deckg.learning.refinement import Knowledge, refine
 from deckg.learning.visits import Visits
 from deckg.pack.format import Prior
@@ -80,9 +80,9 @@ def test_a_prior_serves_as_a_tally(pack):
 def test_habit_trains_on_the_past_alone(visits):
     history = Habit(visits)
     signals, options, chosen = history.choices(history.moments[-10:])
-    earlier = Habit(visits[:-10])
-    moment = np.array([len(visits) - 10]), visits.times[-10:-9], visits.offsets[-10:-9]
-    assert signals[0][options[0]] == pytest.approx(earlier.signals(*moment)[0][0], abs=1e-4)
+    earlier = Known(Habit(visits[:-10]), np.array([len(visits) - 10]))
+    moment = visits.times[-10:-9], visits.offsets[-10:-9]
+    assert signals[0][options[0]] == pytest.approx(earlier.signals(*moment)[0], abs=1e-4)
     assert (chosen.sum(axis=1) == 1).all()
     assert not chosen[~options].any()
 
