@@ -9,7 +9,8 @@ from deckg.home import Home
 from deckg.learning.crowd import Crowd
 from deckg.learning.embeddings import local_gradient
 from deckg.learning.engine import Engine
-from deckg.learning.recommender import NewPlaces, Recommender
+from deckg.learning.options import NewPlaces
+from deckg.learning.recommender import Recommender
 from deckg.learning.refinement import Knowledge, Learned, refine
 from deckg.learning.visits import Visits
 from deckg.pack.subgraph import read_subgraph

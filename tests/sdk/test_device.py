@@ -120,3 +120,11 @@ def test_a_closed_device_says_so(device):
     device.close()
     with pytest.raises(StoreError, match="has been closed"):
         device.check_in("p1")
+
+
+def test_recommending_starts_without_what_only_other_commands_need(device, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "deckg", "--home", tmp_path / "home", "recommend"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert len(done.stdout.splitlines()) == 10 and "onnxruntime" in imported
+    assert not imported & {"aiohttp", "asyncio", "cryptography.x509", "deckg.peers", "rapidfuzz", "tzfpy"}

@@ -8,6 +8,7 @@ from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import InputError
 from deckg.files import read_at_most
+from deckg.geography import Position
 from deckg.history.check_ins import moment, utc_offset
 from deckg.learning.recommender import Pick, Query
 from deckg.pack.catalogue import Place
@@ -30,7 +31,7 @@ class PlacesPart(DeviceBase):
         catalogue = self._home.pack().catalogue
         return catalogue.place(catalogue.row(arguments.text("place_id", place_id)))
 
-    def search(self, text: str, n: int = 10, *, near: tuple[float, float] | None = None) -> list[Place]:
+    def search(self, text: str, n: int = 10, *, near: Position | None = None) -> list[Place]:
         """Places by id, name, brand or category, whatever the case and accents."""
         catalogue = self._home.pack().catalogue
         rows = search(catalogue, arguments.text("text", text), _count(n), self._near(near))
@@ -44,7 +45,7 @@ class PlacesPart(DeviceBase):
         self,
         n: int = 10,
         *,
-        near: tuple[float, float] | None = None,
+        near: Position | None = None,
         at: datetime | None = None,
         category: str | None = None,
         new_only: bool = False,
@@ -56,8 +57,8 @@ class PlacesPart(DeviceBase):
         """
         n, near = _count(n), self._near(near)
         category = None if category is None else arguments.text("category", category)
-        when, hours = moment(at), self._home.pack().catalogue.opening_hours
-        check_hours = (lambda row: is_open(hours[row], when)) if open_only else None
+        when = moment(at)
+        check_hours = (lambda hours: is_open(hours, when)) if open_only else None
         query = Query(n, when.timestamp(), utc_offset(when), near, category, new_only, check_hours)
         return self._model.recommender().recommend(query)
 
@@ -66,7 +67,7 @@ class PlacesPart(DeviceBase):
 
         return read_status(self._home, self._model)
 
-    def _near(self, near: object) -> tuple[float, float] | None:
+    def _near(self, near: object) -> Position | None:
         if near is None:
             return None
         engine = self._home.engine()

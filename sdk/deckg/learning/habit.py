@@ -83,14 +83,11 @@ class Habit:
     def choices(self, moments: Ints) -> tuple[Floats, Mask, Floats]:
         """At G moments: signals, open options, and (G, C + 1) what was chosen."""
         known = Known(self, moments)
-        signals, options = (
-            known.signals(self.visits.times[moments], self.visits.offsets[moments]),
-            known.options,
-        )
-        chosen = np.zeros(options.shape, np.float32)
+        signals = known.signals(self.visits.times[moments], self.visits.offsets[moments])
+        chosen = np.zeros(known.options.shape, np.float32)
         was_new = self.first[self.option[moments]] == moments
         chosen[np.arange(len(moments)), np.where(was_new, -1, self.option[moments])] = 1
-        return signals, options, chosen
+        return signals, known.options, chosen
 
 
 class Known:

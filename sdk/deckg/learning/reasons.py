@@ -35,7 +35,7 @@ _OFTEN = float(habit.scaled(1.0))
 
 def for_new_place(catalogue: Catalogue, row: int, terms: Floats, has_history: bool) -> str:
     """`terms` is (S,) each signal times its weight."""
-    support = (terms @ _SPEAKS).tolist()
+    support: list[float] = (terms @ _SPEAKS).tolist()
     if max(support) < _WORTH_SAYING:
         if catalogue.featured[row] > 0:
             return "Featured by the city's guide"

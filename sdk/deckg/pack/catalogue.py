@@ -140,7 +140,8 @@ class Catalogue:
 
     def label(self, edge: Edge, row: int) -> str | None:
         """The name of one of a place's attributes."""
-        return self.attributes[self.edges.item(edge, row)].partition(":")[2] or None
+        attribute = self.edges.item(edge, row)
+        return None if attribute == NOTHING else self.attributes[attribute].partition(":")[2] or None
 
     def place(self, row: int) -> Place:
         lat, lon = self.lat.item(row), self.lon.item(row)

@@ -1,0 +1,120 @@
+"""The two sets of places that picks come from, each scored by its own head."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints, best
+from deckg.geography import Position, metres_from
+from deckg.learning import discovery, habit
+from deckg.learning.embeddings import unrefined
+from deckg.learning.refinement import Knowledge, Learned
+from deckg.pack.catalogue import Catalogue
+
+CANDIDATES = 400
+WALK = 400.0  # metres from `near` at which a place's odds have fallen to a quarter
+UNKNOWN_DISTANCE = 50_000.0
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    rows: Ints  # (n,)
+    signals: Floats  # (n, S)
+    scores: Floats  # (n,) log-chances
+
+
+NO_OPTIONS = Options(np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
+
+
+class OwnPlaces:
+    """The habit head's side."""
+
+    def __init__(self, knowledge: Knowledge, learned: Learned | None) -> None:
+        self._engine, history = knowledge.engine, habit.Habit(habit.thinned(knowledge.visits))
+        self._rows = history.places
+        self._known = habit.Known(history, np.array([len(history.visits)])) if len(self._rows) else None
+        self._weights = habit.starting_weights(self._engine.pack)
+        if learned:
+            self._weights += [learned.habit.get(name, 0) for name in habit.SIGNALS]
+
+    def options(self, time: float, offset: int, near: Position | None) -> tuple[Options, float]:
+        """The owner's places, and the log-chance of somewhere new."""
+        if self._known is None:
+            return NO_OPTIONS, 0.0
+        (signals,) = self._known.signals(np.array([time]), np.array([offset]))
+        offsets = np.zeros(len(signals), np.float32)
+        offsets[:-1] = _nearness(self._engine.catalogue, self._rows, near)
+        scores = _log_shares(*self._engine.rank(signals=signals, weights=self._weights, offsets=offsets))
+        return Options(self._rows, signals[:-1], scores[:-1]), float(scores[-1])
+
+
+class NewPlaces:
+    """The discovery head's side. It depends on which places were visited, not on when or how often."""
+
+    def __init__(self, knowledge: Knowledge, learned: Learned | None) -> None:
+        self._engine = engine = knowledge.engine
+        taste = learned.taste if learned else unrefined(engine, knowledge.visits.own)
+        self._signals = knowledge.discovery(taste)
+        self.weights = self._signals.starting_weights()
+        if learned:
+            self.weights += [learned.discovery.get(name, 0) for name in discovery.SIGNALS]
+        self._rough = self._signals.sweep(self.weights)
+
+    def options(self, count: int, among: Ints | None, near: Position | None) -> Options:
+        """`count` candidates, or CANDIDATES if that is more, and each one's share of them."""
+        if count <= CANDIDATES and among is None and near is None:
+            return self._usual
+        return self._scored(self._candidates(max(count, CANDIDATES), among, near), near)
+
+    @cached_property
+    def _usual(self) -> Options:
+        return self._scored(self._candidates(CANDIDATES, None, None), None)
+
+    def _candidates(self, count: int, among: Ints | None, near: Position | None) -> Ints:
+        catalogue, tiles = self._engine.catalogue, self._engine.layout.tiles
+        if among is not None:
+            return among[best(self._rough.take(among) + _nearness(catalogue, among, near), count)]
+        if near is None:
+            return best(self._ordinary, count)
+
+        def score(rows: Ints) -> Floats:
+            return np.asarray(self._ordinary.take(rows) + _nearness(catalogue, rows, near))
+
+        # Any tile may also hold a place that has no position.
+        return tiles.best(
+            self._best_of_tiles + _odds(np.fmin(tiles.metres_from(*near), UNKNOWN_DISTANCE)), score, count
+        )
+
+    @cached_property
+    def _ordinary(self) -> Floats:
+        """(P,) the rough scores, without the places that come only on request."""
+        rough = self._rough.copy()
+        rough[self._engine.layout.rows_on_request] = -np.inf
+        return rough
+
+    @cached_property
+    def _best_of_tiles(self) -> Floats:
+        return np.asarray(self._ordinary.take(self._engine.layout.tiles.rows).max(axis=1))
+
+    def _scored(self, rows: Ints, near: Position | None) -> Options:
+        signals = self._signals.at(rows)
+        offsets = self._signals.offsets(rows) + _nearness(self._engine.catalogue, rows, near)
+        (scores,) = self._engine.rank(signals=signals, weights=self.weights, offsets=offsets)
+        return Options(rows, signals, _log_shares(scores))
+
+
+def _nearness(catalogue: Catalogue, rows: Ints, near: Position | None) -> Floats | float:
+    if near is None:
+        return 0.0
+    metres = metres_from(*near, catalogue.lat.take(rows), catalogue.lon.take(rows))
+    return _odds(np.where(np.isnan(metres), UNKNOWN_DISTANCE, metres))
+
+
+def _odds(metres: Floats) -> Floats:
+    return np.asarray(-2 * np.log1p(np.square(metres.astype(np.float32) / WALK)))
+
+
+def _log_shares(scores: Floats) -> Floats:
+    scores = scores - scores.max(initial=-np.inf)
+    return np.asarray(scores - np.log(np.exp(scores).sum() or 1))
