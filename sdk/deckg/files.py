@@ -1,13 +1,38 @@
 """Whole files, written so that a power cut leaves either the old or the new one."""
 
+import errno
+import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from deckg.errors import InputError, StoreError
+
+_DRAFT = ".deckg-draft-"
+
+
+class DiskFullError(StoreError):
+    """The same work can succeed once there is room."""
+
+
+def disk_full(path: Path) -> DiskFullError:
+    return DiskFullError(
+        f"cannot write {path}: the disk is full; nothing stored is lost, so free some space and try again"
+    )
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns what the system says about a failed write into a StoreError."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise disk_full(path) from error
+        raise StoreError(f"cannot write {path}: {error.strerror}") from error
 
 
 def write_atomically(path: Path, data: bytes, *, public: bool = False) -> None:
@@ -17,23 +42,52 @@ def write_atomically(path: Path, data: bytes, *, public: bool = False) -> None:
 
 @contextmanager
 def replacing(path: Path, *, public: bool = False) -> Iterator[BinaryIO]:
-    """A file that replaces `path` when the block ends. Only its owner can read it, unless it is `public`."""
-    try:
-        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    """A file that replaces `path` when the block ends. Only its owner can read it, unless it is `public`.
+
+    A kill leaves a hidden draft, which the next write in that folder removes.
+    """
+    with writing(path):
+        _remove_abandoned_drafts(path.parent)
+        with _draft(path.parent) as (draft, file):
+            yield file
+            if public:
+                draft.chmod(0o644)
+            file.flush()
+            os.fsync(file.fileno())
+            draft.replace(path)
+        flush(path.parent)
+
+
+@contextmanager
+def _draft(folder: Path) -> Iterator[tuple[Path, BinaryIO]]:
+    """It is locked for as long as its writer lives."""
+    while True:
+        descriptor, name = tempfile.mkstemp(dir=folder, prefix=_DRAFT)
         draft = Path(name)
         try:
             with os.fdopen(descriptor, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(descriptor)
-            if public:
-                draft.chmod(0o644)
-            draft.replace(path)
+                with suppress(OSError):  # where nobody can lock, nobody removes a draft either
+                    fcntl.flock(file, fcntl.LOCK_EX)
+                if draft.exists():  # or another writer came by before it was locked
+                    yield draft, file
+                    return
         finally:
             draft.unlink(missing_ok=True)
-        flush(path.parent)
-    except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    for draft in folder.glob(f"{_DRAFT}*"):
+        with suppress(OSError), os.fdopen(os.open(draft, os.O_RDWR | os.O_NOFOLLOW)) as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            draft.unlink()
+
+
+def make_folder(folder: Path) -> None:
+    """Only its owner can enter it. A file in it is no safer from a power cut than the folder's own name."""
+    missing = [one for one in (folder, *folder.parents) if not one.exists()]
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for made in missing:
+        flush(made.parent)
 
 
 def flush(path: Path) -> None:
