@@ -1,20 +1,29 @@
 """A SQLite file that threads and processes can share, and whose commits survive a power cut."""
 
-import shutil
+import os
+import random
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from deckg.errors import StoreError
+from deckg.files import disk_full, flush, make_folder, writing
 from deckg.protocol import wire
 
 T = TypeVar("T")
 
 BUSY_SECONDS = 60  # how long to wait for another process's transaction, such as a large import
 
+_PRAGMAS = (
+    "synchronous=FULL",  # with NORMAL, a power cut can lose the last commits
+    "secure_delete=ON",  # forgotten rows must not linger
+    "foreign_keys=ON",
+    "temp_store=MEMORY",  # so that sorting needs no room on any disk
+)
 _OWN_TABLES = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) STRICT;
 CREATE TABLE revisions (name TEXT PRIMARY KEY, revision INTEGER NOT NULL) STRICT;
@@ -28,22 +37,23 @@ class Store:
         self.path = path
         self._lock = threading.RLock()
         self._closed = False
+        self._db: sqlite3.Connection | None = None
         self._after_commit: list[Callable[[], None]] = []
-        with self._guarded():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with writing(path):
+            make_folder(path.parent)
             if not path.exists():  # closing another descriptor of an open database would drop its locks
                 path.touch(mode=0o600)
-            self._db = sqlite3.connect(path, BUSY_SECONDS, check_same_thread=False, isolation_level=None)
+            with suppress(
+                FileNotFoundError
+            ):  # a kill can leave a commit that is readable and not yet on disk
+                flush(Path(f"{path}-wal"))
         try:
             self._prepare(schema, version)
         except StoreError:
-            self._db.close()
+            self.close()
             raise
 
     def _prepare(self, schema: Path, version: int) -> None:
-        # WAL with synchronous=NORMAL can lose the last commits. Forgotten rows must not linger.
-        for pragma in ("synchronous=FULL", "secure_delete=ON", "foreign_keys=ON"):
-            self.query(f"PRAGMA {pragma}")
         if self._version() == 0:
             with self.transaction() as db:
                 if self._version() == 0:
@@ -59,48 +69,68 @@ class Store:
         return int(self.query("PRAGMA user_version")[0][0])
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        """For this thread alone. Whatever fails in the block is a StoreError."""
         with self._lock:
             if self._closed:
                 raise StoreError(f"{self.path.parent} has been closed; open it again")
+            exclusive = False
             try:
-                yield
+                if self._db is None:
+                    self._db, exclusive = _connect(self.path)
+                yield self._db
             except (sqlite3.Error, OSError) as error:
-                raise StoreError(f"cannot use {self.path}: {self._cause(error)}") from error
-
-    def _cause(self, error: Exception) -> str:
-        """SQLite calls a full disk an I/O error, if it is the log's index that cannot grow."""
-        with suppress(OSError):
-            if "I/O error" in str(error) and shutil.disk_usage(self.path.parent).free < 1 << 20:
-                return "the disk is full; nothing stored is lost, so free some space and try again"
-        return str(error)
+                if _is_lack_of_room(error, self.path.parent):
+                    raise disk_full(self.path) from error
+                raise StoreError(f"cannot use {self.path}: {error}") from error
+            finally:
+                if exclusive:
+                    self._disconnect()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """All or nothing, and no other writer in between. Transactions nest."""
-        with self._guarded():
-            if self._db.in_transaction:
-                with _savepoint(self._db):
-                    yield self._db
+        with self._connection() as db:
+            if db.in_transaction:
+                with _savepoint(db):
+                    yield db
                 return
             # Taking the write lock first means that what the transaction reads cannot go stale.
-            self._db.execute("BEGIN IMMEDIATE")
+            db.execute("BEGIN IMMEDIATE")
             try:
-                yield self._db
-                self._db.commit()
+                yield db
+                db.execute("COMMIT")  # unlike commit(), this fails if SQLite has rolled back by itself
             finally:
-                self._db.rollback()
+                db.rollback()
                 actions, self._after_commit = self._after_commit, []
             for action in actions:
                 action()
+
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        """Put it around a transaction as large as the store. It spills to disk, and gives the room back."""
+        with self._connection() as db:
+            db.execute("PRAGMA temp_store=FILE")
+            try:
+                # Now, since a log that has filled the disk can be emptied only if it holds no earlier commit.
+                db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+                yield
+            finally:
+                db.execute("PRAGMA temp_store=MEMORY")
+                with suppress(StoreError):
+                    self.empty_log()
+
+    def empty_log(self) -> bool:
+        """False if another program is still reading from the write-ahead log."""
+        return not self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
 
     def after_commit(self, action: Callable[[], None]) -> None:
         """Call inside a transaction: `action` runs once the outermost one is on disk, before it returns."""
         self._after_commit.append(action)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
-        with self._guarded():
-            return self._db.execute(sql, parameters).fetchall()
+        with self._connection() as db:
+            return db.execute(sql, parameters).fetchall()
 
     def get(self, name: str, kind: type[T]) -> T | None:
         """A setting, or None."""
@@ -118,7 +148,12 @@ class Store:
     def close(self) -> None:
         with self._lock:
             self._closed = True
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._db is not None:
             self._db.close()
+            self._db = None
 
 
 class Cached(Generic[T]):
@@ -132,6 +167,48 @@ class Cached(Generic[T]):
         if entry is None or entry[0] != state:
             self._entry = entry = (state, load())
         return entry[1]
+
+
+def _connect(path: Path) -> tuple[sqlite3.Connection, bool]:
+    """A connection, and whether it shuts out all others and so must be closed after one use.
+
+    Connections share the log's index through a file. Where there is no room for that, only an exclusive
+    one can read, since it keeps the index in memory.
+    """
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            return _open(path, "NORMAL", BUSY_SECONDS), False
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_IOERR_SHMSIZE:
+                raise
+        try:
+            return _open(path, "EXCLUSIVE", 0), True  # two that waited would wait for each other
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+        time.sleep(random.uniform(0, 0.02))
+
+
+def _open(path: Path, locking: str, patience: float) -> sqlite3.Connection:
+    db = sqlite3.connect(path, patience, check_same_thread=False, isolation_level=None)
+    try:
+        for pragma in (f"locking_mode={locking}", *_PRAGMAS, "user_version"):  # the last one reads the file
+            db.execute(f"PRAGMA {pragma}")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def _is_lack_of_room(error: Exception, folder: Path) -> bool:
+    """SQLite has vaguer words for it when a file cannot be made, or the log's index cannot grow."""
+    name = getattr(error, "sqlite_errorname", "")
+    if name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")):
+        with suppress(OSError):
+            disk = os.statvfs(folder)
+            return disk.f_bavail * disk.f_frsize < 1 << 20 or disk.f_favail == 0 < disk.f_files
+    return name == "SQLITE_FULL"
 
 
 @contextmanager

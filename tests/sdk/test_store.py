@@ -1,6 +1,5 @@
 import sqlite3
-from contextlib import closing
-from types import SimpleNamespace
+from contextlib import closing, suppress
 
 import pytest
 
@@ -67,8 +66,10 @@ def test_another_kind_of_file_is_refused(opened, tmp_path):
         opened()
 
 
-@pytest.mark.parametrize(("free", "cause"), [(0, "the disk is full"), (1 << 30, "I/O error")])
-def test_an_io_error_on_a_full_disk_is_called_that(opened, monkeypatch, free, cause):
-    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=free))
-    with opened() as store, pytest.raises(StoreError, match=cause), store.transaction():
-        raise sqlite3.OperationalError("disk I/O error")
+def test_a_transaction_that_sqlite_has_rolled_back_does_not_pass_for_committed(opened):
+    with opened() as store:
+        with pytest.raises(StoreError, match="cannot commit"), store.transaction():
+            store.set("first", 1)
+            with suppress(StoreError):  # as a full disk can, this undoes the whole transaction
+                store.query("INSERT OR ROLLBACK INTO revisions VALUES ('notes', 0)")
+        assert store.get("first", int) is None

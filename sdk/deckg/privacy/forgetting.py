@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from deckg.errors import StoreError
+from deckg.files import DiskFullError
 from deckg.store import Store
 
 
@@ -43,8 +44,17 @@ def forget_history(store: Store) -> Forgotten:
 
 def scrub(store: Store) -> None:
     """Deleted rows linger in the write-ahead log, and in the gaps of pages that were once rebalanced."""
-    store.query("VACUUM")
-    if store.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+    try:
+        with store.in_bulk():
+            store.query("VACUUM")
+        is_clean = store.empty_log()
+    except DiskFullError as error:
+        megabytes = 1 + 2 * store.path.stat().st_size // 10**6
+        raise DiskFullError(
+            f"it is deleted, but the disk is full and a trace may stay in {store.path}; free"
+            f" {megabytes} MB and repeat the command"
+        ) from error
+    if not is_clean:
         raise StoreError(
             f"it is deleted, but a trace stays in {store.path}-wal while another program reads the"
             " database; close that program and repeat the command"

@@ -45,7 +45,8 @@ def secret(pack):
 
 def on_disk(device):
     """Read by another process: closing a descriptor here would drop SQLite's locks."""
-    files = [file for file in device._home.folder.rglob("*") if file.is_file() and file.suffix != ".pack"]
+    public = ("city.pack", "pack.cache")
+    files = [file for file in device._home.folder.rglob("*") if file.is_file() and file.name not in public]
     return subprocess.run(["cat", *files], check=True, capture_output=True).stdout
 
 

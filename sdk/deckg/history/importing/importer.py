@@ -12,7 +12,7 @@ from sqlite3 import Connection
 
 import msgspec
 
-from deckg.errors import StoreError
+from deckg.files import writing
 from deckg.history import check_ins
 from deckg.history.importing import sources
 from deckg.history.importing.matching import Verdict
@@ -39,7 +39,7 @@ class Imported:
 
 
 def store_visits(store: Store, catalogue: Catalogue, visits: Iterable[Visit]) -> Imported:
-    with _spooled(visits, store.path.parent) as checked, store.transaction() as db:
+    with _spooled(visits, store.path.parent) as checked, store.in_bulk(), store.transaction() as db:
         (before,) = db.execute("SELECT ifnull(max(id), 0) FROM check_ins").fetchone()
         read = added = 0
         for visit in checked:
@@ -112,11 +112,8 @@ def _spooled(visits: Iterable[Visit], folder: Path) -> Iterator[Iterator[Visit]]
                 yield msgspec.structs.replace(visit, when=when)
 
     rest, sizes = iter(visits), []
-    try:
-        with tempfile.TemporaryFile(dir=folder) as spool:
-            while batch := [(check_ins.utc_offset(v.when) if v.when else 0, v) for v in islice(rest, 1_000)]:
-                sizes.append(spool.write(msgspec.msgpack.encode(batch)))
-            spool.seek(0)
-            yield replay()
-    except OSError as error:
-        raise StoreError(f"cannot write in {folder}: {error.strerror}") from error
+    with writing(folder), tempfile.TemporaryFile(dir=folder) as spool:
+        while batch := [(check_ins.utc_offset(v.when) if v.when else 0, v) for v in islice(rest, 1_000)]:
+            sizes.append(spool.write(msgspec.msgpack.encode(batch)))
+        spool.seek(0)
+        yield replay()
