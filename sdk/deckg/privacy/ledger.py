@@ -36,9 +36,9 @@ class Ledger:
         self._generator = generator
         self._witness = Witness(store)
         # A copy of a device that was never used, such as a vendor's card image, is simply a new device.
-        if self._is_unused():
+        if self._is_unused() and not self._witness.vouches():
             with store.transaction():
-                if self._is_unused() and (not self._witness.exists() or self._witness.doubt()):
+                if self._is_unused() and not self._witness.vouches():
                     self._witness.settle()
 
     # What may be spent

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from deckg.files import write_atomically
+from deckg.files import flush, make_folder, writing
 from deckg.store import Store
 
 SYSFS = Path("/sys")
@@ -49,8 +49,10 @@ class Witness:
         self._store = store
         self._folder = store.path.with_name("witness")
 
-    def exists(self) -> bool:
-        return self._store.get("witness", _Record) is not None
+    def vouches(self) -> bool:
+        """Whether there is no doubt. Unlike `doubt`, this records none, and can be wrong when it says no."""
+        record = self._store.get("witness", _Record)
+        return record is not None and not record.doubt and not self._signs(record)
 
     def doubt(self) -> Doubt | None:
         """Once raised, a doubt stays until `settle`."""
@@ -74,21 +76,34 @@ class Witness:
         self._write(None)
 
     def _checked(self) -> _Record:
-        with self._store.transaction():
+        record = self._store.get("witness", _Record)
+        if record and not self._signs(record):
+            return record
+        with self._store.transaction():  # another process may have been renewing the witness just then
             record = self._store.get("witness", _Record)
-            if record is None or record.stamp != self._stamp(record.name):
-                found = Doubt.COPIED
-            elif any(record.serials.get(part, serial) != serial for part, serial in self._serials().items()):
-                found = Doubt.HARDWARE
-            else:
+            found = self._signs(record) if record else Doubt.COPIED
+            if record and not found:
                 return record
             return self._write(Doubt.BEHIND if record and record.doubt is Doubt.BEHIND else found)
 
+    def _signs(self, record: _Record) -> Doubt | None:
+        if record.stamp != self._stamp(record.name):
+            return Doubt.COPIED
+        if any(record.serials.get(part, serial) != serial for part, serial in self._serials().items()):
+            return Doubt.HARDWARE
+        return None
+
     def _write(self, doubt: Doubt | None, lineage: bytes | None = None) -> _Record:
         with self._store.transaction():
-            name = secrets.token_hex(16)
-            self._folder.mkdir(mode=0o700, exist_ok=True)
-            write_atomically(self._folder / name, b"")
+            # Named after the last one, so that attempts which are never committed leave one file in all.
+            last = self._store.get("witness", _Record)
+            name = hashlib.sha256(last.name.encode() if last else b"").hexdigest()[:32]
+            with writing(file := self._folder / name):
+                make_folder(self._folder)
+                file.unlink(missing_ok=True)
+                file.touch(mode=0o600)
+                flush(file)
+                flush(self._folder)
             record = _Record(
                 name, self._stamp(name), self._serials(), lineage or secrets.token_bytes(16), doubt
             )
@@ -103,6 +118,7 @@ class Witness:
             for file in self._folder.iterdir():
                 if record and file.name != record.name:
                     file.unlink()
+            flush(self._folder)
 
     def _stamp(self, name: str) -> tuple[int, int]:
         try:

@@ -143,6 +143,20 @@ def test_the_lineage_changes_with_a_copy_and_not_with_a_message(folder, pack, tm
         assert copy._home.ledger.lineage() != lineage
 
 
+def test_messages_that_are_never_committed_leave_one_file_in_all(device, ledger, pack):
+    for _ in range(5):
+        with pytest.raises(ZeroDivisionError):
+            ledger.release_tally(pack, b"1", "a circle", lambda ones, rng: 1 / 0)
+    assert len(list((device._home.folder / "witness").iterdir())) == 2
+    assert ledger.doubt() is None
+
+
+def test_an_unused_device_opens_while_another_process_imports(device, monkeypatch):
+    monkeypatch.setattr("deckg.store.BUSY_SECONDS", 0)
+    with device._home.store.transaction(), Device(device._home.folder) as other:
+        assert other.recommend()
+
+
 def killed_while_speaking(folder, pack, tag, moment):
     """Whether a process died, with no clean-up, at its `moment`th call that can change the disk."""
     if child := os.fork():
@@ -150,7 +164,7 @@ def killed_while_speaking(folder, pack, tag, moment):
         assert code in (0, 9)
         return code == 9
     calls = itertools.count()
-    writes = {"open", "fsync", "replace", "unlink", "executemany", "commit", "sleep"}
+    writes = {"open", "fsync", "utime", "unlink", "executemany", "rollback", "sleep"}
 
     def watch(frame, event, function):
         if event == "c_call" and function.__name__ in writes and next(calls) == moment:
