@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize, softplus
+from torch.nn.functional import embedding_bag, normalize, softplus
 
 
 class GraphModel(nn.Module):
@@ -14,10 +14,9 @@ class GraphModel(nn.Module):
         self.projections = nn.Parameter(torch.eye(dimension).repeat(relations, 1, 1))
         self.translations = nn.Parameter(torch.zeros(relations, dimension))
 
-    def convolve(self, count: int, targets: Tensor, sources: Tensor, weights: Tensor) -> Tensor:
-        """Eq. 3 for `count` entities, given their weighted edges. σ scales to unit length."""
-        messages = self.base.index_select(0, sources) * weights[:, None]
-        summed = messages.new_zeros(count, messages.shape[1]).index_add_(0, targets, messages)
+    def convolve(self, sources: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
+        """Eq. 3 for the entities whose weighted edges begin at `starts`. σ scales to unit length."""
+        summed = embedding_bag(sources, self.base, starts, mode="sum", per_sample_weights=weights)
         return normalize(summed @ self.weight + self.bias, dim=1)
 
     def project(self, relation: int, heads: Tensor, tails: Tensor) -> tuple[Tensor, Tensor]:

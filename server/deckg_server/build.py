@@ -34,7 +34,7 @@ def build_city(
     """Build the next version after `previous`. `visitors` is a federation's noised count by place id."""
     graph = build_graph(places, triples, report)
     catalogue = graph.catalogue
-    report(f"Graph: {len(catalogue.entity_keys) - 1:,} entities and {graph.triples.shape[1]:,} triples.")
+    report(f"Graph: {graph.entities - 1:,} entities and {graph.triples.shape[1]:,} triples.")
     pretrained = pretrain(
         graph, previous.graph.checkpoint if previous else None, seed=seed, progress=progress
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from deckg.errors import DecKGError, NotReadyError, ProtocolError, StoreError
+from deckg.errors import DecKGError, InputError, NotReadyError, ProtocolError, StoreError
 from deckg.files import read_at_most, write_atomically
 from deckg.pack.format import MAX_PACK_BYTES, MAX_UNPACKED_BYTES, Pack, seal, unseal
 from deckg.protocol import wire
@@ -89,9 +89,12 @@ class City:
                 serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
             )
             write_atomically(self.key_path, pem)
-        version = build.pack.version
-        write_atomically(self.graph_path(version), wire.encode(build.graph))
-        write_atomically(self.pack_path, seal(build.pack, self.key()), public=True)
+        version, graph, pack = build.pack.version, wire.encode(build.graph), seal(build.pack, self.key())
+        for what, data, limit in (("pack", pack, MAX_PACK_BYTES), ("graph", graph, MAX_UNPACKED_BYTES)):
+            if len(data) > limit:
+                raise InputError(f"the {what} is over the limit of {limit >> 20} MiB; build a smaller city")
+        write_atomically(self.graph_path(version), graph)
+        write_atomically(self.pack_path, pack, public=True)
         self.graph_path(version - 2).unlink(missing_ok=True)  # a running server may be loading the last one
 
     def _refuse_a_new_key(self) -> None:

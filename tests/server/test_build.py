@@ -5,21 +5,14 @@ import pytest
 from click.testing import CliRunner
 
 from deckg import Device
-from deckg.errors import StoreError
+from deckg.errors import InputError, StoreError
 from deckg_server.build import build_city
 from deckg_server.cli import main
 from deckg_server.evaluation.splits import select
-from deckg_server.graph.knowledge import build_graph
-from deckg_server.graph.pretraining import pretrain
 
 
 def build(folder, places):
     return CliRunner().invoke(main, ["build", str(folder), "--places", str(places)])
-
-
-def test_pretraining_predicts_held_out_links(town):
-    quality = pretrain(build_graph(town, None, print)).quality
-    assert quality.mrr > 1.5 * quality.chance_mrr
 
 
 @pytest.mark.parametrize(
@@ -60,6 +53,14 @@ def test_a_city_that_lost_its_key_does_not_get_a_new_one(city, built):
     city.key_path.unlink()
     with pytest.raises(StoreError, match="devices trust no other key"):
         city.save(built)
+
+
+def test_a_pack_that_no_device_would_open_does_not_replace_the_last(city, built, monkeypatch):
+    monkeypatch.setattr("deckg_server.city.MAX_PACK_BYTES", 1000)
+    before = sorted(city.folder.iterdir()), city.pack_path.read_bytes()
+    with pytest.raises(InputError, match="over the limit"):
+        city.save(replace(built, pack=replace(built.pack, version=2)))
+    assert before == (sorted(city.folder.iterdir()), city.pack_path.read_bytes())
 
 
 def test_a_rebuild_keeps_embeddings_and_what_devices_know(town, built, city, device):

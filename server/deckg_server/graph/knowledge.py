@@ -32,6 +32,10 @@ class KnowledgeGraph:
     relations: list[str]
     triples: Ints  # (3, T) head, relation and tail, sorted; entities are numbered as in the catalogue
 
+    @property
+    def entities(self) -> int:
+        return len(self.catalogue) + len(self.catalogue.attributes)
+
 
 def build_graph(places: Places, triples: Triples | None, report: Callable[[str], None]) -> KnowledgeGraph:
     cells = cells_of(places)

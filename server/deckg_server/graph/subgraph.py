@@ -42,5 +42,5 @@ class Cutter:
                 break
         chosen = triples[:, np.concatenate(taken)]
         chosen[::2] = np.searchsorted(entities, chosen[::2])
-        keys = self._pack.catalogue.entity_keys[entities]
+        keys = self._pack.catalogue.keys_of(entities)
         return fill_template(self._graph.template, keys, self._pack.embeddings[entities], chosen)
