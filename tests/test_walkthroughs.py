@@ -1,0 +1,112 @@
+"""The README's and the guide's command lines, typed in as they stand, in a few streets of made-up Helsinki.
+
+Only the network differs: what listens is kept to loopback. tests/shipping covers the lines that install.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import osmium
+import pytest
+from click.testing import CliRunner
+
+import deckg.cli
+import deckg_server.cli
+from tests.manual import ROOT, commands
+
+MAINS = {"deckg": deckg.cli.main, "deckg-server": deckg_server.cli.main}
+ON_LOOPBACK = {"serve": ["--host=127.0.0.1", "--port=0"], "run": ["--host=127.0.0.1"], "pair": []}
+PLACES = [
+    ("Kappeli", "restaurant", 60.1676, 24.9503),
+    ("Ateneum", "arts_centre", 60.1702, 24.9450),
+    ("R-kioski", "cafe", 60.1701, 24.9441),
+    *((f"Kulma {n}", ("cafe", "pub", "library")[n % 3], 60.16 + n / 4000, 24.93) for n in range(40)),
+]
+VISIT = {
+    "startTime": "2024-06-15T12:00:00.000+03:00",
+    "endTime": "2024-06-15T13:00:00.000+03:00",
+    "visit": {"topCandidate": {"placeLocation": {"latLng": "60.1702°, 24.9450°"}}},
+}
+
+
+class Reader(ExitStack):
+    """Types lines into terminals. `words` are what the docs' capitals stand for."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.words = folder, {}
+
+    def type(self, line, machine="pi"):
+        """What the command prints; of one that keeps running, its first two lines or its first log line."""
+        program, *arguments = (self.words.get(word, word) for word in line)
+        home = {"DECKG_HOME": str(self.folder / machine)}
+        if arguments[0] in ("serve", "run") or arguments == ["pair"]:
+            return self._leave_running(program, arguments + ON_LOOPBACK[arguments[0]], home)
+        result = CliRunner().invoke(MAINS[program], arguments, input="1\n", env=home, catch_exceptions=False)
+        assert result.exit_code == 0, (line, result.output)
+        if arguments[0] == "invite":
+            self.words["LINK"] = result.stdout.strip()
+        return result.stdout
+
+    def _leave_running(self, program, arguments, home):
+        main = f"from {program.replace('-', '_')}.cli import main; main()"
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        process = subprocess.Popen([sys.executable, "-c", main, *arguments], env=os.environ | home, **output)
+        self.enter_context(process)
+        self.callback(process.terminate)
+        said = ""
+        for line in process.stdout:
+            said += line
+            if offer := re.match(r"  deckg pair (\S+) (\S+)", line):
+                self.words["NAME"], self.words["CODE"] = offer.groups()
+            if offer or "serving" in line or "is online" in line:
+                return said
+        pytest.fail(said)
+
+    def wait_for(self, machine, text, count=1):
+        deadline = time.monotonic() + 200
+        while self.type(["deckg", "peers"], machine).count(text) < count:
+            assert time.monotonic() < deadline, text
+            time.sleep(0.2)
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with osmium.SimpleWriter("extract.osm.pbf") as extract:
+        for number, (name, amenity, lat, lon) in enumerate(PLACES, 1):
+            tags = {"name": name, "amenity": amenity}
+            extract.add_node(osmium.osm.mutable.Node(id=number, location=(lon, lat), tags=tags))
+    (tmp_path / "Timeline.json").write_text(json.dumps({"semanticSegments": [VISIT]}))
+    with Reader(tmp_path) as reader:
+        yield reader
+
+
+def test_the_readme_leads_to_a_running_device(reader):
+    said = {line[1]: reader.type(line) for line in commands((ROOT / "README.md").read_text())}
+    assert said["recommend"].count("Café") == 10
+    assert "is online" in said["run"]
+
+
+def test_the_guide_leads_to_the_first_exchange(reader):
+    *lines, offer, accept = commands((ROOT / "docs" / "guide.md").read_text())
+    for line in lines:
+        for machine in ["first", "second", "third"] if line[0] == "deckg" else ["laptop"]:
+            reader.type(line, machine)
+    reader.wait_for("second", "127.0.0.1", 2)
+    reader.type(offer, "first")
+    reader.type(accept, "second")
+    for machine in ("first", "second"):
+        reader.wait_for(machine, "paired, exchanged")
+
+    for page in ("histories.md", "circles.md"):
+        for line in commands((ROOT / "docs" / page).read_text()):
+            if line[1] != "import" and "approve" not in line:  # these need an archive, and a real network
+                reader.type(line, "third")
+    history = reader.type(["deckg", "history"], "third")
+    assert all(name in history for name in ("Kappeli", "Ateneum", "R-kioski"))
