@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Runs the SDK's tests on an emulated Raspberry Pi 4: a Cortex-A72 with Debian 13's Python, and no torch.
+#
+#     tests/shipping/aarch64.sh FOLDER [PYTEST ARGUMENTS]
+#
+# Needs Debian 12 or later, and this project's [dev] environment active: its Python builds the cities.
+# Everything is downloaded into FOLDER, once, and nothing is installed on the system.
+set -euo pipefail
+folder=$(realpath -m "${1:?usage: $0 FOLDER [PYTEST ARGUMENTS]}")
+shift
+cd "$(dirname "$0")/../.."
+root=$folder/arm64
+python=$root/usr/bin/emulated-python
+
+# unpack ARCHITECTURE PACKAGE...: Debian 13's packages and what they depend on, into FOLDER/ARCHITECTURE.
+unpack() {
+    local architecture=$1 apt=$folder/apt-$1 mirror
+    shift
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    mkdir -p "$apt"/{lists,archives}/partial "$folder/$architecture"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+        "${mirror:?apt knows no Debian mirror; run apt-get update} trixie main" >"$apt/sources.list"
+    local options=(
+        -qq -o Dir::State="$apt" -o Dir::State::status=/dev/null -o Dir::Cache="$apt" -o Debug::NoLocking=1
+        -o Dir::Etc::SourceList="$apt/sources.list" -o Dir::Etc::SourceParts=- -o APT::Sandbox::User="$(id -un)"
+        -o APT::Architecture="$architecture" -o APT::Architectures="$architecture"
+    )
+    # The system's hooks would clean the system's cache.
+    printf '#clear APT::Update;\n' >"$apt/no-hooks.conf"
+    apt-get -c "$apt/no-hooks.conf" "${options[@]}" update
+    apt-get "${options[@]}" install --download-only --no-install-recommends "$@"
+    for package in "$apt"/archives/*.deb; do dpkg -x "$package" "$folder/$architecture"; done
+    rm -r "$apt"
+}
+
+if [[ ! -x $python ]]; then
+    host=$(dpkg --print-architecture)
+    unpack "$host" qemu-user # Debian 12's own crashes on importing onnxruntime
+    unpack arm64 python3.13 libstdc++6
+    ln -sfn usr/lib "$root/lib"
+    # With itself as argv[0], this is sys.executable, so the processes that tests start are emulated too.
+    printf '#!/bin/bash\nexec %q -cpu cortex-a72 -L %q -0 "$0" %q "$@"\n' \
+        "$folder/$host/usr/bin/qemu-aarch64" "$root" "$root/usr/bin/python3.13" >"$python"
+    chmod +x "$python"
+fi
+
+# The SDK's dependencies; then what the tests' server, and the tests themselves, import.
+uv pip install --quiet --target "$root/usr/lib/python3/dist-packages" --only-binary :all: --no-binary deckg \
+    --python-version 3.13 --python-platform aarch64-manylinux_2_36 \
+    . duckdb h3 onnx scipy hypothesis pytest pytest-asyncio pytest-timeout --reinstall-package deckg
+
+# Twelve emulated devices at once take over ten CPU minutes just to start. Name that test to run it.
+(($#)) || set -- tests/sdk --ignore tests/sdk/peers/circles/test_twelve_processes.py
+unset OPENBLAS_CORETYPE # it would name a processor of the host
+BUILDING_PYTHON=$(command -v python) exec "$python" -m pytest -p tests.shipping.host_builds --timeout 1800 "$@"

@@ -1,0 +1,66 @@
+"""Every way to install, on every supported Python. Too slow for CI, so pytest runs it only by name:
+
+    pytest tests/shipping/matrix.py [-k 3.13]
+
+uv must find python3.11, 3.12 and 3.13. The git URL is this checkout's, so it installs the last commit.
+"""
+
+import json
+import socket
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from deckg_server.simulation.town import generate_residents, write_check_ins, write_places
+from tests.shipping.installing import ROOT, SERVER_LIBRARIES, Environment, build_wheel, live_as_a_device
+
+DATA = "--places places.csv --checkins check-ins.csv"
+
+
+@pytest.fixture(scope="module", params=["3.11", "3.12", "3.13"])
+def environments(request, tmp_path_factory):
+    return [Environment(tmp_path_factory.mktemp(name), request.param) for name in ("sdk", "full")]
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    return {"wheel": build_wheel(tmp_path_factory.mktemp("dist")).as_uri(), "git": f"git+{ROOT.as_uri()}"}
+
+
+@contextmanager
+def serving(environment, folder):
+    """Gives a link."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with environment.start(f"deckg-server serve town --port {port} --no-mdns", folder) as server:
+        try:
+            while f":{port}/" not in (link := environment.run("deckg-server invite town --uses 2", folder)):
+                assert server.poll() is None, server.stderr.read()
+                time.sleep(1)
+            yield link
+        finally:
+            server.terminate()
+
+
+@pytest.mark.timeout(3600)  # torch is a download of several GB
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_sdk_and_the_full_package_do_their_jobs(environments, sources, source, town, tmp_path):
+    sdk, full = environments
+    assert not sdk.install(f"deckg @ {sources[source]}") & SERVER_LIBRARIES
+    assert full.install(f"deckg[federation] @ {sources[source]}") > SERVER_LIBRARIES
+    write_places(town, tmp_path / "places.csv")
+    write_check_ins(generate_residents(town, people=36, visits=20), tmp_path / "check-ins.csv")
+
+    full.run("deckg-server build town --places places.csv", tmp_path)
+    with serving(full, tmp_path) as link:
+        for environment in environments:
+            (folder := tmp_path / environment.folder.name).mkdir()
+            live_as_a_device(environment, link, folder)
+    assert json.loads(full.run("deckg-server status town --json", tmp_path))["devices"] == 2
+
+    for simulate in ("simulate", "federate simulate --members 3 --rounds 1"):
+        full.run(f"deckg-server {simulate} {DATA} --rankings top.csv", tmp_path)
+        assert len((tmp_path / "top.csv").read_text().splitlines()) == 1 + 36 * 20
+        (tmp_path / "top.csv").unlink()
+    assert "with the tally:" in full.run("deckg-demo --terminal --devices 4", tmp_path)
