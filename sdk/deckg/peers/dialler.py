@@ -1,5 +1,6 @@
 """Make calls over TLS."""
 
+import io
 import os
 import ssl
 from typing import Any, Self, TypeVar, cast
@@ -92,7 +93,10 @@ class Dialler:
                     raise ProtocolError(
                         f"{address} sent a reply that is not within {call.reply_limit:,} bytes"
                     )
-                return from_body(await response.read(), call.reply)
+                body = io.BytesIO()  # `response.read` would hold a pack twice
+                async for chunk in response.content.iter_any():
+                    body.write(chunk)
+                return from_body(body.getvalue(), call.reply)
         except (aiohttp.ClientError, OSError) as error:
             raise NetworkError(f"cannot reach {address}: {_cause(error)}") from error
 

@@ -6,9 +6,10 @@ import os
 import socket
 import ssl
 import time
+from asyncio.sslproto import SSLProtocol
 from collections import Counter, OrderedDict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,8 @@ BURST = 2000  # what one caller may spend at once, in the units of `Call.cost`
 RATE = 50  # and then each second
 HANDSHAKE_SECONDS = 10
 GRACE_SECONDS = 30  # a full listener drops its oldest connection after this long
+SHARE = 16  # connections that one address may keep in a full listener
+LARGE_BYTES, LARGE_AT_ONCE = 4096, 4  # requests over that size, from one device
 
 _CALLERS_REMEMBERED = 65_536
 _CHUNK = 64 << 10
@@ -88,6 +91,53 @@ class RateLimit:
         return True
 
 
+class Room:
+    """The open connections. One address may fill the room, but gives way as soon as another comes."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._opened: dict[socket.socket, tuple[str, float]] = {}  # from where and when, the oldest first
+
+    async def takes(self, connection: socket.socket, host: str) -> bool:
+        """Waits for a place, unless `host` has its share already."""
+        while self._is_full():
+            await asyncio.sleep(0)  # a flood must not starve the calls in progress
+            held = Counter(host for host, _ in self._opened.values())
+            [(greediest, most)] = held.most_common(1)
+            oldest, (_, since) = next(iter(self._opened.items()))
+            if most > SHARE > held[host]:
+                self._drop(next(one for one, (origin, _) in self._opened.items() if origin == greediest))
+            elif time.monotonic() - since > GRACE_SECONDS:
+                self._drop(oldest)
+            elif held[host] >= SHARE:
+                return False
+            else:
+                await asyncio.sleep(0.05)
+        self._opened[connection] = host, time.monotonic()
+        return True
+
+    def clear(self) -> None:
+        for connection in list(self._opened):
+            self._drop(connection)
+
+    def _is_full(self) -> bool:
+        if len(self._opened) >= self._size:
+            self._opened = {one: origin for one, origin in self._opened.items() if one.fileno() >= 0}
+        return len(self._opened) >= self._size
+
+    def _drop(self, connection: socket.socket) -> None:
+        """Its transport notices, and closes it."""
+        del self._opened[connection]
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
+
+
+class _Tls(SSLProtocol):
+    """What `ssl=` would put on a connection, but that gives even a silent one a buffer of 256 KiB."""
+
+    max_size = 17 << 10  # one record
+
+
 class Listener:
     """`admit` turns a certificate that TLS has checked into an identity, or raises ProtocolError."""
 
@@ -96,9 +146,8 @@ class Listener:
     ) -> None:
         self.context = context  # may be replaced while listening
         self.answered: Counter[tuple[str, int]] = Counter()  # by call and HTTP status
-        self._admit, self._most = admit, connections
-        self._rates = RateLimit()
-        self._opened: dict[socket.socket, float] = {}
+        self._admit, self._room, self._rates = admit, Room(connections), RateLimit()
+        self._large: Counter[str] = Counter()  # requests in progress, by caller
         self._door = AsyncExitStack()
 
     @asynccontextmanager
@@ -107,12 +156,17 @@ class Listener:
     ) -> AsyncIterator[Address]:
         app = web.Application()
         app.add_routes([*pages, *(web.post(r.call.path, partial(self._serve, r)) for r in routes)])
+        app.on_response_prepare.append(_hang_up_after)
         runner = web.AppRunner(
             app,
             access_log=None,
             logger=_SILENT,
             auto_decompress=False,
-            keepalive_timeout=5,
+            # What a connection can make us hold before it has shown who it is.
+            max_line_size=2048,
+            max_field_size=2048,
+            max_headers=32,
+            read_bufsize=_CHUNK // 4,
             shutdown_timeout=0.5,
         )
         await runner.setup()
@@ -123,8 +177,7 @@ class Listener:
         finally:
             await self._door.aclose()
             await runner.cleanup()
-            for connection in self._opened:
-                _hang_up(connection)
+            self._room.clear()
             await asyncio.sleep(0.01)  # for their transports to notice
 
     async def bind(self, host: str, port: int) -> Address:
@@ -141,36 +194,32 @@ class Listener:
         return Address(host, door.getsockname()[1])
 
     async def _accept(self, door: socket.socket) -> None:
-        """asyncio's own server accepts without limit, and every TLS connection holds a 256 KiB buffer."""
+        """asyncio's own server accepts without limit."""
         loop = asyncio.get_running_loop()
+
+        def secured() -> _Tls:
+            waiter: Any = None  # nobody waits for the handshake
+            return _Tls(
+                loop, self._http(), self.context, waiter, True, ssl_handshake_timeout=HANDSHAKE_SECONDS
+            )
 
         async def shake_hands(connection: socket.socket) -> None:
             with suppress(OSError):
-                await loop.connect_accepted_socket(
-                    self._http, connection, ssl=self.context, ssl_handshake_timeout=HANDSHAKE_SECONDS
-                )
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                await loop.connect_accepted_socket(secured, connection)
 
         async with asyncio.TaskGroup() as handshakes:
             while True:
-                while self._is_full():  # noqa: ASYNC110
-                    await asyncio.sleep(0.05)
                 try:
-                    connection, _ = await loop.sock_accept(door)
-                    self._opened[connection] = time.monotonic()
-                    handshakes.create_task(shake_hands(connection))
-                    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    connection, (host, _) = await loop.sock_accept(door)
                 except OSError:  # out of descriptors, or the caller has gone
                     await asyncio.sleep(0.05)
-
-    def _is_full(self) -> bool:
-        if len(self._opened) >= self._most:
-            self._opened = {c: since for c, since in self._opened.items() if c.fileno() >= 0}
-        if len(self._opened) < self._most:
-            return False
-        oldest, since = next(iter(self._opened.items()))
-        if time.monotonic() - since > GRACE_SECONDS:
-            _hang_up(oldest)
-        return True
+                    continue
+                with ExitStack() as unwanted:
+                    unwanted.enter_context(connection)
+                    if await self._room.takes(connection, host):
+                        unwanted.pop_all()
+                        handshakes.create_task(shake_hands(connection))
 
     async def _serve(self, route: AnyRoute, request: web.Request) -> web.StreamResponse:
         try:
@@ -192,7 +241,7 @@ class Listener:
             return web.FileResponse(reply, _CHUNK)
         if len(reply) <= _CHUNK:
             return web.Response(body=reply, status=status)
-        response = web.StreamResponse(headers={"Content-Length": str(len(reply))})
+        response = web.StreamResponse(status=status, headers={"Content-Length": str(len(reply))})
         await response.prepare(request)
         for start in range(0, len(reply), _CHUNK):  # or each slow reader would hold a copy of the pack
             await response.write(reply[start : start + _CHUNK])
@@ -209,10 +258,23 @@ class Listener:
             raise RefusedError("too many requests; try again in a minute", 429)
         if request.content_length is None or request.content_length > limit:
             raise RefusedError(f"a request must state its length, at most {limit:,} bytes", 413)
-        async with asyncio.timeout(call.seconds):
-            body = await request.content.read()
-        reply = await answer(from_body(body, call.request))  # type: ignore[call-arg]
+        with self._holding(who, request.content_length):
+            async with asyncio.timeout(call.seconds):
+                body = await request.content.read()
+            reply = await answer(from_body(body, call.request))  # type: ignore[call-arg]
         return reply if isinstance(reply, Path) else to_body(reply)
+
+    @contextmanager
+    def _holding(self, who: str, length: int) -> Iterator[None]:
+        """The rate limit alone would let one device make us hold a hundred revocation lists."""
+        claim = Counter([who] if length > LARGE_BYTES else [])
+        if claim and self._large[who] >= LARGE_AT_ONCE:
+            raise RefusedError("too many large requests at once", 429)
+        self._large += claim
+        try:
+            yield
+        finally:
+            self._large -= claim
 
     async def _caller(self, request: web.Request) -> Caller:
         connection = request.get_extra_info("ssl_object")
@@ -225,6 +287,5 @@ class Listener:
         return Caller(device.name, device.key, device.certificate, request.remote or "")
 
 
-def _hang_up(connection: socket.socket) -> None:
-    with suppress(OSError):
-        connection.shutdown(socket.SHUT_RDWR)
+async def _hang_up_after(request: web.Request, response: web.StreamResponse) -> None:
+    response.force_close()
