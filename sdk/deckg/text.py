@@ -3,21 +3,30 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from typing import Literal
 
 # Accents of the Latin, Greek and Cyrillic scripts. Other scripts' marks are letters in their own right.
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not decompose, though people type them without the stroke.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u2010-\u2027]+")
+_PIECE = 500  # characters
 _CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f-\x9f\ufeff\ud800-\udfff]")
+
+
+def normalised(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """A long text goes in pieces, because Python takes quadratic time to sort a pile of accents."""
+    if len(text) <= _PIECE:
+        return unicodedata.normalize(form, text)
+    return "".join(unicodedata.normalize(form, text[at : at + _PIECE]) for at in range(0, len(text), _PIECE))
 
 
 def fold(text: str) -> str:
     """`text` with case and accents folded, so that "CAFÉ" equals "cafe"."""
     if text.isascii():
         return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+    bare = _ACCENTS.sub("", normalised("NFKD", text).casefold())
+    return normalised("NFC", bare).translate(_PLAIN)
 
 
 def words(text: str) -> list[str]:
@@ -29,7 +38,7 @@ def tidy(text: str) -> str:
     """`text` on one line, with composed accents and nothing that a terminal would obey."""
     if not text.isprintable():
         text = " ".join(_CONTROLS.sub(" ", text).split())
-    return unicodedata.normalize("NFC", text.strip())
+    return normalised("NFC", text.strip())
 
 
 def stems(text: str) -> list[str]:

@@ -25,3 +25,9 @@ def test_words_split_at_punctuation_but_not_at_apostrophes():
 @given(st.text())
 def test_tidy_text_is_one_line_without_escapes(text):
     assert not set(tidy(text)) & set("\n\r\0\x1b\x9b\u2028")
+
+
+def test_a_pile_of_accents_is_not_sorted_whole():
+    """Sorting this one would take hours."""
+    pile = "a" + "\u0301" * 1_000_000 + "\u0316" * 1_000_000
+    assert fold(tidy(pile)) == "a"

@@ -39,8 +39,9 @@ def recognise(headings: Iterable[str], names: Names) -> dict[str, int]:
     """Where each column stands among `headings`. A unit in brackets, as in "Latitude (°)", is ignored."""
     found: dict[str, int] = {}
     for position, heading in enumerate(headings):
-        found.setdefault(key(_UNIT.sub("", heading)), position)
-        found.setdefault(key(heading), position)
+        if heading:
+            found.setdefault(key(_UNIT.sub("", heading)), position)
+            found.setdefault(key(heading), position)
     columns: dict[str, int] = {}
     for column, others in names.items():
         for name in map(key, (column, *others)):

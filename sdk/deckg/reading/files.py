@@ -10,6 +10,28 @@ from typing import TextIO
 
 from deckg.errors import InputError
 
+MAX_INFLATION = 200  # of a gzipped file beyond its first 16 MiB; real ones stay under 50
+
+
+class _Gzip(gzip.GzipFile):
+    """Text is read through `read1`, and bytes through `read`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._room = path, (16 << 20) + MAX_INFLATION * path.stat().st_size
+        super().__init__(path)
+
+    def read(self, size: int | None = -1) -> bytes:
+        return self._counted(super().read(size))
+
+    def read1(self, size: int = -1) -> bytes:
+        return self._counted(super().read1(size))
+
+    def _counted(self, data: bytes) -> bytes:
+        self._room -= len(data)
+        if self._room < 0:
+            raise InputError(f"{self._path} unpacks to over {MAX_INFLATION} times its size; unpack it first")
+        return data
+
 
 def extension(path: Path) -> str:
     """The lower-case extension that names the format: ".csv" for "Places.CSV.gz"."""
@@ -20,7 +42,7 @@ def extension(path: Path) -> str:
 def open_bytes(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
     """Open a file, gzipped if its name says so."""
     try:
-        with gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with _Gzip(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             if not file.peek(1):
                 raise InputError(f"{path} is empty")
             yield file

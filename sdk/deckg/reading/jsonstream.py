@@ -94,6 +94,7 @@ class _Parser:
                     elif listed or key in self._skip:
                         self._pass_over(events, event)
                     else:
+                        self._room -= len(key) // 100
                         record[key] = self._build(events, event, value, 1)
                 if not listed:
                     yield record

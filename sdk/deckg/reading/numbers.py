@@ -2,9 +2,9 @@
 
 import math
 import re
-import unicodedata
 
 from deckg.geography import check_position
+from deckg.text import normalised
 
 MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
@@ -48,7 +48,7 @@ def usable_position(lat: float, lon: float) -> tuple[float, float]:
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text.replace("º", "°")).replace("−", "-").strip()
+    return normalised("NFKC", text.replace("º", "°")).replace("−", "-").strip()
 
 
 def _decimal(text: str) -> float:

@@ -21,7 +21,9 @@ T = TypeVar("T")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50  # lines
 MAX_LINE = 100_000  # characters
-_BATCH = 5_000  # rows
+MAX_ROW = 1_000_000  # characters, over the lines that its quoted cells span
+MAX_COLUMNS = 2_000  # that have a heading
+_BATCH = 300_000  # characters
 
 
 class Table:
@@ -65,7 +67,7 @@ class Table:
     def unread_dates(self) -> list[str]:
         """The headings of unrecognised columns that hold dates, going by the first row."""
         _, row = next(self._rows(), (0, []))
-        unused = self.unused
+        unused = set(self.unused)
         return [
             tidy(name)
             for name, cell in zip(self.header, row, strict=False)
@@ -75,9 +77,12 @@ class Table:
     def batches(self) -> Iterator["Rows"]:
         """The rows under the header, of which there is at least one."""
         rows, empty = self._rows(), True
-        while batch := list(islice(rows, _BATCH)):
+        while batch := list(_next_batch(rows)):
             lines, cells = zip(*batch, strict=True)
-            columns = {name: _tidied([row[at] for row in cells]) for name, at in self._positions.items()}
+            columns = {
+                name: _tidied([row[at] if at < len(row) else "" for row in cells])
+                for name, at in self._positions.items()
+            }
             empty = False
             yield Rows(self, list(lines), columns)
         if empty:
@@ -128,7 +133,9 @@ class Table:
         for start, line in enumerate(top, 1):
             for separator in SEPARATORS:
                 header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                keys = [key(heading) for heading in header]
+                if len(header) - header.count("") > MAX_COLUMNS:
+                    raise InputError(f"{self.path}, line {start}: over the limit of {MAX_COLUMNS:,} columns")
+                keys = [heading and key(heading) for heading in header] if chosen else []
                 picked = {
                     column: keys.index(key(name))
                     for column, name in chosen.items()
@@ -155,24 +162,29 @@ class Table:
         return best
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        lines = islice(self._lines(), self._start, None)
-        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
-        width, line = len(self.header), self._start
+        width, line, length = len(self.header), self._start, 0
+
+        def lines() -> Iterator[str]:
+            nonlocal length
+            for text in islice(self._lines(), self._start, None):
+                if (length := length + len(text)) > MAX_ROW:
+                    raise InputError(f"{self.path}, line {line + 1}: a row of over {MAX_ROW:,} characters")
+                yield text
+
+        reader = csv.reader(lines(), delimiter=self._separator, skipinitialspace=True, strict=True)
         # A last row that starts with "Total" is a spreadsheet's sum. Under names, it is a petrol station.
         totals = () if self._positions.get("name") == 0 else ("Total", "TOTAL", "Total:", "Grand Total")
         total = None
         try:
             for row in reader:
-                line = self._start + reader.line_num
+                line, length = self._start + reader.line_num, 0
                 if not "".join(row).strip() or row == self.header or row[0] == "```":
                     continue
-                if len(row) != width:
-                    if "".join(row[width:]).strip():
-                        raise InputError(
-                            f"{self.path}, line {line}: {len(row)} cells under {width} headings;"
-                            f" put quotes around values that contain {self._separator!r}"
-                        )
-                    row += [""] * (width - len(row))
+                if len(row) > width and "".join(row[width:]).strip():
+                    raise InputError(
+                        f"{self.path}, line {line}: {len(row)} cells under {width} headings;"
+                        f" put quotes around values that contain {self._separator!r}"
+                    )
                 if total:
                     yield total
                     total = None
@@ -258,6 +270,14 @@ class Rows:
             return when.astimezone(zone_of(zone)) if when.tzinfo else when.replace(tzinfo=zone_of(zone))
 
         return self.parsed(column, parse, self.time_texts(), self.texts("zone"))
+
+
+def _next_batch(rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
+    room = _BATCH
+    for numbered in rows:
+        yield numbered
+        if (room := room - len(",".join(numbered[1])) - 16) < 0:
+            return
 
 
 def _tidied(cells: list[str]) -> list[str]:

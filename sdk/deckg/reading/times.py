@@ -112,7 +112,7 @@ def _spelled(text: str, day_first: Callable[[], bool | None]) -> datetime:
         )
     try:
         return _in_words(_UTC_BEFORE_OFFSET.sub("", text))
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         raise refusal from None
 
 

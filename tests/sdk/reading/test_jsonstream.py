@@ -35,6 +35,7 @@ def test_records_in_an_array_under_a_key_or_a_line_each(tmp_path_factory, items)
         ("[" * 100_000, "levels deep"),
         ('{"bulk": ' + "[" * 100_000, "levels deep"),
         (json.dumps([{"a": [0] * 2_000}]), "1,000 values"),
+        (json.dumps({"k" * 200_000: 0}), "1,000 values"),
         ('["' + "x" * 5_000_000, "4,000,000 characters"),
     ],
     ids=lambda value: value[:20],

@@ -1,5 +1,6 @@
 import csv
 import gzip
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -56,6 +57,23 @@ def test_gzip(read):
     assert len(read(packed, "table.CSV.GZ")) == 2
     with pytest.raises(InputError, match="not a whole gzip"):
         read(packed[:-12], "table.csv.gz")
+    with pytest.raises(InputError, match="200 times its size"):
+        read(gzip.compress(b"place_id,note\n" + (b"a," + b"x" * 90_000 + b"\n") * 300), "table.csv.gz")
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["place_id" + "," * 16_000 + "\n" + "a\n" * 1000, "place_id,note\n" + f"a,{'x' * 20_000}\n" * 1000],
+    ids=["a wide header", "long rows"],
+)
+def test_columns_that_are_not_read_are_not_held(read, content):
+    content = content.encode()
+    tracemalloc.start()
+    try:
+        assert len(read(content)) == 1000
+        assert tracemalloc.get_traced_memory()[1] < 10 << 20
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize(
@@ -72,6 +90,8 @@ def test_gzip(read):
         ("place_id,lat\n1,60\n", "both a lat and a lon"),
         (CLEAN.encode("cp1252"), "save it as UTF-8"),
         ("place_id\n" + "x" * 200_000, "line 2: over 100,000 characters"),
+        ("place_id" + ",a" * 3_000, "limit of 2,000 columns"),
+        ("place_id\n" + ('"\n",' + "a," * 40_000) * 20, "line 2: a row of over 1,000,000 characters"),
         ("place_id\n" + "\n" * 30_000, "limit of 20,000 lines"),
     ],
     ids=lambda value: value[:30],

@@ -68,7 +68,16 @@ def test_spellings_of_an_instant(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["12:30", "June 2024", "2024-02-30", "2024-06-15 12:00 CST", "17", "1900-01-01"]
+    "text",
+    [
+        "12:30",
+        "June 2024",
+        "2024-02-30",
+        "2024-06-15 12:00 CST",
+        "17",
+        "1900-01-01",
+        "14." + "4" * 40 + ".3.3Z",
+    ],
 )
 def test_partial_and_impossible_times_are_refused(text):
     with pytest.raises(ValueError, match="is not"):

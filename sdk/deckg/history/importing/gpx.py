@@ -19,11 +19,11 @@ _FIELD_LENGTH = 1_000  # characters that are kept
 
 def read_gpx(path: Path) -> Iterator[Visit]:
     waypoints = _Waypoints()
-    parser = expat.ParserCreate(namespace_separator=" ")
+    parser = expat.ParserCreate()  # with namespaces, each tag would repeat a URI of any length
     parser.StartElementHandler = waypoints.start
     parser.CharacterDataHandler = waypoints.text
     parser.EndElementHandler = waypoints.end
-    parser.EntityDeclHandler = _refuse_entity
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = _refuse_declaration
     with open_bytes(path) as file:
         try:
             while chunk := file.read(1 << 16):
@@ -47,7 +47,7 @@ class _Waypoints:
         self._fields: dict[str, str] = {}
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self._open.append(tag.rpartition(" ")[2].lower())
+        self._open.append(tag.rpartition(":")[2].lower())
         if len(self._open) > MAX_DEPTH:
             raise ValueError(f"nested more than the limit of {MAX_DEPTH} levels deep")
         if self._open[1:] == ["wpt"]:
@@ -72,5 +72,5 @@ class _Waypoints:
         )
 
 
-def _refuse_entity(*_: object) -> None:
-    raise ValueError("it declares XML entities, which GPX has no use for")
+def _refuse_declaration(*_: object) -> None:
+    raise ValueError("it declares XML entities or attributes, which GPX has no use for")

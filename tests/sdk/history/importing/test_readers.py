@@ -120,6 +120,7 @@ def test_a_visit_without_a_time_is_kept_once(device, write):
         ("a.json", json.dumps([ANDROID, ANDROID | {"startTime": "soon"}]), "entry 2: 'soon' is not a date"),
         ("a.gpx", "<gpx><wpt", "not valid GPX"),
         ("a.gpx", '<!DOCTYPE gpx [<!ENTITY a "b">]><gpx>&a;</gpx>', "entities"),
+        ("a.gpx", '<!DOCTYPE gpx [<!ATTLIST a b CDATA "c">]><gpx/>', "attributes"),
         ("a.gpx", "<a>" * 100, "levels deep"),
         ("a.gpx", '<gpx>\n<wpt lat="north" lon="1"/></gpx>', "line 2: 'north' is not a number"),
         ("a.csv", f"lat,lon\n{LON},{LAT}\n", "swapped"),
