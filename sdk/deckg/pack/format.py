@@ -18,6 +18,7 @@ FORMAT = 1
 MAGIC = b"DECKG PACK\n"
 MAX_PACK_BYTES = 256 << 20  # about five million places
 MAX_UNPACKED_BYTES = 1 << 30
+MAX_INFLATION = 64  # a real city's is 2 to 3
 EMBEDDING_SCALE = 1 / 127  # embeddings are unit vectors, so one scale serves them all
 
 
@@ -92,18 +93,39 @@ class Envelope(msgspec.Struct, frozen=True):
     body: memoryview
 
     def open(self) -> Pack:
-        inflater = zlib.decompressobj()
+        inflater, room = zlib.decompressobj(), _room(self.body)
         try:
-            contents = inflater.decompress(self.body, MAX_UNPACKED_BYTES)
+            contents = inflater.decompress(self.body, room)
             if not inflater.eof:
-                raise PackError(f"the pack is cut short or unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB")
-            return wire.decode(contents, Pack)
-        except (zlib.error, ProtocolError) as error:
+                raise PackError(f"the pack is cut short or unpacks to over {room >> 20} MiB")
+            pack = wire.decode(contents, Pack)
+            _check(pack, self.version)
+        except (zlib.error, ProtocolError, ValueError) as error:
             raise PackError(f"the pack is damaged: {error}") from error
+        except MemoryError as error:
+            raise PackError("the pack unpacks to more than there is memory for") from error
+        return pack
+
+
+def _room(body: memoryview) -> int:
+    return min((4 << 20) + MAX_INFLATION * len(body), MAX_UNPACKED_BYTES)
+
+
+def _check(pack: Pack, version: int) -> None:
+    """What is too slow to check each time that a pack comes out of a device's cache."""
+    catalogue = pack.catalogue
+    if pack.version != version:
+        raise ValueError("it states two versions")
+    if (np.abs(catalogue.lat) > 90).any() or (np.abs(catalogue.lon) > 180).any():
+        raise ValueError("a position is not on Earth")
+    for texts in (catalogue.ids, catalogue.names, catalogue.opening_hours, catalogue.attributes):
+        str(texts.data, "utf-8")
 
 
 def seal(pack: Pack, key: Ed25519PrivateKey) -> bytes:
-    body = memoryview(zlib.compress(wire.encode(pack)))
+    body = memoryview(zlib.compress(contents := wire.encode(pack)))
+    if len(contents) >= _room(body):  # so repetitive that devices would take it for a bomb
+        body = memoryview(zlib.compress(contents, level=0))
     signature = wire.sign(key, "pack", _digest(pack.version, body))
     return MAGIC + wire.encode(
         Envelope(FORMAT, pack.version, key.public_key().public_bytes_raw(), signature, body)

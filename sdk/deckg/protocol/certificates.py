@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.serialization import Encoding
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID, SignatureAlgorithmOID
 
 from deckg.errors import ProtocolError
 
@@ -22,7 +22,7 @@ PEER_NAME = "peer.deckg.invalid"
 
 _AUTHORITY = "DecKG"
 _CONSONANTS, _VOWELS = "bdfghjklmnprstvz", "aiou"
-_UNREADABLE = (ValueError, TypeError, UnsupportedAlgorithm, x509.InvalidVersion)
+_UNREADABLE = (ValueError, TypeError, LookupError, UnsupportedAlgorithm, x509.InvalidVersion)
 
 
 @dataclass(frozen=True)
@@ -65,28 +65,36 @@ def fleet_key(city: Ed25519PrivateKey) -> Ed25519PrivateKey:
     return Ed25519PrivateKey.from_private_bytes(derive(city.private_bytes_raw()))
 
 
-def public_key(certificate: bytes) -> bytes:
-    try:
-        key = x509.load_der_x509_certificate(certificate).public_key()
-    except _UNREADABLE as error:
-        raise ProtocolError("the certificate is malformed") from error
-    if not isinstance(key, Ed25519PublicKey):
-        raise ProtocolError("the certificate has no Ed25519 key")
-    return key.public_bytes_raw()
+def public_key(root: bytes) -> bytes:
+    """The key of a root certificate. A link names only the key, so the rest must bear its signature."""
+    return _read(root, None)[1]
 
 
 def identify(certificate: bytes, city_key: bytes) -> Identity:
     """The device that the city issued `certificate` to. Whether it is revoked is a separate question."""
-    key = public_key(certificate)
-    parsed = x509.load_der_x509_certificate(certificate)
-    try:
-        Ed25519PublicKey.from_public_bytes(city_key).verify(parsed.signature, parsed.tbs_certificate_bytes)
-    except InvalidSignature as error:
-        raise ProtocolError("the certificate was not issued by this city") from error
-    name = str(parsed.subject.get_attributes_for_oid(NameOID.COMMON_NAME)[0].value)
+    name, key = _read(certificate, city_key)
     if name in (_AUTHORITY, SERVER_NAME):
         raise ProtocolError("the certificate is not a device's")
     return Identity(name, key, certificate)
+
+
+def _read(certificate: bytes, issuer: bytes | None) -> tuple[str, bytes]:
+    """The name and key in a certificate that `issuer` signed, or else its own key."""
+    try:
+        parsed = x509.load_der_x509_certificate(certificate)
+        if not isinstance(key := parsed.public_key(), Ed25519PublicKey):
+            raise ProtocolError("the certificate has no Ed25519 key")
+        if parsed.signature_algorithm_oid != SignatureAlgorithmOID.ED25519:
+            raise InvalidSignature
+        signer = key if issuer is None else Ed25519PublicKey.from_public_bytes(issuer)
+        signer.verify(parsed.signature, parsed.tbs_certificate_bytes)
+        return str(
+            parsed.subject.get_attributes_for_oid(NameOID.COMMON_NAME)[0].value
+        ), key.public_bytes_raw()
+    except InvalidSignature as error:
+        raise ProtocolError("the certificate was not issued by this city") from error
+    except _UNREADABLE as error:
+        raise ProtocolError("the certificate is malformed") from error
 
 
 def _issue(

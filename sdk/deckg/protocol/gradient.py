@@ -28,3 +28,5 @@ class Gradient:
         expect("direction", self.direction, np.float32, None)
         if len(self.keys) > MAX_ROWS:
             raise ValueError(f"a gradient has at most {MAX_ROWS:,} rows")
+        if len(np.unique(self.keys)) < len(self.keys):  # repeats would add up past the bound on one row
+            raise ValueError("a gradient names an entity twice")

@@ -1,10 +1,10 @@
 """The devices that the operator has shut out. The list is signed, so anyone may pass it on."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Annotated, Self
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from deckg.protocol import wire
 
@@ -18,7 +18,7 @@ class Revocations(Struct, frozen=True):
     """Version 0 is the empty list that everyone starts with."""
 
     version: int = 0
-    names: tuple[str, ...] = ()
+    names: Annotated[tuple[str, ...], Meta(max_length=MAX_REVOKED)] = ()
     signature: bytes = b""
 
     @classmethod

@@ -85,3 +85,11 @@ def test_pairing_needs_the_same_code_and_the_same_certificates(code, seen_asker,
 def test_a_malformed_pairing_message_is_refused(message):
     with pytest.raises(ProtocolError):
         Handshake("123456", b"A", b"B", asking=False).finish(message)
+
+
+def test_a_root_with_the_citys_key_must_bear_its_signature():
+    """Or whoever answers a first contact could hand out one that expires."""
+    root = certificates.authority(CITY)
+    assert certificates.public_key(root) == CITY_KEY
+    with pytest.raises(ProtocolError, match="not issued"):
+        certificates.public_key(root.replace(b"99991231", b"20501231"))
