@@ -4,6 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import astuple
 from pathlib import Path
 
 from deckg.cache import kept
@@ -13,6 +14,7 @@ from deckg.learning.engine import Engine
 from deckg.learning.layout import Layout
 from deckg.pack.format import MAX_PACK_BYTES, Pack, unseal
 from deckg.privacy.ledger import Ledger
+from deckg.runtime import Session
 from deckg.store import Cached, Store
 
 FORMAT = 1
@@ -68,7 +70,8 @@ class Home:
         from deckg.history.importing.sources import match_sources
 
         envelope = unseal(data)
-        with self.store.transaction():  # one installer at a time
+        # The store goes first: were the file replaced and the commit lost, what was sensitive would be sent.
+        with self.store.transaction():
             if self.city_key not in (None, envelope.signer):
                 raise PackError("the pack is signed by another city's key; use another --home for that city")
             if envelope.version < (installed := self.store.get("pack_version", int) or 0):
@@ -76,11 +79,16 @@ class Home:
                     f"the pack is version {envelope.version}, older than the installed {installed}"
                 )
             pack = envelope.open()
+            for model in astuple(pack.models):  # a pack that cannot be run must not replace one that can
+                Session(model)
             with suppress(NotReadyError, PackError):  # a first pack, or one that replaces a damaged file
                 self.ledger.keep_sensitive(self.pack(), pack)
             match_sources(self.store, pack.catalogue)
             self.store.set("city_key", envelope.signer)
             self.store.set("pack_version", envelope.version)
+        with self.store.transaction():  # one installer at a time
+            if self.store.get("pack_version", int) != envelope.version:
+                raise PackError("another process has installed a newer pack meanwhile")
             write_atomically(self.pack_path, data)
             stamp = self._pack_stamp()
         with self._loading:

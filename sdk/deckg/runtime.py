@@ -22,8 +22,10 @@ class Session:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.enable_cpu_mem_arena = False  # an arena never returns memory
         options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        try:  # the fallback only prints the error to stdout, and tries the same again
+            self._session = onnxruntime.InferenceSession(
+                model, options, ["CPUExecutionProvider"], enable_fallback=0
+            )
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise PackError(f"an ONNX model cannot be loaded: {error}") from error
 
