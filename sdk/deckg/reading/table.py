@@ -23,7 +23,6 @@ HEADER_WITHIN = 50  # lines
 MAX_LINE = 100_000  # characters
 MAX_ROW = 1_000_000  # characters, over the lines that its quoted cells span
 MAX_COLUMNS = 2_000  # that have a heading
-_BATCH = 300_000  # characters
 
 
 class Table:
@@ -74,10 +73,10 @@ class Table:
             if tidy(name) in unused and is_date(cell.strip())
         ]
 
-    def batches(self) -> Iterator["Rows"]:
-        """The rows under the header, of which there is at least one."""
+    def batches(self, size: int = 300_000) -> Iterator["Rows"]:
+        """The rows under the header, of which there is at least one, about `size` characters at a time."""
         rows, empty = self._rows(), True
-        while batch := list(_next_batch(rows)):
+        while batch := list(_next_batch(rows, size)):
             lines, cells = zip(*batch, strict=True)
             columns = {
                 name: _tidied([row[at] if at < len(row) else "" for row in cells])
@@ -91,7 +90,8 @@ class Table:
     def read(self) -> "Rows":
         """All rows at once."""
         whole = Rows(self, [], {column: [] for column in self._positions})
-        for batch in self.batches():
+        # Larger batches would set off the garbage collector, which walks all the rows read so far.
+        for batch in self.batches(10_000):
             whole.lines.extend(batch.lines)
             for column, cells in batch.columns.items():
                 whole.columns[column].extend(cells)
@@ -272,8 +272,7 @@ class Rows:
         return self.parsed(column, parse, self.time_texts(), self.texts("zone"))
 
 
-def _next_batch(rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
-    room = _BATCH
+def _next_batch(rows: Iterator[tuple[int, list[str]]], room: int) -> Iterator[tuple[int, list[str]]]:
     for numbered in rows:
         yield numbered
         if (room := room - len(",".join(numbered[1])) - 16) < 0:
