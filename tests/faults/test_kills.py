@@ -1,0 +1,69 @@
+import dataclasses
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from deckg import Device
+from deckg.errors import StoreError
+from deckg.pack.format import seal
+from deckg.peers import membership
+from tests.circles import ordinary_places
+from tests.faults import kill_fsyncs, kills
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the kills come from a timer of Linux's")
+def test_work_that_is_killed_keeps_every_promise(city, tmp_path):
+    kills.run(city, tmp_path, "kill", dict.fromkeys(kills.WORK, 3) | {"Member": 1, "Collector": 1})
+
+
+@pytest.mark.skipif(
+    not shutil.which("strace")
+    or subprocess.run([*kill_fsyncs.STRACE, "true"], capture_output=True).returncode,
+    reason="strace is missing, or may not trace here",
+)
+def test_every_promise_follows_its_fsyncs(city, tmp_path):
+    root, trace = tmp_path / "devices", tmp_path / "trace"
+    root.mkdir()
+    command = [
+        *kill_fsyncs.STRACE,
+        "-o",
+        trace,
+        sys.executable,
+        "-m",
+        kill_fsyncs.__name__,
+        city.folder,
+        root,
+    ]
+    subprocess.run(command, cwd=kills.ROOT, check=True, stdout=subprocess.DEVNULL)
+
+    promises = kill_fsyncs.unsynced(trace.read_text(), root)
+    assert {"check_in", "the call sync", "a rename", "a collector's turn at UNMASK"} <= dict(promises).keys()
+    assert [promise for promise in promises if promise[1]] == []
+    without_syncs = kill_fsyncs.unsynced(trace.read_text().replace("sync(", "idle("), root)
+    assert f"{root}/0/home/device.db-wal" in dict(without_syncs)["check_in"]
+
+
+@pytest.mark.parametrize("file_is_replaced", [False, True])
+def test_an_upgrade_that_is_cut_short_draws_out_nothing(device, city, pack, monkeypatch, file_is_replaced):
+    place = ordinary_places(pack)[0]
+    marked = np.arange(len(pack.catalogue)) == pack.catalogue.row(place)
+    strict = dataclasses.replace(pack.catalogue, marked_sensitive=marked)
+    device._home.install(seal(dataclasses.replace(pack, catalogue=strict, version=2), city.key()))
+    device.check_in(place)
+
+    def cut_short(path, data):
+        if file_is_replaced:
+            path.write_bytes(data)
+        raise StoreError("cut short")
+
+    monkeypatch.setattr("deckg.home.write_atomically", cut_short)
+    with pytest.raises(StoreError, match="cut short"):
+        device._home.install(seal(dataclasses.replace(pack, version=3), city.key()))
+    with Device(device._home.folder) as revived:
+        assert revived.privacy().waiting == []
+        assert (
+            membership.versions(revived._home).pack == revived.status().pack_version == 2 + file_is_replaced
+        )
