@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from deckg.arrays import Ints
+from deckg.arrays import Floats, Ints, Keys, positions
 from deckg.errors import InputError
 from deckg.pack.catalogue import CATEGORY_SEPARATOR, NOTHING, Catalogue, Edge, entity_keys, place_keys
 from deckg.pack.texts import Texts
@@ -38,77 +38,86 @@ class KnowledgeGraph:
 
 
 def build_graph(places: Places, triples: Triples | None, report: Callable[[str], None]) -> KnowledgeGraph:
-    cells = cells_of(places)
+    keys, cells, count = place_keys(places.ids), cells_of(places), len(places)
+    order = np.argsort(keys)
     paths = {category: _prefixes(category) for category in set(places.categories)}
-    own = [
-        [paths[category][-1] for category in places.categories],
-        [paths[category][:2][-1] for category in places.categories],
-        [paths[category][0] for category in places.categories],
-        [brand and f"brand:{brand}" for brand in places.brands],
-        [
-            (given or cell) and f"segment:{given or cell}"
-            for given, cell in zip(places.segments, cells, strict=True)
-        ],
-    ]
+    own = _own_attributes(places, paths, cells)
     named = {(child, "subcategory_of", parent) for path in paths.values() for parent, child in pairwise(path)}
     if triples:
-        named |= _resolve(
-            triples, set(places.ids), {label for path in paths.values() for label in path}, report
-        )
-
-    labels = set().union(*own, (h for h, _, _ in named), (t for _, _, t in named)) - {""}
-    attributes = sorted(label for label in labels if not label.startswith("place:"))
-    attribute_keys = np.concatenate([np.zeros(1, np.uint64), entity_keys(attributes)])
-    attribute_order = np.argsort(attribute_keys)
-    attributes = np.array(["", *attributes], object)[attribute_order].tolist()
-    keys = place_keys(places.ids)
-    order = np.argsort(keys)
-    ids = [places.ids[i] for i in order]
-
-    count = len(places)
-    entity = {label: i for i, label in enumerate([*(f"place:{place}" for place in ids), *attributes])}
+        named |= _resolve(triples, set(places.ids), set().union(*paths.values()), report)
     relations = sorted({*_OWN_RELATIONS, "borders", "near", *(r for _, r, _ in named)})
     if len(relations) > MAX_RELATIONS:
         raise InputError(
             f"the triples have over {MAX_RELATIONS} relations; are the columns in the right order?"
         )
+
+    labels = set().union(*own, (h for h, _, _ in named), (t for _, _, t in named))
+    entity, attributes, attribute_keys = _number(labels, keys[order])
     relation = {name: i for i, name in enumerate(relations)}
     edges = np.array([[entity[label] for label in column] for column in own], np.int32) - count
     extra = np.array([(entity[h], relation[r], entity[t]) for h, r, t in named], np.int32).reshape(-1, 3).T
 
-    is_segment = np.array([False] * count + [label.startswith("segment:") for label in attributes])
-    between_segments = is_segment[extra[0]] & is_segment[extra[2]]
-    if not between_segments.any():
+    is_segment = np.pad([label.startswith("segment:") for label in attributes], (count, 0))
+    if not is_segment[extra[::2]].all(axis=0).any():
         touching, close = adjacency(cells, edges[Edge.SEGMENT], len(attributes))
-        for name, (heads, tails) in (("borders", touching + count), ("near", close + count)):
-            extra = np.hstack([extra, [heads, np.full_like(heads, relation[name]), tails]])
-        between_segments = is_segment[extra[0]] & is_segment[extra[2]]
-    bordering = np.isin(extra[1], [i for name, i in relation.items() if fold(name) in _BORDERS])
+        for name, pairs in (("borders", touching), ("near", close)):
+            extra = np.hstack([extra, np.insert(pairs + count, 1, relation[name], axis=0)])
+    of_segments = extra[:, is_segment[extra[::2]].all(axis=0)]
+    bordering = np.array([fold(name) in _BORDERS for name in relations])[of_segments[1]]
 
     edges = edges[:, order]
-    appeals = {category: appeal(category) if category else 0.0 for category in paths}
-    draw = np.array([appeals[category] for category in places.categories])
-    prominence = draw + NOTABLE * places.notable * np.maximum(draw, 0)
-    names = [places.names[i] for i in order]
     catalogue = Catalogue(
         keys=keys[order],
-        ids=Texts.of(ids),
-        names=Texts.of(names),
-        search_names=Texts.of(name and " ".join(words(name)) for name in names),
-        opening_hours=Texts.of(places.opening_hours[i] for i in order),
+        ids=_texts(places.ids, order),
+        names=_texts(places.names, order),
+        search_names=_texts([name and " ".join(words(name)) for name in places.names], order),
+        opening_hours=_texts(places.opening_hours, order),
         lat=places.lat[order].astype(np.float32),
         lon=places.lon[order].astype(np.float32),
-        prominence=prominence[order].astype(np.float32),
+        prominence=_prominence(places)[order].astype(np.float32),
         featured=np.log(np.maximum(places.weight[order], 1e-6), dtype=np.float32),
         marked_sensitive=places.sensitive[order],
         edges=np.vstack([edges, _extra_edges(extra, count)]),
-        attribute_keys=attribute_keys[attribute_order],
+        attribute_keys=attribute_keys,
         attributes=Texts.of(attributes),
-        borders=_both_ways(extra[::2, between_segments & bordering] - count),
-        near=_both_ways(extra[::2, between_segments & ~bordering] - count),
+        borders=_both_ways(of_segments[::2, bordering] - count),
+        near=_both_ways(of_segments[::2, ~bordering] - count),
     )
     every = np.hstack([extra, *_own_triples(edges, [relation[name] for name in _OWN_RELATIONS])])
     return KnowledgeGraph(catalogue, relations, _distinct(every[:, every[0] != every[2]]))
+
+
+def _own_attributes(places: Places, paths: dict[str, list[str]], cells: list[str]) -> list[list[str]]:
+    """For each of `_OWN_RELATIONS`, each place's attribute, or ""."""
+    segments = (given or cell for given, cell in zip(places.segments, cells, strict=True))
+    return [
+        [paths[category][-1] for category in places.categories],
+        [paths[category][:2][-1] for category in places.categories],
+        [paths[category][0] for category in places.categories],
+        [brand and f"brand:{brand}" for brand in places.brands],
+        [segment and f"segment:{segment}" for segment in segments],
+    ]
+
+
+def _number(labels: set[str], places: Keys) -> tuple[dict[str, int], list[str], Keys]:
+    """Each label's entity, given the places' sorted keys; and the attributes in their order, with keys."""
+    of_places = [label for label in labels if label.startswith("place:")]
+    attributes = ["", *labels.difference(of_places, [""])]
+    keys = np.concatenate([np.zeros(1, np.uint64), entity_keys(attributes[1:])])  # NOTHING stays first
+    attributes = [attributes[i] for i in np.argsort(keys)]
+    entity = dict(zip(of_places, positions(places, entity_keys(of_places)).tolist(), strict=True))
+    entity |= {label: i for i, label in enumerate(attributes, len(places))}
+    return entity, attributes, np.sort(keys)
+
+
+def _texts(column: list[str], order: Ints) -> Texts:
+    return Texts.of(np.array(column, object)[order])
+
+
+def _prominence(places: Places) -> Floats:
+    appeals = {category: appeal(category) if category else 0.0 for category in set(places.categories)}
+    draw = np.array([appeals[category] for category in places.categories])
+    return np.asarray(draw + NOTABLE * places.notable * np.maximum(draw, 0))
 
 
 def _prefixes(category: str) -> list[str]:
