@@ -33,7 +33,7 @@ with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, PYKEEN_HOME=h
     from pykeen.training import SLCWATrainingLoop, TrainingCallback
     from pykeen.triples import CoreTriplesFactory
 
-CHECKS = 40  # of the peer's MRR, evenly over its time
+CHECKS = 20  # of the peer's MRR, evenly over its time
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,12 @@ def train_peer(
 
     @torch.no_grad()
     def distances(relation: int, heads: Ints, tails: Ints) -> Floats:
-        pairs = torch.stack([numbered(heads), torch.full([len(heads)], relation)], dim=1)
-        return -torch.cat([model.score_t(part, tails=numbered(tails)) for part in pairs.split(64)]).numpy()
+        """As its `score_t`, which would project all tails again for every head."""
+        entities = model.entity_representations[0]
+        r = [part(torch.tensor([[relation]])) for part in model.relation_representations]
+        t = entities(numbered(tails))[None]
+        scores = [model.interaction(h[:, None], r, t) for h in entities(numbered(heads)).split(64)]
+        return -torch.cat(scores).numpy()
 
     class Referee(TrainingCallback):
         def pre_batch(self, **_: Any) -> None:

@@ -10,13 +10,19 @@ import secrets
 import shutil
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from benchmarks.three_devices import cpu_seconds, peak_mib, process, wait_for
+from benchmarks.processes import cpu_seconds, peak_mib
+from benchmarks.three_devices import process, wait_for
+from deckg.pack.format import Pack
 from deckg.peers import tls
 from deckg.peers.dialler import Dialler
 from deckg.protocol import calls, certificates, wire
@@ -25,58 +31,102 @@ from deckg_server.city import City
 from deckg_server.graph.neighbours import district_count
 from deckg_server.service import Registry
 
-CALLERS = 32
-SYNCS_EACH = 20
+CALLERS = 64
+CALLS_EACH = 15
 
 
-async def call_often(registry: Registry, requests: list[SyncRequest]) -> None:
-    address, root = registry.address, certificates.authority(registry.key)
-    assert address is not None
+@dataclass(frozen=True)
+class Capacity:
+    per_cpu_second: float
+    per_second: float  # by the clock, with the callers on the same machine
+    news_per_cpu_second: float
+    start_seconds: float
+    peak_mib: float
 
-    async def caller() -> None:
-        key = Ed25519PrivateKey.generate()
-        own = certificates.for_device(
-            registry.key, key.public_key().public_bytes_raw(), certificates.random_name()
+    def __str__(self) -> str:
+        return (
+            f"{self.per_cpu_second:.0f} syncs a CPU second, {self.per_second:.0f} by the clock; "
+            f"{self.news_per_cpu_second:.0f} calls for news; {self.start_seconds:.1f} s to start; "
+            f"{self.peak_mib:.0f} MiB"
         )
-        context = tls.for_server(root, (key, own))
-        for _ in range(SYNCS_EACH):
-            sync = calls.TaggedSync(secrets.token_bytes(16), secrets.choice(requests))
-            await dialler.call(address, context, certificates.SERVER_NAME, calls.SYNC, sync)
+
+
+def measure_syncs(city: Path, devices: int, history: int = 1) -> Capacity:
+    """With `devices` that have each synced `history` times before."""
+    with enrolled(city, devices, history) as registry:
+        return measure_server(registry)
+
+
+@contextmanager
+def enrolled(city: Path, devices: int, history: int) -> Iterator[Registry]:
+    """A copy of the city, with devices named 1, 2 and so on. Only their last sync is for the current pack."""
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = City(shutil.copytree(city, Path(scratch, "city"), ignore=shutil.ignore_patterns("*.db*")))
+        pack, numbers = copy.load().pack, range(1, devices + 1)
+        with Registry(copy) as registry:
+            with registry.store.transaction() as db:
+                rows = ((number, str(number), secrets.token_bytes(32)) for number in numbers)
+                db.executemany("INSERT INTO devices (number, name, key) VALUES (?, ?, ?)", rows)
+            for later in reversed(range(history)):
+                requests = _requests(pack, devices, pack.version - bool(later))
+                with registry.store.transaction() as db:
+                    rows = (
+                        (number, secrets.token_bytes(16), wire.encode(next(requests))) for number in numbers
+                    )
+                    db.executemany("INSERT INTO syncs (device, tag, request) VALUES (?, ?, ?)", rows)
+            registry.store.empty_log()
+            yield registry
+
+
+def measure_server(registry: Registry) -> Capacity:
+    pack = registry.city.load().pack
+    requests = _requests(pack, registry.size(), pack.version)
+    with process("deckg-server", "serve", registry.city.folder, "--port", 0, "--no-mdns") as server:
+        wait_for(lambda: registry.address)
+        start_seconds = cpu_seconds(server.pid)
+
+        def rates(call: calls.Call[Any, Any], request: Callable[[], object]) -> tuple[float, float]:
+            before, count = cpu_seconds(server.pid), CALLERS * CALLS_EACH
+            seconds = asyncio.run(_call_often(registry, call, request))
+            return count / (cpu_seconds(server.pid) - before), count / seconds
+
+        syncs = rates(calls.SYNC, lambda: calls.TaggedSync(secrets.token_bytes(16), next(requests)))
+        news, _ = rates(calls.NEWS, calls.Empty)
+        return Capacity(*syncs, news, start_seconds, peak_mib(server.pid))
+
+
+def _requests(pack: Pack, devices: int, version: int) -> Iterator[SyncRequest]:
+    rng, bounds = np.random.default_rng(0), pack.districts.bounds(district_count(pack, devices)).tolist()
+    while True:
+        decoys = rng.choice(pack.catalogue.keys, (1000, SLOTS))
+        for at, keys in zip(rng.integers(len(bounds) - 1, size=1000).tolist(), decoys, strict=True):
+            yield SyncRequest.of(version, bounds[at], bounds[at + 1], keys)
+
+
+async def _call_often(registry: Registry, call: calls.Call[Any, Any], request: Callable[[], object]) -> float:
+    """Gives the seconds that it took."""
+    address, root, contexts = registry.address, certificates.authority(registry.key), []
+    assert address is not None
+    for key in (Ed25519PrivateKey.generate() for _ in range(CALLERS)):
+        public, name = key.public_key().public_bytes_raw(), certificates.random_name()
+        contexts.append(tls.for_server(root, (key, certificates.for_device(registry.key, public, name))))
+
+    async def keep_calling(caller: int) -> None:
+        for _ in range(CALLS_EACH):
+            await dialler.call(address, contexts[caller], certificates.SERVER_NAME, call, request())
 
     async with Dialler() as dialler:
-        await asyncio.gather(*(caller() for _ in range(CALLERS)))
+        started = time.monotonic()
+        await asyncio.gather(*map(keep_calling, range(CALLERS)))
+        return time.monotonic() - started
 
 
 @click.command()
 @click.argument("city", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--devices", default=1000, help="How many have joined and synced before.")
-def main(city: Path, devices: int) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = City(shutil.copytree(city, Path(scratch, "city"), ignore=shutil.ignore_patterns("server.db*")))
-        pack, rng = copy.load().pack, np.random.default_rng(0)
-        bounds = pack.districts.bounds(district_count(pack, devices)).tolist()
-        requests = [
-            SyncRequest.of(pack.version, bounds[at], bounds[at + 1], rng.choice(pack.catalogue.keys, SLOTS))
-            for at in rng.integers(len(bounds) - 1, size=devices)
-        ]
-        with Registry(copy) as registry:
-            with registry.store.transaction() as db:
-                for number, request in enumerate(requests, 1):
-                    row = [number, str(number), rng.bytes(32)]
-                    db.execute("INSERT INTO devices (number, name, key) VALUES (?, ?, ?)", row)
-                    row = [number, bytes(16), wire.encode(request)]
-                    db.execute("INSERT INTO syncs (device, tag, request) VALUES (?, ?, ?)", row)
-            with process("deckg-server", "serve", copy.folder, "--port", 0, "--no-mdns") as server:
-                wait_for(lambda: registry.address)
-                starting, started = cpu_seconds(server.pid), time.monotonic()
-                asyncio.run(call_often(registry, requests))
-                count, cpu = CALLERS * SYNCS_EACH, cpu_seconds(server.pid) - starting
-                print(
-                    f"{len(pack.catalogue):,} places, {devices:,} devices: "
-                    f"{count / cpu:.0f} syncs a CPU second, "
-                    f"{count / (time.monotonic() - started):.0f} by the clock; "
-                    f"{starting:.1f} CPU seconds to start; peak {peak_mib(server.pid):.0f} MiB"
-                )
+@click.option("--devices", default=1000, help="How many have joined before.")
+@click.option("--history", default=1, help="How often each has synced; a first year has 14 syncs.")
+def main(city: Path, devices: int, history: int) -> None:
+    print(measure_syncs(city, devices, history))
 
 
 if __name__ == "__main__":

@@ -43,14 +43,11 @@ class Evidence:
         for request in requests:
             rows = positions(pack.catalogue.keys, request.decoy_keys)
             decoys.append(rows[rows >= 0])
-            cells = pack.districts.cells[decoys[-1]]
             if request.pack_version == pack.version:
                 votes.append(tuple(request.vote))
-            elif (
-                cells != NO_CELL
-            ).any():  # each build numbers its cells anew, but decoys lie where the vote did
-                low, high = np.quantile(cells[cells != NO_CELL], [0.25, 0.75]).astype(int)
-                votes.append((low, high + 1))
+            elif cells := sorted(pack.districts.cells[decoys[-1]].tobytes().replace(bytes([NO_CELL]), b"")):
+                # Each build numbers its cells anew, but decoys lie where the vote did.
+                votes.append((cells[len(cells) // 4], cells[3 * len(cells) // 4] + 1))
         return cls(np.array(votes, np.int64).reshape(-1, 2), np.concatenate(decoys))
 
     def position(self) -> float:
@@ -91,7 +88,9 @@ class Neighbourhood:
 
     def neighbours(self, device: int, count: int = NEIGHBOURS) -> Neighbours:
         """The closest by vote, the most alike first among equals; and as many again of the most alike."""
-        unlike = self._squares - 2 * self._profiles @ self._profiles[device] + self._squares[device]  # Eq. 6
+        unlike = (
+            self._squares - self._profiles @ (2 * self._profiles[device]) + self._squares[device]
+        )  # Eq. 6
         apart: Floats = np.abs(self._positions - self._positions[device])
         absent = np.isnan(apart)
         absent[device] = True

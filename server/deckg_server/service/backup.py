@@ -34,9 +34,9 @@ def back_up(city: City, target: Path) -> None:
                 raise StoreError(f"cannot back up {city.folder} to {target}: {error.__cause__}") from error
             pack = city.pack_bytes()
             draft.touch(0o600)
-            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+            with zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:  # decoys hardly compress
                 archive.comment = LABEL
-                archive.writestr(city.pack_path.name, pack, zipfile.ZIP_STORED)
+                archive.writestr(city.pack_path.name, pack)
                 for path in (city.key_path, city.graph_path(unseal(pack).version), snapshot):
                     archive.write(path, path.name)
             flush(draft)

@@ -9,8 +9,10 @@ from deckg.protocol import calls
 from deckg.protocol.calls import Application, Assignment, Empty, Enrolment, News, TaggedSync, Versions
 from deckg.protocol.revocations import Revocations
 from deckg_server.graph.neighbours import district_count
+from deckg_server.service.batching import Batching
 from deckg_server.service.edition import Edition
 from deckg_server.service.hub import Hub
+from deckg_server.service.registry import Registry
 
 RELOAD_SECONDS = 0.5
 SUMMARY_SECONDS = 60
@@ -19,6 +21,9 @@ SUMMARY_SECONDS = 60
 class Desk:
     def __init__(self, hub: Hub) -> None:
         self._hub, self._registry = hub, hub.registry
+        # A connection of their own, so that reading goes on while syncs wait for the disk.
+        self._writer = hub.cleanup.enter_context(Registry(hub.registry.city))
+        self._syncs = Batching(self._record)
 
     def routes(self) -> list[AnyRoute]:
         return [
@@ -57,12 +62,14 @@ class Desk:
         return await asyncio.to_thread(self._registry.merge, offered)
 
     async def _sync(self, caller: Caller, sync: TaggedSync) -> Assignment:
-        def answer() -> Assignment:
-            number = self._registry.number(caller)
-            self._registry.record_sync(number, sync)
-            return self._hub.edition.assign(number)
+        await self._syncs.add((caller, sync))
+        return await asyncio.to_thread(lambda: self._hub.edition.assign(self._registry.number(caller)))
 
-        return await asyncio.to_thread(answer)
+    def _record(self, syncs: list[tuple[Caller, TaggedSync]]) -> None:
+        with self._writer.store.transaction():
+            for caller, sync in syncs:
+                if not self._writer.is_revoked(caller.name):  # while its sync was waiting
+                    self._writer.record_sync(self._writer.number(caller), sync)
 
     async def _reload(self) -> None:
         """A pack that cannot be loaded leaves the last one in force."""

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from deckg.arrays import Ints
-from deckg.errors import PackError
+from deckg.errors import PackError, ProtocolError
 from deckg.pack.format import unseal
 from deckg.protocol.calls import Assignment
 from deckg.protocol.sync import SLOTS
@@ -32,12 +32,13 @@ class Edition:
 
     def assign(self, number: int) -> Assignment:
         """For a device that has synced."""
-        evidence = Evidence.of(self.pack, self._registry.syncs(number))
+        if not (syncs := self._registry.syncs(number)):
+            raise ProtocolError("the operator has revoked this device")
         with self._lock:
             self._catch_up()
             neighbours = self._neighbourhood.neighbours(number)
         names = self._registry.names
-        subgraph = self._cutter.cut(_telling(evidence.decoys))
+        subgraph = self._cutter.cut(_telling(Evidence.of(self.pack, syncs).decoys))
         return Assignment(subgraph, names(neighbours.geographic), names(neighbours.semantic))
 
     def circles(self, numbers: Ints, smallest: int, largest: int) -> list[Ints]:
@@ -48,15 +49,12 @@ class Edition:
 
     def _catch_up(self) -> None:
         registry = self._registry
-        fresh = registry.store.query(
-            "SELECT id, device FROM syncs WHERE id > ? ORDER BY id", [self._seen_sync]
-        )
-        for number in {number for _, number in fresh}:
-            self._neighbourhood.observe(number, Evidence.of(self.pack, registry.syncs(number)))
-        if fresh:
+        if fresh := registry.synced_after(self._seen_sync):
+            for _, number in fresh:
+                self._neighbourhood.observe(number, Evidence.of(self.pack, registry.syncs(number)))
             self._seen_sync = fresh[-1][0]
         if (version := registry.revocations().version) != self._seen_revocations:
-            for (number,) in registry.store.query("SELECT number FROM revoked JOIN devices USING (name)"):
+            for number in registry.revoked_numbers():
                 self._neighbourhood.remove(number)
             self._seen_revocations = version
 

@@ -41,9 +41,14 @@ class Estimate:
 
     def __init__(self, keys: Keys) -> None:
         self._keys = keys
-        self.visitors = np.zeros(len(keys))
-        self._cut_off = np.zeros(len(keys))  # the most that tallies which list only high counts may hide
+        # Two rows: visitors, and the most that tallies which list only high counts may hide.
+        self._unlisted = np.zeros((2, 1))  # of a place that no tally lists
+        self._extra = np.zeros((2, len(keys)))
         self._variance = 0.0
+
+    @property
+    def visitors(self) -> Floats:
+        return np.asarray(self._unlisted[0] + self._extra[0])
 
     def add(self, tally: Counts) -> None:
         """A tally omits low counts. Taking those as zero would let the noise add up, so they get its mean."""
@@ -52,16 +57,16 @@ class Estimate:
         omitted = np.average(values[values < least], weights=chances[values < least])
         rows = positions(self._keys, tally.keys)
         listed = rows[rows >= 0]
-        self.visitors += omitted
-        self.visitors[listed] += tally.counts[rows >= 0] - omitted
-        self._cut_off += least - 1
-        self._cut_off[listed] -= least - 1
+        self._unlisted[:, 0] += omitted, least - 1
+        self._extra[0, listed] += tally.counts[rows >= 0] - omitted
+        self._extra[1, listed] -= least - 1
         self._variance += tally.variance
 
     def interval(self) -> tuple[Floats, Floats]:
         """Whole numbers, as the truth is."""
         margin = Z95 * math.sqrt(self._variance)
-        low, high = self.visitors - margin, self.visitors + margin + self._cut_off
+        visitors, cut_off = self._unlisted + self._extra
+        low, high = visitors - margin, visitors + margin + cut_off
         return np.maximum(np.rint(low), 0), np.maximum(np.rint(high), 0)
 
     def noise_ceiling(self) -> int:

@@ -147,12 +147,25 @@ class Registry:
         rows = self.store.query("SELECT request FROM syncs WHERE device = ? ORDER BY id", [number])
         return [wire.decode(body, SyncRequest) for (body,) in rows]
 
+    def synced_after(self, sync_id: int) -> list[tuple[int, int]]:
+        """The latest sync of each device that has synced since, oldest first: its id and the device."""
+        return self.store.query(
+            "SELECT id, device FROM syncs AS one WHERE id > ? "
+            "AND id = (SELECT max(id) FROM syncs WHERE device = one.device) ORDER BY id",
+            [sync_id],
+        )
+
     def last_sync(self, number: int) -> bytes | None:
         rows = self.store.query("SELECT tag FROM syncs WHERE device = ? ORDER BY id DESC LIMIT 1", [number])
         return rows[0][0] if rows else None
 
     def is_revoked(self, name: str) -> bool:
         return bool(self.store.query("SELECT 1 FROM revoked WHERE name = ?", [name]))
+
+    def revoked_numbers(self) -> list[int]:
+        return [
+            number for (number,) in self.store.query("SELECT number FROM revoked JOIN devices USING (name)")
+        ]
 
     def revocations(self) -> Revocations:
         def sign() -> Revocations:

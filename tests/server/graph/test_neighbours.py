@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from deckg.pack.catalogue import Edge
 from deckg.pack.subgraph import read_subgraph
 from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
+from deckg.protocol.sync import SLOTS, SyncRequest
 from deckg_server.graph.neighbours import Evidence, Neighbourhood
 from deckg_server.graph.subgraph import Cutter
 
@@ -27,6 +28,13 @@ def test_neighbours_are_the_near_and_the_alike(pack):
 
 def test_coarse_and_fine_votes_add_up():
     assert Evidence(np.array([[0, 16], [4, 8], [20, 24]]), np.zeros(0, int)).position() == 5.5
+
+
+def test_a_vote_for_an_earlier_pack_is_read_from_its_decoys(pack):
+    keys = np.resize(pack.catalogue.keys[pack.districts.cells == 7], SLOTS)
+    keys[0], keys[1] = pack.catalogue.keys[pack.districts.cells == 20][0], 1  # a stray, and a closed place
+    seen = Evidence.of(pack, [SyncRequest.of(pack.version - 1, 0, 1, keys)])
+    assert (seen.position(), len(seen.decoys)) == (7, SLOTS - 1)
 
 
 @given(st.integers(0, 800))

@@ -21,6 +21,7 @@ from deckg.protocol.link import Link
 from deckg_server.city import City
 from deckg_server.service import serve
 from deckg_server.service.backup import back_up, restore
+from deckg_server.service.batching import Batching
 from deckg_server.service.status import read_status
 from tests.networking import Fleet, name, rebuild, server_of, until
 
@@ -117,6 +118,21 @@ def test_a_revoked_device_is_refused_and_is_nobodys_neighbour(fleet):
     assert "revoked" in outcast.status().circle
     status = read_status(fleet.server.registry)
     assert (status.devices, status.synced, status.revoked, status.serving) == (2, 2, 1, True)
+
+
+def test_a_device_that_is_revoked_while_it_syncs_leaves_no_sync_behind(fleet, monkeypatch):
+    outcast, other, record = fleet.device(), fleet.device(), Batching.add
+    outcast_name = name(outcast)
+
+    async def revoke_first(batching, item):
+        fleet.server.registry.revoke([outcast_name])
+        await record(batching, item)
+
+    monkeypatch.setattr(Batching, "add", revoke_first)
+    with pytest.raises(NetworkError, match="revoked"):
+        outcast.sync()
+    assert other.sync().geographic == ()
+    assert read_status(fleet.server.registry).synced == 1
 
 
 def test_an_invite_can_be_withdrawn(fleet):
