@@ -1,6 +1,7 @@
 """mDNS. It only suggests addresses: TLS decides who is there."""
 
 import asyncio
+import math
 import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -44,6 +45,10 @@ def interfaces(host: str) -> list[IPv4Interface]:
     return [i for i in every if not i.is_loopback and i.network.prefixlen < 32] or [LOOPBACK]
 
 
+def is_near(host: str, on: list[IPv4Interface]) -> bool:
+    return any(IPv4Address(host) in interface.network for interface in on)
+
+
 class Mdns:
     def __init__(self, zeroconf: AsyncZeroconf, on: list[IPv4Interface]) -> None:
         self._zeroconf, self._on = zeroconf, on
@@ -62,17 +67,20 @@ class Mdns:
         # A random name needs no probing for conflicts, which would take a second.
         await self._zeroconf.async_register_service(service, cooperating_responders=True)
 
-    async def browse(self, kind: str, found: Found) -> None:
+    async def browse(self, kind: str, found: Found, again_seconds: float = math.inf) -> None:
         """Report services until cancelled. One that has left is reported with no addresses."""
         pending: set[str] = set()
+        resolved: set[str] = set()
 
         async def resolve(name: str) -> None:
             with suppress(Error):
                 service = AsyncServiceInfo(kind, name)
                 answered = await service.async_request(self._zeroconf.zeroconf, 3000, DNSQuestionType.QM)
                 if answered and service.port:
-                    hosts = filter(self._is_near, service.parsed_addresses(IPVersion.V4Only))
-                    addresses = [Address(host, service.port) for host in hosts]
+                    # Anyone can announce anything, so an address beyond the local networks is never dialled.
+                    hosts = service.parsed_addresses(IPVersion.V4Only)
+                    addresses = [Address(host, service.port) for host in hosts if is_near(host, self._on)]
+                    resolved.add(name)
                     found(name, addresses[:4], service.decoded_properties.get("city"))
             pending.discard(name)
 
@@ -80,20 +88,21 @@ class Mdns:
             zeroconf: Zeroconf, service_type: str, name: str, state_change: ServiceStateChange
         ) -> None:
             if state_change is ServiceStateChange.Removed:
+                resolved.discard(name)
                 found(name, [], None)
-            elif name not in pending and len(pending) < _MOST_PENDING:
+                return
+            is_news = state_change is ServiceStateChange.Updated or name not in resolved
+            if is_news and name not in pending and len(pending) < _MOST_PENDING:
                 pending.add(name)
                 lookups.create_task(resolve(name))
 
-        async with (
-            asyncio.TaskGroup() as lookups,
-            AsyncServiceBrowser(self._zeroconf.zeroconf, kind, [changed], question_type=DNSQuestionType.QM),
-        ):
-            await asyncio.Event().wait()
-
-    def _is_near(self, host: str) -> bool:
-        """Anyone can announce anything, so an address beyond the local networks is never dialled."""
-        return any(IPv4Address(host) in interface.network for interface in self._on)
+        async with asyncio.TaskGroup() as lookups:
+            # A browser asks in its first seconds only, so it never finds those who were out of reach then.
+            while True:
+                async with AsyncServiceBrowser(
+                    self._zeroconf.zeroconf, kind, [changed], question_type=DNSQuestionType.QM
+                ):
+                    await asyncio.sleep(again_seconds)
 
 
 @asynccontextmanager

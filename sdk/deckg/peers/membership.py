@@ -70,8 +70,7 @@ def is_revoked(home: Home) -> bool:
 def versions(home: Home) -> Versions:
     """A missing or damaged pack is version 0, so that the next server or peer replaces it."""
     try:
-        home.pack()
-        pack = home.store.get("pack_version", int) or 0
+        pack = home.pack().version
     except (NotReadyError, PackError):
         pack = 0
     return Versions(pack, revocations(home).version)

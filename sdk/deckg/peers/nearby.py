@@ -20,6 +20,7 @@ from deckg.protocol.revocations import Revocations
 
 MAX_ADDRESSES = 1024
 VISITS = 8  # in each interval, besides new addresses: an idle device's cost does not grow with its LAN
+ASK_AGAIN = 15  # intervals between questions by mDNS, which find those who came while a link was down
 MISSES = 3  # after which an address is forgotten, unless it is static or still announced
 DISTRUST_SECONDS = 3600  # for which a peer that brought a bad pack or list is not asked again
 
@@ -88,7 +89,7 @@ class Nearby:
         if options.mdns:
             async with (
                 discovery.mdns(on) as network,
-                running([network.browse(discovery.DEVICES, self._heard)]),
+                running([network.browse(discovery.DEVICES, self._heard, ASK_AGAIN * options.peer_interval)]),
             ):
                 await network.announce(discovery.DEVICES, node.port)
                 await discovery.until_changed(options.host, on, options.peer_interval)
@@ -97,8 +98,14 @@ class Nearby:
         log.info("the network has changed")
         await node.change_disguise()
         self._announced.clear()
-        for address in self._leads:
-            self._suggest(address)
+        on = discovery.interfaces(options.host)
+        for address, lead in list(self._leads.items()):
+            if address in self._static or discovery.is_near(address.host, on):
+                self._suggest(address)
+            else:  # dialling it would tell this network where the device has been
+                del self._leads[address]
+                if lead.peer:
+                    node.lose(lead.peer)
 
     def _heard(self, service: str, addresses: list[Address], _: str | None) -> None:
         earlier = self._announced.pop(service, [])
@@ -145,6 +152,8 @@ class Nearby:
             if lead.misses >= MISSES and not wanted:
                 self._leads.pop(address, None)
             return
+        if self._leads.get(address) is not lead:
+            return  # forgotten during the call
         if peer.name == node.identity.name or peer.name in node.revoked:
             self._leads.pop(address, None)
             return

@@ -4,12 +4,14 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
+from deckg.files import DiskFullError
 from deckg.home import Home
 from deckg.model import Model
 from deckg.peers import membership, presence
+from deckg.peers.allocator import share_freed_memory
 from deckg.peers.background import Task, log, repeat, running
 from deckg.peers.circles.gossip import Gossip
 from deckg.peers.circles.lan import LanCircles
@@ -53,8 +55,7 @@ class Syncing:
 
     async def _sync_if_due(self) -> None:
         node = self._node
-        last = await asyncio.to_thread(membership.synced, node.home)
-        if sync_is_due(node.member, last, node.options.sync_interval, time.time()):
+        if await asyncio.to_thread(sync_is_due, node.home, node.options.sync_interval, time.time()):
             await node.server.sync(await self._update())
             log.info("synced")
 
@@ -72,24 +73,27 @@ ACTIVITIES: list[Callable[[Node], Activity]] = [
 
 @asynccontextmanager
 async def online(home: Home, model: Model, options: Options) -> AsyncIterator[Address | None]:
-    """Gives the listener's address. A device that has not joined only refines, until it has."""
+    """Gives the listener's address, or None while the device waits to be joined or for room on its disk."""
+    share_freed_memory()
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(WORKERS, "deckg"))
     with presence.claim(home.folder) as claim:
         networking = partial(_networking, home, model, options, claim)
 
-        async def once_joined() -> None:
+        async def once_able() -> None:
             if member := await asyncio.to_thread(membership.membership, home):
                 async with networking(member):
                     await asyncio.Event().wait()
 
         refining = partial(asyncio.to_thread, Refining(home, model).look)
-        async with running([repeat(refining, options.refine_interval)]):
+        async with running([repeat(refining, options.refine_interval)]), AsyncExitStack() as stack:
+            address = None
             if member := membership.membership(home):
-                async with networking(member) as address:
-                    yield address
-            else:
-                async with running([repeat(once_joined, min(options.peer_interval, 1))]):
-                    yield None
+                with suppress(DiskFullError):  # the next try logs it
+                    address = await stack.enter_async_context(networking(member))
+            if address is None:
+                trying = repeat(once_able, min(options.peer_interval, 1), retry_seconds=options.peer_interval)
+                await stack.enter_async_context(running([trying]))
+            yield address
 
 
 @asynccontextmanager

@@ -9,7 +9,8 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
-from deckg.errors import NotReadyError, StoreError
+from deckg.errors import NotReadyError
+from deckg.files import writing
 from deckg.protocol import wire
 from deckg.protocol.link import Address
 
@@ -27,17 +28,16 @@ class Presence:
         self._file = file
 
     def publish(self, listening: Listening) -> None:
-        self._file.truncate(0)
-        self._file.write(wire.encode(listening))
+        with writing(Path(self._file.name)):
+            self._file.truncate(0)
+            self._file.write(wire.encode(listening))
 
 
 @contextmanager
 def claim(folder: Path) -> Iterator[Presence]:
     """The system lets go of the lock when the process ends, however it ends."""
-    try:
+    with writing(folder / _NAME):
         file = (folder / _NAME).open("ab", buffering=0)
-    except OSError as error:
-        raise StoreError(f"cannot write {folder / _NAME}: {error.strerror}") from error
     with file:
         deadline = time.monotonic() + 0.3  # `is_online` holds the lock for an instant
         while not _lock(file, fcntl.LOCK_EX):

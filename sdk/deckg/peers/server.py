@@ -16,6 +16,7 @@ from deckg.model import Model
 from deckg.pack.subgraph import read_subgraph
 from deckg.peers import discovery, membership, tls
 from deckg.peers.circles.tallies import Tallies
+from deckg.peers.clock import start_of_wait
 from deckg.peers.dialler import Dialler, RefusedError
 from deckg.peers.membership import Membership, Synced
 from deckg.peers.options import Options
@@ -107,9 +108,11 @@ class Server:
             return membership.synced(home)
 
 
-def sync_is_due(member: Membership, last: Synced, first_wait: float, now: float) -> bool:
-    """The schedule reads only what the server knows too. A clock that was set back counts as time passed."""
-    return abs(now - (member.since if last.at is None else last.at)) >= sync_wait(first_wait, last.count)
+def sync_is_due(home: Home, first_wait: float, now: float) -> bool:
+    """The schedule reads only what the server knows too."""
+    last = membership.synced(home)
+    since = membership.joined(home).since if last.at is None else last.at
+    return now - start_of_wait(home.store, "sync", since, now) >= sync_wait(first_wait, last.count)
 
 
 async def join(home: Home, model: Model, link: Link) -> None:

@@ -1,13 +1,13 @@
 """TLS 1.3 contexts that trust one root certificate and nothing else."""
 
-import secrets
+import os
 import ssl
-import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from deckg.errors import StoreError
 from deckg.peers.membership import Membership
 from deckg.protocol import certificates
 
@@ -46,17 +46,20 @@ def _context(side: "ssl._SSLMethod", root: bytes | None, own: Credentials | None
     if root:
         context.load_verify_locations(cadata=root)
     if own:
-        # ssl reads keys only from files, so the key passes through one under a password used once.
-        (key, certificate), password = own, secrets.token_hex().encode()
-        sealed = key.private_bytes(
-            serialization.Encoding.PEM,
-            serialization.PrivateFormat.PKCS8,
-            serialization.BestAvailableEncryption(password),
+        key, certificate = own
+        secret = key.private_bytes(
+            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
-        try:
-            with tempfile.NamedTemporaryFile(buffering=0) as file:
-                file.write(sealed + ssl.DER_cert_to_PEM_cert(certificate).encode())
-                context.load_cert_chain(file.name, password=password)
-        except OSError as error:
-            raise StoreError(f"cannot load the TLS key through a temporary file: {error}") from error
+        with _as_file(ssl.DER_cert_to_PEM_cert(certificate).encode()) as chain, _as_file(secret) as key_file:
+            context.load_cert_chain(chain, key_file)
     return context
+
+
+@contextmanager
+def _as_file(data: bytes) -> Iterator[str]:
+    """ssl reads keys only from files. A pipe needs no room on a disk, and a kill leaves nothing of it."""
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb"):
+        with os.fdopen(writing, "wb") as pipe:
+            pipe.write(data)  # far less than a pipe holds
+        yield f"/dev/fd/{reading}"

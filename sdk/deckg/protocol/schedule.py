@@ -16,6 +16,13 @@ DAY = 24 * HOUR
 SLOWING = 8  # each wait for an automatic sync is this many times the last
 SLOWEST = 720  # times the first: thirty days, by default
 
+LONGEST_ABSENCE = 3 * 365 * DAY  # beyond this, a wrong clock is the likelier story
+
+
+def is_believable(since: float, now: float) -> bool:
+    """Whether two readings of a wall clock tell how much time has passed."""
+    return 0 <= now - since <= LONGEST_ABSENCE
+
 
 def sync_wait(first_wait: float, count: int) -> float:
     """Until the next automatic sync, after `count` of them. One with no new place is pure noise."""
@@ -48,12 +55,15 @@ class Pace:
     patience: float  # for two thirds, while nothing is spent
     last_hope: float  # for two thirds, once places are spent
 
-    def pause(self, waited: float) -> float:
-        """Between calls of a member that has `waited` since its last step: each pause doubles the wait."""
-        return min(max(abs(waited), self.soonest), self.latest)
+    def pause(self, waited: float, longest: float) -> float:
+        """Between calls of a member that has `waited` since its last step: each pause doubles the wait.
+
+        A round in which it has waited `longest` before is not about to hurry, so the doubling starts late.
+        """
+        return min(max(waited, longest / 8, self.soonest), self.latest)
 
     def has_lapsed(self, sign_up: SignUp, now: float) -> bool:
-        return _apart(now, sign_up.seen) > self.lease
+        return now - sign_up.seen > self.lease
 
     def gathered(self, sign_ups: Sequence[SignUp], devices: int, now: float) -> list[int]:
         """The sign-ups, by position, to put into circles now. `devices` could sign up at most."""
@@ -65,20 +75,20 @@ class Pace:
             return []
         joined = sorted(sign_ups[i].joined for i in chosen)
         enough_since = joined[sign_ups[chosen[-1]].minimum - 1]
-        settled = len(live) >= devices and _apart(now, joined[-1]) >= self.quiet
-        return sorted(chosen) if settled or _apart(now, enough_since) >= self.gather else []
+        settled = len(live) >= devices and now - joined[-1] >= self.quiet
+        return sorted(chosen) if settled or now - enough_since >= self.gather else []
 
     def verdict(self, step: Step, size: int, answered: int, missing: int, waited: float) -> Verdict:
         """What to do about a step that has been open for `waited` in a circle of `size`."""
         if answered < threshold(size):
-            return Verdict.GIVE_UP if abs(waited) >= self._limit(step) else Verdict.WAIT
+            return Verdict.GIVE_UP if waited >= self._limit(step) else Verdict.WAIT
         # After the mask step the total is fixed, and any two thirds can finish the round.
-        done = step > Step.MASK or not missing or abs(waited) >= self.stragglers
+        done = step > Step.MASK or not missing or waited >= self.stragglers
         return Verdict.CLOSE if done else Verdict.WAIT
 
     def is_overdue(self, answered: Step, waited: float) -> bool:
         """Whether a member should give up on a collector: that step and the next must both have ended."""
-        return answered > Step.ADVERTISE and abs(waited) > 2 * self._limit(answered)
+        return answered > Step.ADVERTISE and waited > 2 * self._limit(answered)
 
     def _limit(self, step: Step) -> float:
         return self.last_hope if step >= Step.MASK else self.patience
@@ -99,7 +109,7 @@ class Schedule:
     # For devices that are online on 30% of days: 97% of them call within any ten days.
     server: Pace = Pace(
         soonest=20,
-        latest=22 * HOUR,
+        latest=46 * HOUR,
         lease=14 * DAY,
         gather=10 * DAY,
         quiet=2 * MINUTE,
@@ -115,9 +125,4 @@ class Schedule:
 
         Every round adds noise and a place is counted once, so rounds must be few.
         """
-        return max(self.rest * min(rounds, 3) - _apart(now, last_input), 0)
-
-
-def _apart(one: float, other: float) -> float:
-    """A device without a clock can wake up decades off either way, and must not wait for them to pass."""
-    return abs(one - other)
+        return max(self.rest * min(rounds, 3) - (now - last_input), 0)

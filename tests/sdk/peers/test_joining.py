@@ -148,16 +148,15 @@ def test_a_moved_server_is_found_by_mdns(fleet, monkeypatch):
 
 
 def test_automatic_syncs_slow_down_to_monthly(fleet):
-    member = membership.joined(fleet.device()._home)
-    last, hours = Synced(), []
+    home, hours = fleet.device()._home, []
+    assert not server.sync_is_due(home, 3600, time.time())
     for hour in range(1, 2100):
-        now = member.since + 3600 * hour + 1
-        if server.sync_is_due(member, last, 3599.999, now):
-            last = Synced(last.count + 1, now)
+        now = membership.joined(home).since + 3600 * hour + 1
+        if server.sync_is_due(home, 3599.999, now):
             hours.append(hour)
+            home.store.set("synced", Synced(len(hours), now))
     assert hours == [1, 9, 73, 585, 1305, 2025]
-    assert server.sync_is_due(member, last, 3600, 0)  # the clock was lost
-    assert not server.sync_is_due(member, Synced(), 3600, time.time())
+    assert not server.sync_is_due(home, 3600, 0)  # the clock was lost
 
 
 async def test_a_device_that_joins_while_online_starts_to_sync(fleet):

@@ -8,7 +8,7 @@ from ipaddress import IPv4Interface
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from zeroconf import DNSQuestionType
+from zeroconf import DNSQuestionType, Zeroconf
 from zeroconf.asyncio import AsyncServiceInfo
 
 from deckg.errors import InputError, NetworkError, NotReadyError, ProtocolError
@@ -88,6 +88,29 @@ async def test_a_new_network_sees_a_new_port_and_certificate(fleet, monkeypatch)
             await until(lambda: live(a))
 
 
+async def test_devices_that_missed_each_others_announcements_meet(fleet, monkeypatch):
+    a, b, send, link = fleet.device(), fleet.device(), Zeroconf.async_send, threading.Event()
+    monkeypatch.setattr(Zeroconf, "async_send", lambda *args, **kw: link.is_set() and send(*args, **kw))
+    monkeypatch.setattr("zeroconf._services.browser.STARTUP_QUERIES", 1)  # the others take 14 seconds
+    async with a.online(quick(mdns=True)), b.online(quick(mdns=True)):
+        await asyncio.sleep(1.5)
+        assert not live(a)
+        link.set()
+        await until(lambda: live(a) == {name(b)} and live(b) == {name(a)})
+
+
+async def test_a_new_network_is_not_told_the_last_ones_addresses(fleet, monkeypatch):
+    a, b, network = fleet.device(), fleet.device(), ["127.0.0.1/8"]
+    monkeypatch.setattr(discovery, "interfaces", lambda host: [IPv4Interface(network[0])])
+    async with a.online(quick()) as address, b.online(quick(address, peer_interval=1e6)):
+        await until(lambda: live(a))
+        network[0] = "127.0.1.1/24"  # b would still answer, if it were called
+        await until(lambda: listening(a._home.folder).address != address)
+        await until(lambda: not live(a))
+        await asyncio.sleep(1)
+        assert not live(a)
+
+
 async def test_a_stranger_who_connects_learns_no_identity(fleet):
     device = fleet.device()
     member = membership.joined(device._home)
@@ -102,7 +125,7 @@ async def test_a_stranger_who_connects_learns_no_identity(fleet):
                 answer = secure.recv(4096)
     assert answer == b""
     assert x509.load_der_x509_certificate(shown).subject.rfc4514_string() == "CN=peer.deckg.invalid"
-    assert certificates.public_key(shown) != member.key.public_key().public_bytes_raw()
+    assert x509.load_der_x509_certificate(shown).public_key() != member.key.public_key()
 
 
 async def test_a_stranger_who_listens_never_sees_the_certificate(fleet):
@@ -163,7 +186,10 @@ async def test_forged_and_older_revocations_change_nothing(fleet):
 
 async def test_a_peer_that_offers_a_bad_pack_is_asked_once(fleet, monkeypatch, caplog):
     honest, liar, asked = fleet.device(), fleet.device(), []
-    liar._home.store.set("pack_version", 99)
+    versions = membership.versions
+    monkeypatch.setattr(
+        membership, "versions", lambda home: calls.Versions(99, 0) if home is liar._home else versions(home)
+    )
 
     async def damaged(self, caller, request):
         asked.append(caller.name)

@@ -47,9 +47,13 @@ def test_when_a_step_closes():
     assert SERVER.verdict(Step.MASK, 33, 21, 12, 20 * DAY) is Verdict.WAIT
 
 
-def test_rests_grow_and_a_wrong_clock_does_not_prolong_them():
+def test_rests_grow():
     assert [Schedule().rest_left(rounds, 0, 0) / DAY for rounds in range(5)] == [0, 30, 60, 90, 90]
-    assert Schedule().rest_left(1, 90 * 365 * DAY, 0) == 0
+
+
+def test_pauses_double_and_start_long_in_a_round_that_has_been_slow():
+    assert [SERVER.pause(waited, 0) for waited in (0, 20, 40, HOUR, 9 * DAY)] == [20, 20, 40, HOUR, 46 * HOUR]
+    assert SERVER.pause(0, 8 * DAY) == DAY
 
 
 def test_circles_of_devices_that_are_online_on_three_days_in_ten_finish():

@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from deckg.errors import InputError
+from deckg.peers.clock import start_of_wait
 from deckg.protocol.circle import HIGHEST_MINIMUM
 from deckg.protocol.counts import MIN_CIRCLE
 from deckg.protocol.private_sum import MIN_MEMBERS
@@ -52,4 +53,4 @@ def own_rounds(store: Store) -> dict[bytes, float]:
 
 def rest_left(store: Store, schedule: Schedule, now: float) -> float:
     times = list(own_rounds(store).values())
-    return schedule.rest_left(len(times), times[-1], now) if times else 0
+    return schedule.rest_left(len(times), start_of_wait(store, "rest", times[-1], now), now) if times else 0

@@ -20,15 +20,21 @@ class Collecting:
         self._rounds, self._pace = Rounds(folder, key, pace, host), pace
         self._busy = asyncio.Lock()  # so that a whole circle's calls take up one worker thread
         self.request_limit = self._rounds.request_limit
+        self._boot = time.time() - time.monotonic()
+        self._rounds.resume(self._now())
 
     async def answer(self, device: Identity, request: CircleRequest) -> Turn:
-        return await self._in_turn(lambda: self._rounds.answer(device, request, time.time()))
+        return await self._in_turn(lambda: self._rounds.answer(device, request, self._now()))
 
     async def keep_time(self) -> None:
-        await repeat(lambda: self._in_turn(lambda: self._rounds.tick(time.time())), self._pace.quiet / 2)
+        await repeat(lambda: self._in_turn(lambda: self._rounds.tick(self._now())), self._pace.quiet / 2)
 
     def close(self) -> None:
         self._rounds.close()
+
+    def _now(self) -> float:
+        """The wall clock as it was set at the start, so that neither a jump nor a sleep ends a round."""
+        return self._boot + time.monotonic()
 
     async def _in_turn(self, work: Callable[[], T]) -> T:
         async with self._busy:

@@ -56,10 +56,11 @@ class Gossip:
 
 
 async def ask_for_tallies(node: Node, peer: LivePeer) -> bool:
-    """False if the peer sent something that it should not have."""
+    """False if the peer sent something that it should not have, or dawdled."""
     try:
-        stock = await node.call(peer, TALLIES, Offer())
-        return await node.server.tallies.fetch(partial(node.call, peer), stock.listings)
-    except (NetworkError, ProtocolError) as error:
+        async with asyncio.timeout(TALLY.seconds):  # what is left is fetched from the next peer
+            stock = await node.call(peer, TALLIES, Offer())
+            return await node.server.tallies.fetch(partial(node.call, peer), stock.listings)
+    except (NetworkError, ProtocolError, TimeoutError) as error:
         log.debug("no tallies from %s: %s", peer.name, error)
         return isinstance(error, NetworkError)

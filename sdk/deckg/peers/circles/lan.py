@@ -51,6 +51,7 @@ class LanCircles:
         self._peers: dict[str, LivePeer] = {}  # on those
         self._willing = False
         self._avoided: dict[str, float] = {}  # until when
+        self._in_reach = time.monotonic()  # when its collector last was
 
     def routes(self) -> list[AnyRoute]:
         return [Route(CIRCLE, self._collect, self._collecting.request_limit)]
@@ -72,7 +73,7 @@ class LanCircles:
             await self._choose_collector(seat)
             seat = await to_thread(self._seating.current)
         idle = min(self._pace.latest, self._node.options.peer_interval)
-        await asyncio.sleep(self._pace.pause(time.time() - seat.since) if seat else idle)
+        await asyncio.sleep(await to_thread(self._seating.pause, seat, self._pace) if seat else idle)
 
     def _read_choices(self) -> int:
         home, options = self._node.home, self._node.options
@@ -84,7 +85,11 @@ class LanCircles:
 
     async def _attend(self, seat: Seat, ready: bool) -> Seat | None:
         line = self._line(seat.collector)
-        if self._pace.is_overdue(seat.step, time.time() - seat.since) or not (line or seat.in_circle):
+        if line:
+            self._in_reach = time.monotonic()
+        # Until the sign-up has lapsed, a circle may have formed that counts on this device.
+        lapsed = not seat.in_circle and time.monotonic() - self._in_reach > self._pace.lease
+        if lapsed or await to_thread(self._seating.is_overdue, seat, self._pace):
             self._avoid(seat.collector, self._pace.patience if seat.in_circle else 0)
             await to_thread(self._seating.leave)
             return None
@@ -107,13 +112,18 @@ class LanCircles:
     async def _choose_collector(self, seat: Seat | None) -> None:
         now, version = time.monotonic(), self._node.versions.pack
         self._avoided = {name: until for name, until in self._avoided.items() if until > now}
-        names = {self._node.identity.name, *self._peers} - self._avoided.keys()
+        names = {
+            self._node.identity.name,
+            *self._peers,
+            *([seat.collector] if seat else []),
+        } - self._avoided.keys()
         for name in by_precedence(names, version)[:TRIED]:
             line = self._line(name)
             if not self._willing or line is None or (seat and name == seat.collector):
                 return
             with suppress(NetworkError, ProtocolError):
                 if await sign_up(self._seating, line):
+                    self._in_reach = time.monotonic()
                     break
             self._avoid(name, self._pace.quiet if len(names) <= TRIED else self._pace.lease)
         else:

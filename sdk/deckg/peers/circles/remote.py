@@ -35,7 +35,7 @@ class ServerCircles:
     async def _take_part(self) -> None:
         now, server = time.time(), self._node.server
         willing, seat = await to_thread(lambda: (self._is_willing(), self._seating.current()))
-        if seat and self._pace.is_overdue(seat.step, now - seat.since):
+        if seat is not None and await to_thread(self._seating.is_overdue, seat, self._pace):
             await to_thread(self._seating.leave)
             return
         stale = (
@@ -47,7 +47,7 @@ class ServerCircles:
             seat = await attend(self._seating, seat, self._line, willing=willing)
             if seat is None:
                 await server.tallies.swap(server.call)
-            pause = self._pace.pause(now - seat.since if seat else 0)
+            pause = await to_thread(self._seating.pause, seat, self._pace) if seat else self._pace.soonest
         elif willing:
             accepted = await sign_up(self._seating, self._line)
             pause = self._pace.soonest if accepted else self._node.options.server_interval

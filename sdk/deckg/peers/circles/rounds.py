@@ -9,17 +9,16 @@ from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from deckg.errors import ProtocolError
 from deckg.pack.format import Pack
+from deckg.peers.circles.places import keep_places, kept_places
 from deckg.peers.circles.records import Records
 from deckg.protocol import wire
 from deckg.protocol.certificates import Identity
 from deckg.protocol.circle import CIRCLE, CircleRequest, Turn, circle_context, counts_of
 from deckg.protocol.counts import Counts
 from deckg.protocol.private_sum import Answer, Collector, Context, Proof, Step, check_advert
-from deckg.protocol.schedule import DAY, Pace, SignUp, Verdict
+from deckg.protocol.schedule import DAY, Pace, SignUp, Verdict, is_believable
 from deckg.store import Store
 
 FORMAT = 1
@@ -78,6 +77,13 @@ class Rounds:
     def request_limit(self) -> int:
         return CIRCLE.request_limit + 2 * int(self._most_places)
 
+    def resume(self, now: float) -> None:
+        """Call this first, and never turn `now` back. Waits that another clock stamped begin again."""
+        with self._store.transaction() as db:
+            db.create_function("is_believable", 2, is_believable)
+            for table, stamp in (("rounds", "opened"), ("sign_ups", "joined"), ("sign_ups", "seen")):
+                db.execute(f"UPDATE {table} SET {stamp} = ?1 WHERE NOT is_believable({stamp}, ?1)", [now])
+
     def answer(self, device: Identity, request: CircleRequest, now: float) -> Turn:
         with self._store.transaction() as db:
             same = "SELECT round FROM sign_ups WHERE name = ? AND advert = ?"
@@ -116,9 +122,7 @@ class Rounds:
         check_advert(circle_context(self._key, pack.version, len(pack.catalogue)), advert)
         self._most_places = max(self._most_places, len(pack.catalogue))
         with self._store.transaction() as db:
-            db.execute(
-                "INSERT OR IGNORE INTO places VALUES (?, ?)", [pack.version, pack.catalogue.keys.tobytes()]
-            )
+            keep_places(db, "places", pack)
             # A device that only renews its advert, for a new pack, does not put off the circle.
             earlier = self._store.query(
                 "SELECT joined FROM sign_ups WHERE name = ? AND round IS NULL", [device.name]
@@ -132,7 +136,7 @@ class Rounds:
         self._seen[device.name] = now
         with self._store.transaction() as db:
             db.execute(
-                "UPDATE sign_ups SET seen = ?1 WHERE name = ?2 AND abs(seen - ?1) > ?3",
+                "UPDATE sign_ups SET seen = ?1 WHERE name = ?2 AND ?1 - seen > ?3",
                 [now, device.name, DAY],
             )
         waiting = "SELECT count(*) FROM sign_ups WHERE round IS NULL AND pack_version = ?"
@@ -216,10 +220,8 @@ class Rounds:
     def _publish(self, round_: _Round, collector: Collector) -> None:
         proof = collector.proof()
         members = len(proof.survivors.members)
-        ((keys,),) = self._store.query(
-            "SELECT keys FROM places WHERE pack_version = ?", [round_.pack_version]
-        )
-        counts = counts_of(np.frombuffer(keys, np.uint64), collector.total(), round_.size, members)
+        keys = kept_places(self._store, "places", round_.pack_version)
+        counts = counts_of(keys, collector.total(), round_.size, members)
         self._host.publish(Result(proof, counts, round_.pack_version, self._roster(round_)))
         log.info("a circle of %d has made a tally of %d inputs", round_.size, members)
 

@@ -1,20 +1,24 @@
 """A device's part in one round: what it keeps between steps, and how it answers each."""
 
+import time
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from deckg.arrays import Ints, positions
+from deckg.arrays import Ints, Keys, positions
 from deckg.errors import PrivacyError, ProtocolError
 from deckg.home import Home
 from deckg.peers import membership
 from deckg.peers.circles.choices import choices
+from deckg.peers.circles.places import keep_places, kept_places
+from deckg.peers.clock import start_of_wait
 from deckg.protocol import certificates, circle, wire
 from deckg.protocol.circle import CircleRequest, Turn
 from deckg.protocol.counts import MAX_CIRCLE
 from deckg.protocol.private_sum import Member, Step
+from deckg.protocol.schedule import Pace
 from deckg.store import Store
 
 Kind = Literal["lan", "server"]
@@ -29,6 +33,7 @@ class Seat(Struct, frozen=True):
     step: Step  # the last that was answered
     since: float  # when that was
     members: int = 0  # on the roster, or signed up so far
+    longest: float = 0  # that it has waited for a step
 
     @property
     def in_circle(self) -> bool:
@@ -64,6 +69,12 @@ class Seating:
     def is_outdated(self, seat: Seat) -> bool:
         return (seat.pack_version, seat.minimum) != (self._home.pack().version, choices(self._store).minimum)
 
+    def is_overdue(self, seat: Seat, pace: Pace) -> bool:
+        return pace.is_overdue(seat.step, self._waited(seat, time.time()))
+
+    def pause(self, seat: Seat, pace: Pace) -> float:
+        return pace.pause(self._waited(seat, time.time()), seat.longest)
+
     def request(self, seat: Seat, *, sign_up: bool, answer: bytes | None = None) -> CircleRequest:
         advert = self._member(seat).advertise()
         return CircleRequest(seat.pack_version, seat.minimum, advert, sign_up and not seat.in_circle, answer)
@@ -76,8 +87,7 @@ class Seating:
                 "REPLACE INTO seats VALUES (?, ?, ?)", [self._kind, seat.pack_version, wire.encode(seat)]
             )
             if (pack := self._home.pack()).version == seat.pack_version:
-                keys = pack.catalogue.keys.tobytes()
-                db.execute("INSERT OR IGNORE INTO seat_places VALUES (?, ?)", [pack.version, keys])
+                keep_places(db, "seat_places", pack)
             db.execute("DELETE FROM seat_places WHERE pack_version NOT IN (SELECT pack_version FROM seats)")
 
     def leave(self) -> None:
@@ -99,16 +109,16 @@ class Seating:
             if member.size > MAX_CIRCLE:
                 raise ProtocolError(f"a circle has at most {MAX_CIRCLE} members, not {member.size}")
             if turn.step > seat.step:
-                self.keep(
-                    replace(seat, state=member.to_bytes(), step=turn.step, since=now, members=member.size)
-                )
+                moved = replace(seat, state=member.to_bytes(), step=turn.step, members=member.size)
+                self.keep(replace(moved, since=now, longest=max(seat.longest, self._waited(seat, now))))
 
         def mask(ones: Ints, rng: np.random.Generator) -> bytes:
             if member.size < choices(self._store).minimum:
                 raise PrivacyError(f"the owner no longer accepts a circle of {member.size}")
-            rows = positions(pack.catalogue.keys, self._places(seat))
-            counted = np.where(rows >= 0, ones[rows], 0)
-            masked = member.mask(question, counted + circle.noise(len(rows), member.size, rng))
+            rows = positions(self._places(seat), pack.catalogue.keys[np.flatnonzero(ones)])
+            noisy = circle.noise(member.context.length, member.size, rng)
+            noisy[rows[rows >= 0]] += 1
+            masked = member.mask(question, noisy)
             moved_on()
             return masked
 
@@ -119,16 +129,19 @@ class Seating:
         moved_on()
         return answer
 
+    def _waited(self, seat: Seat, now: float) -> float:
+        return now - start_of_wait(self._store, f"{self._kind} seat", seat.since, now)
+
     def _trusted(self, roster: tuple[bytes, ...]) -> set[bytes]:
         revoked = set(membership.revocations(self._home).names)
         devices = (certificates.identify(certificate, self._membership.city_key) for certificate in roster)
         return {device.key for device in devices if device.name not in revoked}
 
-    def _places(self, seat: Seat) -> Ints:
-        rows = self._store.query("SELECT keys FROM seat_places WHERE pack_version = ?", [seat.pack_version])
-        if not rows:
+    def _places(self, seat: Seat) -> Keys:
+        places = kept_places(self._store, "seat_places", seat.pack_version)
+        if not len(places):
             raise PrivacyError("the pack was replaced while this device was signing up")
-        return np.frombuffer(rows[0][0], np.uint64)
+        return places
 
     def _member(self, seat: Seat) -> Member:
         return Member.from_bytes(seat.state, self._membership.key)

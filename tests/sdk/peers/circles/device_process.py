@@ -41,7 +41,8 @@ async def main(home, number, role, *peers):
     if role == "doomed":
         freeze_before_masking()
     if role == "late":
-        collecting.time = SimpleNamespace(time=lambda: time.time() + SCHEDULE.lan.stragglers)
+        late = time.time() + SCHEDULE.lan.stragglers
+        collecting.time = SimpleNamespace(time=lambda: late, monotonic=time.monotonic)
     with Device(home) as device:
         device._home.ledger._generator = lambda: generator(int(number))
         options = Options(

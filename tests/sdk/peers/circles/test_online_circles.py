@@ -1,19 +1,24 @@
 """Circles and tallies between online devices and their server."""
 
 import asyncio
-from contextlib import AsyncExitStack
+import dataclasses
+from contextlib import AsyncExitStack, closing
 
 import pytest
 from msgspec.structs import replace
 
 from deckg.errors import NetworkError
+from deckg.peers.circles.collecting import Collecting
+from deckg.peers.circles.lan import by_precedence
+from deckg.peers.circles.rounds import Rounds
 from deckg.peers.circles.seat import Seating, stored_seat
 from deckg.peers.circles.tallies import Tallies
 from deckg.protocol.circle import CIRCLE
 from deckg.protocol.private_sum import Step
+from deckg.protocol.schedule import HOUR
 from deckg.protocol.tally import GIVE_TALLY, TALLIES, Offer
 from tests.circles import LanRound, count_of, held, ordinary_places, public, schedule, spent
-from tests.networking import call_peer, live, quick, server_of, until
+from tests.networking import call_peer, live, name, quick, server_of, until
 
 
 def options(*peers):
@@ -75,6 +80,38 @@ async def test_a_device_collects_only_on_an_approved_network(fleet, pack):
         await until(lambda: asyncio.run(step()) is Step.ADVERTISE)
         with pytest.raises(NetworkError, match="at most"):
             await call_peer(member, collector, CIRCLE, replace(request, answer=bytes(70_000)))
+
+
+async def test_a_sign_up_outlasts_a_collector_that_is_briefly_out_of_reach(fleet, pack):
+    joined = {name(device): device for device in gather(fleet, pack, 4, minimum=3)}
+    collector, *members = (joined[one] for one in by_precedence(joined, pack.version))
+    for device in joined.values():
+        device.approve_network("127.0.0.1")
+    waiting = dataclasses.replace(options(), schedule=schedule(quiet=HOUR))
+
+    def collectors():
+        return {now and now.collector for now in (seat(device, "lan") for device in members)}
+
+    async with AsyncExitStack() as stack:
+        async with collector.online(waiting) as address:
+            peers = [str(address)]
+            for device in members:
+                online = device.online(dataclasses.replace(waiting, peers=tuple(peers)))
+                peers.append(str(await stack.enter_async_context(online)))
+            await until(lambda: collectors() == {name(collector)} and all(len(live(d)) == 3 for d in members))
+        await until(lambda: all(len(live(device)) == 2 for device in members))
+        await asyncio.sleep(1)
+        assert collectors() == {name(collector)}
+
+
+async def test_a_jump_of_the_collectors_clock_does_not_reach_its_rounds(tmp_path, monkeypatch):
+    times = []
+    monkeypatch.setattr(Rounds, "answer", lambda self, device, request, now: times.append(now))
+    with closing(Collecting(tmp_path, bytes(32), schedule().lan, None)) as collecting:
+        await collecting.answer(None, None)
+        monkeypatch.setattr("time.time", lambda: 0)
+        await collecting.answer(None, None)
+    assert 0 <= times[1] - times[0] < HOUR
 
 
 async def test_a_server_round_goes_on_across_restarts_with_one_device_online_at_a_time(fleet, pack):

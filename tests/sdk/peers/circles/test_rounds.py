@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from deckg import Device
 from deckg.errors import NetworkError, PrivacyError, ProtocolError
 from deckg.peers import membership
 from deckg.peers.circles.attendance import Line, attend, sign_up
+from deckg.peers.circles.choices import rest_left
 from deckg.peers.circles.rounds import Rounds
 from deckg.peers.circles.seat import Seating
 from deckg.protocol import certificates
@@ -58,6 +60,7 @@ class Circle:
         if self.rounds:
             self.rounds.close()
         self.rounds = Rounds(self.fleet.folder, KEY, Schedule().server, self)
+        self.rounds.resume(self.now)
 
     def wait(self, days):
         self.now += days * DAY
@@ -98,7 +101,7 @@ def seat_of(device):
 @pytest.fixture
 def circle(fleet, pack, monkeypatch):
     monkeypatch.setattr("deckg.privacy.ledger.TICK", 1e-9)
-    monkeypatch.setattr("deckg.protocol.circle.polya_noise", lambda places, *_: 0)
+    monkeypatch.setattr("deckg.protocol.circle.polya_noise", lambda places, *_: np.zeros(places, int))
     circle = Circle(fleet, pack)
     yield circle
     circle.rounds.close()
@@ -117,6 +120,30 @@ async def test_a_round_survives_a_restart_of_the_collector_after_every_call(circ
         assert device._home.store.query("SELECT tag, body FROM ledger") == [
             (result.proof.survivors.scope, None)
         ]
+
+
+@pytest.mark.parametrize("years", [-57, 60])
+async def test_a_collector_that_restarts_with_another_clock_keeps_its_round_and_its_deadlines(circle, years):
+    await circle.form()
+    await circle.all_call()
+    await circle.call(circle.members[0])
+    assert spent(circle.members[0])
+    circle.now += years * 365 * DAY
+    circle.restart()
+    circle.wait(59)
+    assert all(circle.left_over())
+    circle.wait(1)
+    assert not any(circle.left_over())
+
+
+@pytest.mark.parametrize("now", [60, 120 * 365 * DAY])
+async def test_a_member_whose_clock_jumps_keeps_its_seat_and_its_rest(circle, monkeypatch, now):
+    await circle.form()
+    await circle.all_call(times=2)
+    home, schedule = circle.members[0]._home, Schedule()
+    monkeypatch.setattr("time.time", lambda: now)
+    assert not Seating(home, "server").is_overdue(seat_of(circle.members[0]), schedule.server)
+    assert rest_left(home.store, schedule, now) == schedule.rest
 
 
 async def test_below_the_minimum_nothing_is_spent_and_status_says_why(circle):

@@ -1,0 +1,18 @@
+"""Keep threads from multiplying a device's memory."""
+
+import ctypes
+import platform
+
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from malloc.h
+_LARGE_BYTES = 256 << 10
+
+
+def share_freed_memory() -> None:
+    """glibc gives each thread a heap of its own, which stays as large as that thread's largest job.
+
+    From now on the process's threads share their heaps, and large blocks go back to the system when freed.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
