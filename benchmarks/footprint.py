@@ -1,0 +1,158 @@
+"""The peak memory of a device that refines, exchanges, collects for a circle and recommends.
+
+    python -m benchmarks.footprint CITY --members 256 --tallies 128    # CITY is a built city's folder
+
+Linux only. The server, two peers and the circle's other members are in this process, on loopback.
+"""
+
+import asyncio
+import itertools
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import click
+import numpy as np
+from msgspec.structs import replace
+
+from benchmarks import processes
+from benchmarks.members import StandIn
+from deckg import Device, Options
+from deckg.errors import NetworkError
+from deckg.peers import membership, presence, tls
+from deckg.peers.circles.seat import stored_seat
+from deckg.peers.circles.tallies import Tallies
+from deckg.peers.dialler import Dialler, pinned_name
+from deckg.protocol import circle, wire
+from deckg.protocol.circle import CIRCLE, Turn
+from deckg.protocol.private_sum import Step
+from deckg.protocol.tally import Tally
+from deckg_server.city import City
+from deckg_server.service import serve
+from tests.networking import live, until
+
+PATIENCE = 900  # seconds
+
+
+def peak_mib(
+    city: Path,
+    home: Path | None = None,
+    *,
+    members: int = 32,
+    tallies: int = 0,
+    tell: Callable[[str, float], None] = lambda stage, mib: None,
+) -> float:
+    """`home` has the city's pack and a history, and has not joined. Both folders are copied.
+
+    The device fetches `tallies` generated ones from a peer, and collects for a circle of `members`.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        if home:
+            shutil.copytree(home, Path(scratch, "watched"))
+        copy = City(shutil.copytree(city, Path(scratch, "city")))
+        return asyncio.run(_weigh(copy, Path(scratch), members, tallies, tell))
+
+
+async def _weigh(
+    city: City, scratch: Path, members: int, tallies: int, tell: Callable[[str, float], None]
+) -> float:
+    async with AsyncExitStack() as stack:
+        server = stack.enter_context(serve(city, port=0, mdns=False))
+        watched, partner, third = (stack.enter_context(Device(scratch / n)) for n in ("watched", "b", "c"))
+        for device in (watched, partner, third):
+            device.join(server.invite())
+        _visit(partner, 100)
+        if not watched.status().check_ins:
+            _visit(watched, 500)
+        watched.set_minimum_circle(3)
+        before = watched.circles().tallies
+        quiet = Options("127.0.0.1", mdns=False, refine_interval=1e6, server_interval=1e6, peer_interval=1e6)
+        peers = [str(await stack.enter_async_context(device.online(quiet))) for device in (partner, third)]
+        command = [sys.executable, "-m", "benchmarks.footprint_device", watched._home.folder, *peers]
+        process = stack.enter_context(
+            subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0)  # noqa: ASYNC220
+        )
+        stack.callback(process.kill)
+
+        async def stage(title: str, done: Callable[[], object]) -> None:
+            await until(lambda: process.poll() is not None or (done() and watched.status().refined), PATIENCE)
+            assert process.stdout is not None
+            await asyncio.to_thread(process.stdout.read, 1 << 16)  # a line for each earlier recommendation
+            for _ in range(2):
+                if not await asyncio.to_thread(process.stdout.readline):
+                    raise RuntimeError("the device has died")
+            tell(title, processes.peak_mib(process.pid))
+
+        await stage("synced", lambda: membership.synced(watched._home).count and len(live(watched)) >= 2)
+        offer = partner.offer_pairing()
+        watched.pair(offer.name, offer.code)
+        await stage("exchanged", lambda: all(any(p.exchanged for p in d.peers()) for d in (watched, partner)))
+        for _ in range(tallies):
+            Tallies(partner._home).take(_generated_tally(city, partner))
+        await stage("fetched tallies", lambda: watched.circles().tallies >= max(tallies, before))
+        watched.approve_network("127.0.0.1")
+        await until(lambda: stored_seat(watched._home.store, "lan"), PATIENCE)
+        await _play_the_others(city, watched, members - 1)
+        await stage("collected", lambda: "resting" in watched.circles().state)
+        return processes.peak_mib(process.pid)
+
+
+def _visit(device: Device, check_ins: int) -> None:
+    ids, rng = device._home.pack().catalogue.ids, np.random.default_rng(check_ins)
+    rows = rng.choice(rng.integers(len(ids), size=check_ins // 3), check_ins)
+    for hours, row in enumerate(rows.tolist()):
+        device.check_in(ids[row], at=datetime.now(UTC) - timedelta(hours=7 * hours))
+
+
+def _generated_tally(city: City, device: Device) -> Tally:
+    """A server's, of noise alone, which is what makes a tally large."""
+    keys, size = device._home.pack().catalogue.keys, 256
+    total = circle.noise(len(keys), size, np.random.default_rng(), size)
+    content = secrets.token_bytes(32), size, wire.encode(circle.counts_of(keys, total, size, size))
+    return Tally(*content, wire.sign(city.key(), "tally", wire.encode(content)), None)
+
+
+async def _play_the_others(city: City, collector: Device, count: int) -> None:
+    """They all call at the same moment, over as many connections as a device takes."""
+    home, key = collector._home, city.key()
+    joined, pack, where = membership.joined(home), home.pack(), presence.listening(home.folder)
+    collectors_key = joined.key.public_key().public_bytes_raw()
+    others = [StandIn(key, collectors_key, pack.version, len(pack.catalogue)) for _ in range(count)]
+
+    async def call(other: StandIn, dialler: Dialler) -> Turn:
+        secret, certificate = other.credentials
+        context = tls.for_peers(replace(joined, secret=secret.private_bytes_raw(), certificate=certificate))
+        while True:
+            with suppress(NetworkError):  # a full listener turns away an address that has many calls open
+                return await dialler.call(
+                    where.address, context, pinned_name(where.pin), CIRCLE, other.request
+                )
+            await asyncio.sleep(0.1)
+
+    async with AsyncExitStack() as stack, asyncio.timeout(PATIENCE):
+        diallers = [await stack.enter_async_context(Dialler()) for _ in range(3)]
+        while others := [other for other in others if other.answered is not Step.DONE]:
+            turns = await asyncio.gather(*map(call, others, itertools.cycle(diallers)))
+            for other, turn in zip(others, turns, strict=True):
+                if turn.step is Step.SHARE and turn.members != count + 1:
+                    raise RuntimeError(f"a circle of {turn.members} has formed before all had signed up")
+                other.hear(turn)
+            await asyncio.sleep(1)
+
+
+@click.command()
+@click.argument("city", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--members", default=32)
+@click.option("--tallies", default=0)
+def main(city: Path, members: int, tallies: int) -> None:
+    peak_mib(city, members=members, tallies=tallies, tell=lambda stage, mib: print(f"{stage}: {mib:.1f} MiB"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+"""What a running process has used so far, from Linux's /proc."""
+
+import os
+from pathlib import Path
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mib(pid: int) -> float:
+    return _field(pid, "status", "VmHWM") / 1024
+
+
+def bytes_written(pid: int) -> int:
+    """To files, by calls or through mappings. Sockets use other calls, which do not count."""
+    return max(_field(pid, "io", "wchar"), _field(pid, "io", "write_bytes"))
+
+
+def _field(pid: int, file: str, name: str) -> int:
+    lines = Path(f"/proc/{pid}/{file}").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:"))
