@@ -43,9 +43,8 @@ class Store:
             make_folder(path.parent)
             if not path.exists():  # closing another descriptor of an open database would drop its locks
                 path.touch(mode=0o600)
-            with suppress(
-                FileNotFoundError
-            ):  # a kill can leave a commit that is readable and not yet on disk
+            # A kill can leave a commit that is readable, and not yet on disk.
+            with suppress(FileNotFoundError):
                 flush(Path(f"{path}-wal"))
         try:
             self._prepare(schema, version)

@@ -22,7 +22,7 @@ class Owner:
     def __init__(self, city, folder):
         self.city, self.elsewhere = Path(city), Path(folder)
         self.home, self.disk = self.elsewhere / "disk/home", FullDisk(None, self.elsewhere / "disk")
-        with self.disk.lasting():  # what the last story left
+        with self.disk.lasting():  # which ends whatever the last story has left
             shutil.rmtree(self.home, ignore_errors=True)
         self.deckg("install", self.city / "city.pack")
         self.deckg("check-in", "p1")
@@ -74,7 +74,7 @@ def readers_take_turns_and_write_once_there_is_room(owner):
         with owner.disk.lasting():
             for reader in [Child(read) for _ in range(3)]:
                 until(reader.has_ended, "a reader")
-            heard("crash")
+            heard("crash")  # raises if one has failed
             device = stack.enter_context(Device(owner.home))
         owner.deckg("check-in", "p2")
         device.check_in("p3")
@@ -83,13 +83,12 @@ def readers_take_turns_and_write_once_there_is_room(owner):
 
 def a_failed_import_gives_its_room_back(owner):
     with Device(owner.home) as online:
-        for place in range(20):  # commits that are only in the log as yet
-            online.check_in(f"p{place}")
-        owner.disk.fill(room=600_000)
-        owner.refuses("import", owner.visits(5_000), cause="device.db: the disk is full")
+        online._home.store.set("as large as a tally, and only in the log as yet", bytes(100_000))
+        owner.disk.fill(room=1_400_000)  # for the spool, and for a part of the log
+        owner.refuses("import", owner.visits(25_000), cause="device.db: the disk is full")
         assert (owner.home / "device.db-wal").stat().st_size == 0
         online.check_in("p1")
-        assert len(online.history()) == 22
+        assert len(online.history()) == 2
 
 
 def forgetting_says_how_much_room_it_needs(owner):

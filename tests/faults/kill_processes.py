@@ -18,7 +18,7 @@ PATIENCE = 120  # seconds, for anything that must happen
 
 _PR_SET_PDEATHSIG = 1
 _libc = ctypes.CDLL(None)
-_hearing, _telling = socket.socketpair(type=socket.SOCK_SEQPACKET)  # a kill cannot cut a message short
+_hearing, _telling = socket.socketpair(type=socket.SOCK_DGRAM)  # a kill cannot cut a message short
 _heard = defaultdict(list)
 
 
@@ -27,7 +27,7 @@ def tell(subject, *facts):
 
 
 def heard(subject):
-    """The facts that any process has told on a subject, the oldest first. The caller may clear the list."""
+    """The facts that any process has told on a subject, the oldest first."""
     while select.select([_hearing], [], [], 0)[0]:
         about, facts = msgspec.msgpack.decode(_hearing.recv(1 << 18))
         assert about != "crash", f"a child has crashed:\n{facts[0]}"
@@ -81,7 +81,7 @@ class Fault:
     def __init__(self, rng):
         self._rng, self._pieces_left = rng, None
         self.landed = Counter()  # by the piece of work that was cut short
-        self.missed = 0  # struck, but the work was done first
+        self.missed = 0  # aimed at, but the work was done first
 
     def aim(self, spare=0):
         """At the piece of work that follows `spare` others."""
@@ -154,15 +154,13 @@ class FullDisk(Fault):
 
     def __init__(self, rng, disk):
         super().__init__(rng)
-        assert os.path.ismount(disk) and os.statvfs(disk).f_blocks < 1 << 15, (
-            "this is no small disk of its own"
-        )
+        is_small = os.statvfs(disk).f_blocks < 1 << 15
+        assert os.path.ismount(disk) and is_small, "this is no small disk of its own"
         self._filler = disk / "filler"
 
     def _strike(self, piece):
-        self.fill(
-            room=4096 * (int(2 ** (8 * self._draw**2)) - 1)
-        )  # to 1 MiB, and none at all a third of the time
+        pages = int(256 ** (self._draw**2)) - 1  # up to 1 MiB, and none at all a third of the time
+        self.fill(room=4096 * pages)
 
     def fill(self, room=0):
         with self._filler.open("ab", buffering=0) as file:

@@ -16,25 +16,18 @@ from tests.circles import held
 from tests.faults.kill_processes import Child, heard, taken, tell, until
 from tests.networking import quick
 
-# A device that restarts before it has a roster signs up afresh, so the share step needs its deadline.
-# No later one passes, however slow the machine: an input that is paid for must reach a tally.
-_TIMES = {
-    "soonest": 0.03,
-    "latest": 0.2,
-    "lease": 1,
-    "gather": 0.1,
-    "quiet": 0.1,
-    "stragglers": 1,
-    "patience": 1,
-}
-
 
 class _Pace(Pace):
+    """Only the share step has a deadline, as a sign-up can be lost. What is paid for must reach a tally."""
+
     def verdict(self, step, size, answered, missing, waited):
         return super().verdict(step, size, answered, missing, waited if step is Step.SHARE else 0)
 
     def is_overdue(self, answered, waited):
         return False
+
+
+_PACE = _Pace(0.03, 0.2, lease=1, gather=0.1, quiet=0.1, stragglers=1, patience=1, last_hope=HOUR)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,7 +68,7 @@ class Round:
             while not self._has_tally(rounds):
                 self._one_life(fault, peers, rounds)
         assert owner.sent_places("tally").keys() >= set(places), "a place has not reached the collector"
-        for one in (*self._others, owner):
+        for one in (*self._others, owner):  # with room again, which also rewrites a stale cache
             with one.device() as device:
                 one.check(device)
         owner.check_for_litter()
@@ -86,15 +79,20 @@ class Round:
         with closing(Child(self._be_victim, fault, peers, rounds)) as victim:
 
             def is_over():
-                return victim.has_ended() or heard("tally") == [[rounds]]
+                return victim.has_ended() or heard("tally")
 
             until(lambda: is_over() or heard("complaint"), "a fault or the tally")
-            with fault.lasting(), self.owner.device() as device:
-                self.owner.check(device)
-            until(is_over, "the round to go on")
+            if not is_over():
+                self._check(fault)
+                until(is_over, "the round to go on")
         fault.settle()
         for subject in ("online", "tally"):
             taken(subject)
+        self._check(fault)
+
+    def _check(self, fault):
+        with fault.lasting(), self.owner.device() as device:
+            self.owner.check(device)
 
     def _has_tally(self, rounds):
         with self.owner.device() as device:
@@ -106,7 +104,7 @@ class Round:
 
     def _stay_online(self, owner, peers, rounds=sys.maxsize):
         """The victim rests after one more round, and the other two are too few without it."""
-        schedule = _Schedule(lan=_Pace(**_TIMES, last_hope=HOUR), most_rounds=rounds + 1)
+        schedule = _Schedule(lan=_PACE, most_rounds=rounds + 1)
         options = quick(*peers, schedule=schedule, refine_interval=HOUR, peer_interval=0.3)
 
         async def stay(device):
@@ -114,7 +112,7 @@ class Round:
                 tell("online", str(address))
                 while not _has_tally(device, rounds):  # noqa: ASYNC110
                     await asyncio.sleep(0.05)
-                tell("tally", rounds)
+                tell("tally")
                 await asyncio.Event().wait()
 
         asyncio.run(stay(owner.device()))
