@@ -19,9 +19,11 @@ _SAME_PLACE = 50.0  # metres
 
 
 def read_osm(path: Path, findings: Findings) -> list[Entry]:
+    from osmium import InvalidLocationError
+
     try:
         return _without_doubles(_entries(path, findings), findings)
-    except RuntimeError as error:
+    except (RuntimeError, ValueError, InvalidLocationError) as error:
         raise InputError(f"{path} is not a whole OpenStreetMap extract: {tidy(str(error))}") from None
 
 

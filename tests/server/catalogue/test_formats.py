@@ -136,3 +136,10 @@ def test_bad_geojson(tmp_path, features, cause):
     (tmp_path / "bad.geojson").write_text(json.dumps({"features": features}))
     with pytest.raises(InputError, match=cause):
         read_places(tmp_path / "bad.geojson")
+
+
+@pytest.mark.parametrize("attributes", ['id="1t"', 'id="1" lat="6 " lon="2"'])
+def test_an_extract_with_a_broken_number_gets_one_line(tmp_path, attributes):
+    (tmp_path / "a.osm").write_text(f'<osm version="0.6"><node {attributes}/></osm>')
+    with pytest.raises(InputError, match="not a whole OpenStreetMap"):
+        read_places(tmp_path / "a.osm")
