@@ -8,8 +8,8 @@ import ssl
 import time
 from asyncio.sslproto import SSLProtocol
 from collections import Counter, OrderedDict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -29,7 +29,9 @@ RATE = 50  # and then each second
 HANDSHAKE_SECONDS = 10
 GRACE_SECONDS = 30  # a full listener drops its oldest connection after this long
 SHARE = 16  # connections that one address may keep in a full listener
-LARGE_BYTES, LARGE_AT_ONCE = 4096, 4  # requests over that size, from one device
+UPLOAD_BYTES = 64 << 10  # a request over this size is an upload
+UPLOADS = 4  # at once, from one device
+TURN_SECONDS = 20  # for which an upload waits for those before it
 
 _CALLERS_REMEMBERED = 65_536
 _CHUNK = 64 << 10
@@ -132,10 +134,35 @@ class Room:
             connection.shutdown(socket.SHUT_RDWR)
 
 
+class Uploads:
+    """Large requests take turns, and wait unread: a whole circle's masked inputs may come at once."""
+
+    def __init__(self, turns: int) -> None:
+        self._turns = asyncio.Semaphore(turns)
+        self._senders: list[str] = []
+
+    @asynccontextmanager
+    async def holding(self, caller: str, length: int) -> AsyncIterator[None]:
+        async with AsyncExitStack() as held:
+            if length > UPLOAD_BYTES:
+                if self._senders.count(caller) >= UPLOADS:
+                    raise RefusedError("too many large requests at once", 429)
+                self._senders.append(caller)
+                held.callback(self._senders.remove, caller)
+                with suppress(TimeoutError):  # or a slow sender would keep everyone out
+                    async with asyncio.timeout(TURN_SECONDS):
+                        await held.enter_async_context(self._turns)
+            yield
+
+
 class _Tls(SSLProtocol):
-    """What `ssl=` would put on a connection, but that gives even a silent one a buffer of 256 KiB."""
+    """What `ssl=` would put on a connection, but that gives even a silent one buffers of 256 KiB."""
 
     max_size = 17 << 10  # one record
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._set_read_buffer_limits(self.max_size)  # type: ignore[attr-defined]
+        super().connection_made(transport)
 
 
 class Listener:
@@ -147,7 +174,7 @@ class Listener:
         self.context = context  # may be replaced while listening
         self.answered: Counter[tuple[str, int]] = Counter()  # by call and HTTP status
         self._admit, self._room, self._rates = admit, Room(connections), RateLimit()
-        self._large: Counter[str] = Counter()  # requests in progress, by caller
+        self._uploads = Uploads(turns=max(2, connections // 24))
         self._door = AsyncExitStack()
 
     @asynccontextmanager
@@ -258,23 +285,11 @@ class Listener:
             raise RefusedError("too many requests; try again in a minute", 429)
         if request.content_length is None or request.content_length > limit:
             raise RefusedError(f"a request must state its length, at most {limit:,} bytes", 413)
-        with self._holding(who, request.content_length):
+        async with self._uploads.holding(who, request.content_length):
             async with asyncio.timeout(call.seconds):
-                body = await request.content.read()
-            reply = await answer(from_body(body, call.request))  # type: ignore[call-arg]
+                message = from_body(await request.content.read(), call.request)
+            reply = await answer(message)  # type: ignore[call-arg]
         return reply if isinstance(reply, Path) else to_body(reply)
-
-    @contextmanager
-    def _holding(self, who: str, length: int) -> Iterator[None]:
-        """The rate limit alone would let one device make us hold a hundred revocation lists."""
-        claim = Counter([who] if length > LARGE_BYTES else [])
-        if claim and self._large[who] >= LARGE_AT_ONCE:
-            raise RefusedError("too many large requests at once", 429)
-        self._large += claim
-        try:
-            yield
-        finally:
-            self._large -= claim
 
     async def _caller(self, request: web.Request) -> Caller:
         connection = request.get_extra_info("ssl_object")

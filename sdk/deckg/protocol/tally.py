@@ -117,6 +117,7 @@ class Stock(Struct, frozen=True):
 
 class Wish(Struct, frozen=True):
     id: Key
+    catalogue: Count | None = None  # the CRC-32 of the caller's place keys, so that the reply may be abridged
 
 
 # To the server or a peer.

@@ -1,11 +1,12 @@
 import asyncio
 import socket
-from contextlib import ExitStack
+from contextlib import AsyncExitStack, ExitStack
 
 import pytest
 
 from deckg.peers import listener
-from deckg.peers.listener import SHARE, Room
+from deckg.peers.dialler import RefusedError
+from deckg.peers.listener import SHARE, UPLOAD_BYTES, UPLOADS, Room, Uploads
 
 
 @pytest.fixture
@@ -38,3 +39,15 @@ async def test_among_equals_a_newcomer_waits_its_turn(enter):
         third = asyncio.create_task(enter(room, "third"))
         assert not (await asyncio.wait([third], timeout=0.1))[0]
     assert await third
+
+
+async def test_a_slow_sender_holds_few_uploads_and_keeps_nobody_out(monkeypatch):
+    monkeypatch.setattr(listener, "TURN_SECONDS", 0.01)
+    uploads, large = Uploads(turns=1), UPLOAD_BYTES + 1
+    async with AsyncExitStack() as held:
+        for caller, length in [*[("slow", large)] * UPLOADS, ("slow", 100), ("other", large)]:
+            await held.enter_async_context(uploads.holding(caller, length))
+        with pytest.raises(RefusedError, match="at once"):
+            await held.enter_async_context(uploads.holding("slow", large))
+    async with uploads.holding("slow", large):
+        pass

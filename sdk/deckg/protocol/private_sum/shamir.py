@@ -41,4 +41,6 @@ def combine(holders: Sequence[int], shares: Ints) -> Ints:
 
 
 def _weigh(weights: Ints, rows: Ints) -> Ints:
-    return (np.tensordot(weights, rows, axes=1) % PRIME).astype(ELEMENT)
+    # einsum widens `rows` piece by piece, where tensordot would copy them whole.
+    sums = np.einsum("...i,ij->...j", weights, rows.reshape(len(rows), -1), dtype=np.int64)
+    return np.asarray(sums % PRIME, ELEMENT).reshape(*weights.shape[:-1], *rows.shape[1:])
