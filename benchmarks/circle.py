@@ -1,12 +1,20 @@
-"""What one circle costs a member in messages, and a collector that keeps its round in SQLite.
+"""What one sum costs a member in traffic, and its collector in CPU time.
 
-python -m benchmarks.circle --members 256 --places 169123
+    python -m benchmarks.circle --members 256 --places 169123
+
+The round is as slow as one that succeeds usually gets: the circle forms late, the share and mask steps each
+wait out the stragglers, and the last two steps take a third of that. One member is always online, and calls
+at the schedule's pauses, by a simulated clock but over real TLS. Every byte of its connections is counted,
+from its sign-up until it holds the tally. The headers of TCP and IP are not.
 """
 
-import resource
+import asyncio
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -15,35 +23,88 @@ import click
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from benchmarks.members import StandIn
+from deckg.peers import tls
+from deckg.peers.circles.abridging import abridged, restored, wish_for
 from deckg.peers.circles.rounds import Result, Rounds
-from deckg.protocol import certificates, circle, wire
-from deckg.protocol.certificates import Identity
-from deckg.protocol.private_sum import Member, Step
-from deckg.protocol.schedule import HOUR, Schedule
-from deckg.protocol.tally import Tally, Witnesses
+from deckg.peers.dialler import Dialler
+from deckg.peers.listener import Caller, Listener, Route
+from deckg.protocol import certificates
+from deckg.protocol.certificates import SERVER_NAME, Identity
+from deckg.protocol.circle import CIRCLE, CircleRequest, Turn
+from deckg.protocol.link import Address
+from deckg.protocol.private_sum import Step, threshold
+from deckg.protocol.schedule import Pace, Schedule
+from deckg.protocol.tally import KEPT, TALLIES, TALLY, Offer, Stock, Tally, Wish
+
+
+@dataclass(frozen=True)
+class Cost:
+    traffic: int  # bytes, both ways, of one member: all of the below
+    polling: int  # calls that brought nothing but "wait"
+    tally: int  # a full list of tallies, and fetching this one
+    calls: int
+    collector_seconds: float  # of CPU time, with its round in SQLite
 
 
 class Catalogue:
     def __init__(self, places: int) -> None:
-        self.keys = np.arange(places, dtype=np.uint64)
+        self.keys = np.sort(np.random.default_rng(0).integers(2**64, size=places, dtype=np.uint64))
 
     def __len__(self) -> int:
         return len(self.keys)
 
 
-class Host:
-    def __init__(self, places: int) -> None:
-        self._pack = SimpleNamespace(version=1, catalogue=Catalogue(places))
-        self.results: list[Result] = []
+class Collector:
+    """The `Host` of one round, by a clock that is turned from outside. On a LAN, its tally has witnesses."""
+
+    def __init__(self, folder: Path, city: Ed25519PrivateKey, places: int, pace: Pace, lan: bool) -> None:
+        self.now, self.seconds, self.catalogue = 0.0, 0.0, Catalogue(places)
+        self.tally: Tally | None = None
+        self._city, self._key = (
+            city.public_key().public_bytes_raw(),
+            Ed25519PrivateKey.generate() if lan else city,
+        )
+        self.key = self._key.public_key().public_bytes_raw()
+        self._certificate = certificates.for_device(city, self.key, "lusab-tirog") if lan else None
+        self._rounds = Rounds(folder, self.key, pace, self)
+
+    def close(self) -> None:
+        self._rounds.close()
+
+    def turn_to(self, now: float) -> None:
+        self.now = now
+        self._rounds.tick(now)
+
+    def routes(self) -> list[Route[Any, Any]]:
+        circle = Route(CIRCLE, self.answer, self._rounds.request_limit)
+        return [circle, Route(TALLIES, self._list), Route(TALLY, self._give)]
+
+    async def admit(self, certificate: bytes) -> Identity:
+        return certificates.identify(certificate, self._city)
+
+    async def answer(self, device: Identity, request: CircleRequest) -> Turn:
+        started = time.process_time()
+        turn = self._rounds.answer(device, request, self.now)
+        self.seconds += time.process_time() - started
+        return turn
+
+    async def _list(self, caller: Caller, offer: Offer) -> Stock:
+        assert self.tally is not None
+        return Stock((self.tally.verify(self._city, ()),) * KEPT)
+
+    async def _give(self, caller: Caller, wish: Wish) -> Tally:
+        assert self.tally is not None
+        return abridged(self.tally, wish, self.catalogue.keys)
 
     def pack(self) -> Any:
-        return self._pack
+        return SimpleNamespace(version=1, catalogue=self.catalogue)
 
     def revoked(self) -> set[str]:
         return set()
 
     def devices(self) -> int:
-        return 0
+        return 10**6
 
     def welcomes(self, device: Identity) -> bool:
         return True
@@ -52,56 +113,105 @@ class Host:
         return [list(devices)]
 
     def publish(self, result: Result) -> None:
-        self.results.append(result)
+        witnesses = result.witnesses(self._certificate) if self._certificate else None
+        self.tally = Tally.signed(self._key, result.proof, result.counts, witnesses)
+
+
+@asynccontextmanager
+async def metered(target: Address, sizes: list[int]) -> AsyncIterator[Address]:
+    """A relay to `target`, which notes the bytes of each connection."""
+
+    async def relay(*near: Any) -> None:
+        number, far = len(sizes), await asyncio.open_connection(target.host, target.port)
+        sizes.append(0)
+
+        async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            with closing(writer):
+                while data := await reader.read(1 << 16):
+                    sizes[number] += len(data)
+                    writer.write(data)
+
+        await asyncio.gather(copy(near[0], far[1]), copy(far[0], near[1]), return_exceptions=True)
+
+    async with await asyncio.start_server(relay, "127.0.0.1") as server:
+        yield Address("127.0.0.1", server.sockets[0].getsockname()[1])
+
+
+def measure(members: int = 256, places: int = 169_123, *, lan: bool = False) -> Cost:
+    city, pace = Ed25519PrivateKey.generate(), Schedule().lan if lan else Schedule().server
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Collector(Path(folder), city, places, pace, lan)) as collector,
+    ):
+        return asyncio.run(_measure(city, collector, members, pace))
+
+
+async def _measure(city: Ed25519PrivateKey, collector: Collector, members: int, pace: Pace) -> Cost:
+    keys, root = collector.catalogue.keys, certificates.authority(city)
+    watched, *others = (StandIn(city, collector.key, 1, len(keys)) for _ in range(members))
+    listener = Listener(
+        tls.for_listening(root, certificates.throwaway(city, SERVER_NAME)), collector.admit, 48
+    )
+    sizes: list[int] = []
+    polls = []
+    async with (
+        listener.listening("127.0.0.1", 0, collector.routes()) as address,
+        metered(address, sizes) as relay,
+        Dialler() as dialler,
+    ):
+        call = partial(dialler.call, relay, tls.for_server(root, watched.credentials), SERVER_NAME)
+        slow, since, longest = _slow_round(collector, others, pace), 0.0, 0.0
+        others_due, due = await anext(slow), 0.0
+        while watched.answered is not Step.DONE:
+            while others_due < due:
+                collector.turn_to(others_due)
+                others_due = await anext(slow, np.inf)
+            collector.turn_to(due)
+            answering = watched.request.answer is not None
+            watched.hear(await call(CIRCLE, watched.request))
+            if watched.request.answer is not None:
+                since, longest = due, max(longest, due - since)
+                continue
+            if not answering and sizes[1:]:
+                polls.append(len(sizes) - 1)
+            due += pace.pause(due - since, longest)
+        listing = (await call(TALLIES, Offer())).listings[0]
+        if restored(await call(TALLY, wish_for(listing.id, keys)), keys) != collector.tally:
+            raise RuntimeError("the tally did not arrive whole")
+    return Cost(sum(sizes), sum(sizes[i] for i in polls), sum(sizes[-2:]), len(sizes), collector.seconds)
+
+
+async def _slow_round(collector: Collector, others: list[StandIn], pace: Pace) -> AsyncIterator[float]:
+    """Plays the other members. Yields the time at which it wants to go on."""
+
+    async def attend(some: list[StandIn]) -> None:
+        for other in some:
+            other.hear(await collector.answer(other.identity, other.request))
+            if other.request.answer is not None:
+                other.hear(await collector.answer(other.identity, other.request))
+
+    await attend(others)
+    yield collector.now + pace.gather * 0.99
+    await attend(others)
+    yield collector.now + pace.gather * 0.02
+    for _ in (Step.SHARE, Step.MASK):
+        await attend(others[1:])
+        yield collector.now + pace.stragglers * 0.99
+        await attend(others[:1])
+    for _ in (Step.CONFIRM, Step.UNMASK):
+        yield collector.now + pace.stragglers / 3
+        await attend(others[: threshold(len(others) + 1)])
 
 
 @click.command()
-@click.option("--members", "size", default=256)
+@click.option("--members", default=256, type=click.IntRange(4, 256))
 @click.option("--places", default=169_123)
-def main(size: int, places: int) -> None:
-    city, host, rng = Ed25519PrivateKey.generate(), Host(places), np.random.default_rng(0)
-    keys = [Ed25519PrivateKey.generate() for _ in range(size)]
-    collector = keys[0].public_key().public_bytes_raw()
-    members = [Member(circle.circle_context(collector, 1, places), key) for key in keys]
-    roster = {m.key: certificates.for_device(city, m.key, certificates.random_name()) for m in members}
-    states = [member.to_bytes() for member in members]
-    traffic, seconds = np.zeros(size), 0.0
-
-    def call(seat: int, member: Member, answer: bytes | None = None) -> circle.Turn:
-        nonlocal seconds
-        request, start = (
-            circle.CircleRequest(1, 3, member.advertise(), not host.results, answer),
-            time.process_time(),
-        )
-        turn = rounds.answer(Identity(str(seat), member.key, roster[member.key]), request, 0)
-        seconds += time.process_time() - start
-        traffic[seat] += len(wire.encode(request)) + len(wire.encode(turn))
-        return turn
-
-    with tempfile.TemporaryDirectory() as folder:
-        rounds = Rounds(Path(folder), collector, Schedule().server, host)
-        while not host.results:
-            for seat, key in enumerate(keys):
-                member = Member.from_bytes(states[seat], key)
-                turn = call(seat, member)
-                while turn.question is not None:
-                    vector = None
-                    if turn.step is Step.MASK:
-                        vector = circle.noise(places, size, rng)
-                        vector[rng.integers(places, size=30)] += 1
-                    turn = call(seat, member, member.answer(turn.step, turn.question, roster, vector))
-                states[seat] = member.to_bytes()
-            rounds.tick(HOUR)
-        rounds.close()
-
-    ((proof, counts, version, _),) = host.results
-    witnesses = Witnesses(roster[collector], version, proof, tuple(map(roster.__getitem__, proof.signatures)))
-    tally = len(wire.encode(Tally.signed(keys[0], proof, counts, witnesses)))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    click.echo(
-        f"one member: {traffic.max() / 1e6:.2f} MB of messages, and a LAN tally of {tally / 1e6:.2f} MB"
-    )
-    click.echo(f"collector: {seconds:.1f} s; peak memory with all members in this process: {peak:.0f} MiB")
+@click.option("--lan", is_flag=True, help="By a LAN's schedule, in place of the server's.")
+def main(members: int, places: int, lan: bool) -> None:
+    cost = measure(members, places, lan=lan)
+    click.echo(f"one member: {cost.traffic / 1e6:.2f} MB in {cost.calls} calls")
+    click.echo(f"of which {cost.polling / 1e6:.2f} MB to wait, and {cost.tally / 1e6:.2f} MB for the tally")
+    click.echo(f"the collector: {cost.collector_seconds:.1f} s")
 
 
 if __name__ == "__main__":

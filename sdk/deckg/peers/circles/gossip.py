@@ -8,6 +8,7 @@ from functools import partial
 from deckg.errors import NetworkError, ProtocolError
 from deckg.home import FORMAT, SCHEMA
 from deckg.peers.background import Task, log, repeat
+from deckg.peers.circles.abridging import abridged
 from deckg.peers.circles.shelf import Shelf
 from deckg.peers.listener import AnyRoute, Caller, Route
 from deckg.peers.node import LivePeer, Node
@@ -37,7 +38,8 @@ class Gossip:
         return Stock(tuple(await to_thread(self._shelf.listings)))
 
     async def _give(self, caller: Caller, wish: Wish) -> Tally:
-        return await to_thread(self._shelf.get, wish.id)
+        tallies = self._node.server.tallies
+        return await to_thread(lambda: abridged(self._shelf.get(wish.id), wish, tallies.catalogue()))
 
     async def _keep_asking(self) -> None:
         seconds = self._node.options.peer_interval

@@ -29,7 +29,7 @@ from deckg.protocol.certificates import Identity
 from deckg.protocol.circle import CIRCLE, CircleRequest, Turn
 from deckg.protocol.counts import MAX_CIRCLE
 from deckg.protocol.private_sum import Step
-from deckg.protocol.tally import Tally, Witnesses
+from deckg.protocol.tally import Tally
 
 TRIED = 16  # collectors at one look, so that a LAN of resting devices costs little
 
@@ -103,20 +103,18 @@ class LanCircles:
             self._avoid(seat.collector, self._pace.patience)
             await to_thread(self._seating.leave)
             raise
-        if after is None and (peer := self._peers.get(seat.collector)):
-            await ask_for_tallies(self._node, peer)
-        if after is None:  # the round may have spent our places, and then it is time to rest
-            await to_thread(self._read_choices)
+        if after is None:
+            await to_thread(self._read_choices)  # if the round has spent our places, it is time to rest
+            if peer := self._peers.get(seat.collector):
+                await ask_for_tallies(self._node, peer)
         return after
 
     async def _choose_collector(self, seat: Seat | None) -> None:
         now, version = time.monotonic(), self._node.versions.pack
         self._avoided = {name: until for name, until in self._avoided.items() if until > now}
-        names = {
-            self._node.identity.name,
-            *self._peers,
-            *([seat.collector] if seat else []),
-        } - self._avoided.keys()
+        names = {self._node.identity.name, *self._peers} - self._avoided.keys()
+        if seat:
+            names.add(seat.collector)  # even while it is out of reach
         for name in by_precedence(names, version)[:TRIED]:
             line = self._line(name)
             if not self._willing or line is None or (seat and name == seat.collector):
@@ -175,7 +173,6 @@ class LanCircles:
 
     def publish(self, result: Result) -> None:
         node = self._node
-        signers = tuple(result.roster[key] for key in result.proof.signatures)
-        witnesses = Witnesses(node.identity.certificate, result.pack_version, result.proof, signers)
+        witnesses = result.witnesses(node.identity.certificate)
         with suppress(ProtocolError):  # too many of the circle were revoked meanwhile
             node.server.tallies.take(Tally.signed(node.member.key, result.proof, result.counts, witnesses))

@@ -19,6 +19,7 @@ from deckg.protocol.circle import CIRCLE, CircleRequest, Turn, circle_context, c
 from deckg.protocol.counts import Counts
 from deckg.protocol.private_sum import Answer, Collector, Context, Proof, Step, check_advert
 from deckg.protocol.schedule import DAY, Pace, SignUp, Verdict, is_believable
+from deckg.protocol.tally import Witnesses
 from deckg.store import Store
 
 FORMAT = 1
@@ -33,6 +34,11 @@ class Result(NamedTuple):
     counts: Counts
     pack_version: int
     roster: dict[bytes, bytes]  # certificates by key
+
+    def witnesses(self, collector: bytes) -> Witnesses:
+        """For the tally of a device, given its certificate."""
+        signers = tuple(self.roster[key] for key in self.proof.signatures)
+        return Witnesses(collector, self.pack_version, self.proof, signers)
 
 
 class Host(Protocol):

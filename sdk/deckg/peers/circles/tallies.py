@@ -4,13 +4,17 @@ import logging
 from asyncio import to_thread
 from collections.abc import Sequence
 
-from deckg.errors import ProtocolError
+import numpy as np
+
+from deckg.arrays import Keys
+from deckg.errors import NotReadyError, PackError, ProtocolError
 from deckg.home import Home
 from deckg.peers import membership
+from deckg.peers.circles.abridging import restored, wish_for
 from deckg.peers.circles.choices import choices, own_rounds
 from deckg.peers.circles.shelf import Shelf
 from deckg.peers.updates import Source
-from deckg.protocol.tally import GIVE_TALLY, KEPT, TALLIES, TALLY, Listing, Offer, Tally, Wish
+from deckg.protocol.tally import GIVE_TALLY, KEPT, TALLIES, TALLY, Listing, Offer, Tally
 
 log = logging.getLogger("deckg")
 
@@ -32,6 +36,13 @@ class Tallies:
             home.ledger.heard_of("tally", tally.id)
         self.shelf.add(tally, listing)
 
+    def catalogue(self) -> Keys:
+        """By which tallies are abridged. Empty while the pack is missing or damaged."""
+        try:
+            return self._home.pack().catalogue.keys
+        except (NotReadyError, PackError):
+            return np.zeros(0, np.uint64)
+
     async def fetch(self, source: Source, listings: Sequence[Listing]) -> bool:
         """Fetch what is new and worth keeping. Says whether all of it was what it claimed to be."""
 
@@ -42,7 +53,9 @@ class Tallies:
         honest = True
         for listing in await to_thread(choose):
             try:
-                await to_thread(self.take, await source(TALLY, Wish(listing.id)), listing)
+                keys = await to_thread(self.catalogue)
+                tally = await source(TALLY, wish_for(listing.id, keys))
+                await to_thread(self.take, await to_thread(restored, tally, keys), listing)
                 log.info("took the tally of a circle of %d", listing.size)
             except ProtocolError as error:
                 log.warning("refused a tally: %s", error)
