@@ -1,5 +1,5 @@
 """Thirty devices on a generated town's LAN, under packet loss, a partition, address changes, wrong clocks
-and a server that comes and goes. Exits with an error unless all end with the same tallies and the newest pack.
+and a server that comes and goes. It fails unless all end with the same tallies and the newest pack.
 
     python -m benchmarks.network_faults --seed 1    # as root, on Linux; ten minutes and 3 GB
 """

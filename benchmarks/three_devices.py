@@ -2,14 +2,13 @@
 
     python -m benchmarks.three_devices DATA    # a folder with places.csv.gz and train.csv.gz
 
-Linux only, since it reads each device's CPU time and peak memory from /proc.
+Linux only, since it reads each device's peak memory from /proc.
 """
 
 import csv
 import gzip
 import itertools
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -23,6 +22,7 @@ from typing import Any
 
 import click
 
+from benchmarks.processes import peak_mib
 from deckg import Device
 
 BIN = Path(sys.executable).parent
@@ -70,23 +70,9 @@ def histories(path: Path) -> list[list[dict[str, str]]]:
     return sorted(people.values(), key=len)[len(people) // 2 :][:3]
 
 
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def peak_mib(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-
-
-def writes(home: Path) -> dict[str, int]:
-    return {path.name: path.stat().st_mtime_ns for path in home.iterdir()}
-
-
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--idle", default=60, help="Seconds for which to watch the idle devices.")
-def main(data: Path, idle: int) -> None:
+def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         city, homes = Path(scratch, data.name), [Path(scratch, name) for name in "abc"]
 
@@ -132,14 +118,7 @@ def main(data: Path, idle: int) -> None:
             for home, liked in zip(homes, alone, strict=True):
                 deckg(home, "check-in", next(iter(liked)))
                 print(deckg(home, "recommend", "-n", 3, "--new"))
-        with step("settle"):
-            time.sleep(75)  # one exchange interval and one of refinement, for those check-ins to spread
-        before_idling = [(cpu_seconds(d.pid), writes(home)) for d, home in zip(devices, homes, strict=True)]
-        time.sleep(idle)
-        for online, home, (cpu, files) in zip(devices, homes, before_idling, strict=True):
-            share, written = (cpu_seconds(online.pid) - cpu) / idle, writes(home).items() - files.items()
-            peak = peak_mib(online.pid)
-            print(f"Idle: {share:.2%} of a core, {len(written)} files written; peak {peak:.0f} MiB.")
+        print("Peak memory:", ", ".join(f"{peak_mib(device.pid):.0f} MiB" for device in devices))
 
 
 if __name__ == "__main__":

@@ -95,7 +95,10 @@ class Host(Namespace):
             file.write(struct.pack("q", 0 if moment is None else int(moment - time.time())))
 
     def serve(self, *command):
-        with self.log.open("ab") as log:
+        """The log of an earlier service is put aside."""
+        if self.log.exists():
+            self.log.rename(self.log.with_suffix(f".{time.monotonic_ns()}.log"))
+        with self.log.open("wb") as log:
             self.service = self.start(*command, stdout=log, stderr=log)
 
     def cut_power(self):

@@ -29,8 +29,6 @@ def weather(city, folder, *, devices, loss, intervals, seed, patience=PATIENCE, 
             host.set_clock(CLOCKS[number % 3])
             fleet.add(rng.sample(places, VISITED), host)
             clocks[host] = number
-            host.deckg("circles", "approve")
-            fleet.devices[host].set_minimum_circle(max(3, math.ceil(devices / 3)))
         hosts = rng.sample(list(fleet.devices), devices)
         east, west = hosts[::2], hosts[1::2]
 
@@ -62,7 +60,10 @@ def weather(city, folder, *, devices, loss, intervals, seed, patience=PATIENCE, 
         lan.disturb(loss, (east, west))
         for host in hosts:
             fleet.run(host, **intervals)
-        tell("all are online in two halves, and the server is away")
+        for half in (east, west):
+            fleet.until_acquainted(half, seconds=patience)
+        tell("the halves have each found their own by mDNS, and the server is away")
+        fleet.approve(minimum=max(3, math.ceil(devices / 3)))
 
         calm = [east, west]
 
@@ -86,6 +87,7 @@ def weather(city, folder, *, devices, loss, intervals, seed, patience=PATIENCE, 
             host.set_clock(CLOCKS[1])
             clocks[host] = 1
             fleet.run(host, **intervals)
+            fleet.until_acquainted(east if host in east else west, [host], seconds=patience)
         unsettle(hosts)
         version = visit_of_the_server(west[0])
         time.sleep(ANNOUNCING_SECONDS)
@@ -99,6 +101,8 @@ def weather(city, folder, *, devices, loss, intervals, seed, patience=PATIENCE, 
         until_all(
             "every device holds the tally of every round", lambda device: held(device).keys() == rounds()
         )
+        fleet.until_acquainted(hosts, seconds=patience)
+        tell("every device has found every other")
         check_the_end(fleet)
         return len(rounds()), sum(bool(spent(device)) for device in fleet.devices.values())
 
@@ -119,4 +123,5 @@ def check_the_end(fleet):
     for host, device in fleet.devices.items():
         assert len(own_rounds(device._home.store)) <= 1, f"{host.name} did not rest after its round"
         assert not membership.synced(device._home).count, f"{host.name} took a jump for an hour's wait"
-        assert "Traceback" not in host.log.read_text(), host.log.read_text()
+    for log in fleet.lan.folder.glob("*.log"):
+        assert "Traceback" not in log.read_text(), log.read_text()

@@ -1,11 +1,13 @@
 """A server and devices on a `Lan`, run by their commands and watched through their folders."""
 
+import re
 from dataclasses import replace
 
 from deckg import Device
-from deckg.peers import presence
+from deckg.peers.circles import choices
 from deckg.protocol.link import SERVER_PORT, Address
 from deckg_server.service import Registry
+from tests.networking import name
 
 
 class LanFleet:
@@ -17,7 +19,6 @@ class LanFleet:
         self.start_server()
 
     def start_server(self):
-        self.server.log.write_text("")
         self.server.serve("deckg-server", "serve", self.city.folder, "--host", "0.0.0.0")
         self.lan.until("the server listens", lambda: "serving" in self.server.log.read_text())
 
@@ -37,8 +38,34 @@ class LanFleet:
         return host
 
     def run(self, host, **intervals):
-        host.serve("deckg", "run", *(f"--{name}-interval={seconds}" for name, seconds in intervals.items()))
-        self.lan.until(f"{host.name} is online", lambda: presence.is_online(host.folder))
+        host.serve("deckg", "run", *(f"--{job}-interval={seconds}" for job, seconds in intervals.items()))
+
+    def approve(self, minimum):
+        """Allow circles on all devices at once."""
+        first = next(iter(self.devices))
+        first.deckg("circles", "approve")
+        (network,) = self.devices[first].circles().networks
+        for device in self.devices.values():
+            device.set_minimum_circle(minimum)
+            choices.approve(device._home.store, network)
+
+    def pair(self, one, other):
+        offer = other.deckg("pair", "--no-wait", "--json")
+        one.deckg("pair", offer["name"], offer["code"])
+        gradients = "SELECT 1 FROM gradients"
+        self.until_all(
+            "they have exchanged", lambda device: device._home.store.query(gradients), [one, other]
+        )
+
+    def until_acquainted(self, hosts, among=None, **patience):
+        """Wait until each device on `hosts`, or those `among` them, has all the others within reach."""
+        names = {name(self.devices[host]) for host in hosts}
+        logs = {self.devices[host]: host.log for host in hosts}
+
+        def knows_all(device):
+            return _within_reach(logs[device].read_text()) >= names - {name(device)}
+
+        self.until_all("they have found each other", knows_all, among or hosts, **patience)
 
     def until_all(self, what, condition, hosts=None, **patience):
         """Wait until `condition` has held for each device, or for those on `hosts`."""
@@ -52,3 +79,9 @@ class LanFleet:
             self.lan.until(what, done, **patience)
         except AssertionError as error:
             raise AssertionError(f"{error}: not so on {', '.join(host.name for host in waiting)}") from None
+
+
+def _within_reach(log):
+    """By its log, since `deckg peers` would cost a process at each look."""
+    latest = {found or gone: bool(found) for found, gone in re.findall(r"found (\S+)|(\S+) has gone", log)}
+    return {peer for peer, is_there in latest.items() if is_there}

@@ -86,15 +86,12 @@ def test_a_device_talks_only_to_its_server_its_peers_and_mdns(lan, city, pack, t
     assert host.deckg("recommend", "--open", "--near", f"{visited.lat},{visited.lon}", "--json")
     host.deckg("refine")
     host.deckg("sync")
-    for each, device in fleet.devices.items():
-        device.set_minimum_circle(3)
-        each.deckg("circles", "approve")
+    host.deckg("circles", "approve")  # this one has a router, so it knows the network by another name
+    fleet.approve(minimum=3)
     for each in fleet.devices:
         fleet.run(each, peer=1, exchange=1, refine=1)
     fleet.until_all("each holds the circle's tally", held)
-    offer = peers[0].deckg("pair", "--no-wait", "--json")
-    host.deckg("pair", offer["name"], offer["code"])
-    fleet.until_all("the two have exchanged", exchanged, [host, peers[0]])
+    fleet.pair(host, peers[0])
     host.deckg("privacy")
     assert visited.id in host.deckg("export")
     host.deckg("forget", places[0])
@@ -110,10 +107,6 @@ def test_a_device_talks_only_to_its_server_its_peers_and_mdns(lan, city, pack, t
     host.service.terminate()
     assert host.service.wait() == 0
     assert recorded(host) - own_announcement == expected
-
-
-def exchanged(device):
-    return device._home.store.query("SELECT 1 FROM gradients")
 
 
 def test_a_stray_connection_or_datagram_is_seen(lan):
