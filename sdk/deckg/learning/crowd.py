@@ -13,8 +13,9 @@ from deckg.protocol.counts import MAX_CIRCLE, Counts
 
 BUSIEST = 16_384  # places whose counts are also kept dense, to find candidates with
 PRIOR = b"prior"  # a federation's counts serve as one more tally
-# Once there are a few tallies, one of them counts for at most this much more than the others together.
+# Once there are a few tallies, one of them counts for at most this much more than the next highest.
 # That bounds what a poisoned input can do, and leaves room for a place that only one district knows.
+# The sum of the others would be no bound in a large fleet, since their noise adds up.
 UNSUPPORTED, SUPPORT = 8, 4
 _BLOCK = 1024  # places
 
@@ -106,10 +107,11 @@ class _Table:
 
 def _tabulate(columns: list[_Column], places: int) -> tuple[_Table, Floats, Floats]:
     """The table, and its denoised sums by place and by tally. No temporary is larger than one tally."""
-    counted, starts = np.zeros(places, np.float32), np.zeros(places + 1, np.int32)
+    (highest, second), starts = np.zeros((2, places), np.float32), np.zeros(places + 1, np.int32)
     for column in columns:
         rows, counts = column.entries()
-        counted[rows] += counts
+        second[rows] = np.maximum(second[rows], np.minimum(highest[rows], counts))
+        highest[rows] = np.maximum(highest[rows], counts)
         starts[rows + 1] += 1
     offsets = np.cumsum(starts, dtype=np.int32)
     tallies = np.zeros(offsets[-1], np.min_scalar_type(len(columns)))
@@ -119,7 +121,7 @@ def _tabulate(columns: list[_Column], places: int) -> tuple[_Table, Floats, Floa
     for number, column in enumerate(columns):
         rows, counts = column.entries()
         if len(columns) >= 3 and column.id != PRIOR:
-            counts = np.minimum(counts, UNSUPPORTED + SUPPORT * (counted[rows] - counts))
+            counts = np.minimum(counts, UNSUPPORTED + SUPPORT * second[rows])
         tallies[free[rows]], table.counts[free[rows]] = number, np.minimum(counts, 60_000)
         free[rows] += 1
         values = denoised(counts, np.float32(column.variance))

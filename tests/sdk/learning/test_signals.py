@@ -66,7 +66,7 @@ def test_the_owners_own_contribution_is_no_evidence(pack):
 def test_one_tally_cannot_outshout_the_others(pack):
     honest = {bytes([i]): tally(pack, {1: 30, 2: 1}) for i in range(3)}
     crowd = crowd_of(pack, honest | {b"poisoned": tally(pack, {2: 200, 3: 200})})
-    assert crowd.total[[1, 2, 3]].tolist() == [90, 3 + UNSUPPORTED + 3 * SUPPORT, UNSUPPORTED]
+    assert crowd.total[[1, 2, 3]].tolist() == [90, 3 + UNSUPPORTED + SUPPORT, UNSUPPORTED]
 
 
 def test_a_prior_serves_as_a_tally(pack):
