@@ -121,13 +121,8 @@ class Catalogue:
             )
         return row
 
-    @cached_property
-    def entity_keys(self) -> Keys:
-        """(P + A,)"""
-        return np.concatenate([self.keys, self.attribute_keys])
-
     def keys_of(self, entities: Ints) -> Keys:
-        """`entity_keys[entities]`, for a device, which has no memory to spare for that copy."""
+        """The key of each entity."""
         of_attributes = self.attribute_keys.take(entities - len(self), mode="clip")
         return np.where(entities < len(self), self.keys.take(entities, mode="clip"), of_attributes)
 

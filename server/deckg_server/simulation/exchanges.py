@@ -107,7 +107,7 @@ class Distillation:
         entities, rows = np.unique(entities, return_inverse=True)
         scales = np.bincount(rows, np.concatenate([slopes, (weights * slopes).ravel()])).astype(np.float32)
         gradient = Gradient(
-            engine.catalogue.entity_keys[entities[scales < 0]], scales[scales < 0], start.user
+            engine.catalogue.keys_of(entities[scales < 0]), scales[scales < 0], start.user
         )
         return learner.refine([gradient], weights=np.ones(1))
 
