@@ -22,8 +22,10 @@ _PRAGMAS = (
     "synchronous=FULL",  # with NORMAL, a power cut can lose the last commits
     "secure_delete=ON",  # forgotten rows must not linger
     "foreign_keys=ON",
-    "temp_store=MEMORY",  # so that sorting needs no room on any disk
 )
+# Sorting then needs no room on any disk. The cache is small (in KiB), as the system has one too.
+_EVERYDAY = ("temp_store=MEMORY", "cache_size=-256")
+_IN_BULK = ("temp_store=FILE", "cache_size=-2000")
 _OWN_TABLES = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) STRICT;
 CREATE TABLE revisions (name TEXT PRIMARY KEY, revision INTEGER NOT NULL) STRICT;
@@ -109,13 +111,13 @@ class Store:
     def in_bulk(self) -> Iterator[None]:
         """Put it around a transaction as large as the store. It spills to disk, and gives the room back."""
         with self._connection() as db:
-            db.execute("PRAGMA temp_store=FILE")
+            _set(db, *_IN_BULK)
             try:
                 # Now, since a log that has filled the disk can be emptied only if it holds no earlier commit.
                 db.execute("PRAGMA wal_checkpoint(PASSIVE)")
                 yield
             finally:
-                db.execute("PRAGMA temp_store=MEMORY")
+                _set(db, *_EVERYDAY)
                 with suppress(StoreError):
                     self.empty_log()
 
@@ -192,12 +194,17 @@ def _connect(path: Path) -> tuple[sqlite3.Connection, bool]:
 def _open(path: Path, locking: str, patience: float) -> sqlite3.Connection:
     db = sqlite3.connect(path, patience, check_same_thread=False, isolation_level=None)
     try:
-        for pragma in (f"locking_mode={locking}", *_PRAGMAS, "user_version"):  # the last one reads the file
-            db.execute(f"PRAGMA {pragma}")
+        _set(db, f"locking_mode={locking}", *_PRAGMAS, *_EVERYDAY)
+        db.execute("PRAGMA user_version")  # reads the file
     except sqlite3.Error:
         db.close()
         raise
     return db
+
+
+def _set(db: sqlite3.Connection, *pragmas: str) -> None:
+    for pragma in pragmas:
+        db.execute(f"PRAGMA {pragma}")
 
 
 def _is_lack_of_room(error: Exception, folder: Path) -> bool:
