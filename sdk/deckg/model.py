@@ -1,5 +1,6 @@
 """The device's model: what `deckg.learning` needs, read from the store and kept current."""
 
+import threading
 from collections.abc import Iterator
 
 from deckg.arrays import Ints
@@ -29,6 +30,7 @@ class Model:
         self._home, self._store = home, home.store
         self._visits: Cached[Visits] = Cached()
         self._crowd: Cached[Crowd] = Cached()
+        self._crowd_lock = threading.Lock()  # never taken inside a transaction
         self._contributed: Cached[dict[bytes, Ints]] = Cached()
         self._learned: Cached[Learned | None] = Cached()
         self._new_places: Cached[NewPlaces] = Cached()
@@ -83,18 +85,20 @@ class Model:
         return wire.encode([self._home.pack().version, *(revisions[table] for table in _LEARNED_FROM)])
 
     def _knowledge(self, revisions: dict[str, int]) -> Knowledge:
-        engine = self._home.engine()
+        engine, store, ledger = self._home.engine(), self._store, self._home.ledger
         pack, tallies = engine.pack, revisions["tally_counts"]
-        return Knowledge(
-            engine,
-            self._visits.get(
-                (engine, revisions["check_ins"]), lambda: load_visits(self._store, pack.catalogue)
-            ),
-            self._crowd.get((engine, tallies), lambda: self._load_crowd(engine, tallies)),
-            self._contributed.get((engine, revisions["spent"]), lambda: self._home.ledger.contributed(pack)),
+        with self._crowd_lock:
+            crowd = self._crowd.get((engine, tallies), lambda: self._load_crowd(engine, tallies))
+        visits = self._visits.get(
+            (engine, revisions["check_ins"]), lambda: load_visits(store, pack.catalogue)
         )
+        contributed = self._contributed.get((engine, revisions["spent"]), lambda: ledger.contributed(pack))
+        return Knowledge(engine, visits, crowd, contributed)
 
     def _load_crowd(self, engine: Engine, revision: int) -> Crowd:
+        """It is the largest thing that a device works out, so the last one goes first."""
+        for holder in (self._recommender, self._new_places, self._crowd):
+            holder.clear()
         path, sources = self._home.folder / "crowd.cache", (engine.digest, revision)
         return kept(path, sources, Crowd, lambda: Crowd.of(engine.pack, self._tallies()))
 

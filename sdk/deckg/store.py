@@ -166,8 +166,12 @@ class Cached(Generic[T]):
     def get(self, state: object, load: Callable[[], T]) -> T:
         entry = self._entry
         if entry is None or entry[0] != state:
+            entry = None  # or `load` could not let go of it
             self._entry = entry = (state, load())
         return entry[1]
+
+    def clear(self) -> None:
+        self._entry = None
 
 
 def _connect(path: Path) -> tuple[sqlite3.Connection, bool]:

@@ -12,12 +12,13 @@ from deckg.pack.format import Pack
 from deckg.protocol.counts import MAX_CIRCLE, Counts
 
 BUSIEST = 16_384  # places whose counts are also kept dense, to find candidates with
+MANY = 64  # tallies, beyond which half as many are, to spare memory
 PRIOR = b"prior"  # a federation's counts serve as one more tally
 # Once there are a few tallies, one of them counts for at most this much more than the next highest.
 # That bounds what a poisoned input can do, and leaves room for a place that only one district knows.
 # The sum of the others would be no bound in a large fleet, since their noise adds up.
 UNSUPPORTED, SUPPORT = 8, 4
-_BLOCK = 1024  # places
+_BLOCK = 256  # places
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +47,18 @@ class Crowd:
             columns.append(_Column(PRIOR, np.packbits(counted), counts, pack.prior.variance, MAX_CIRCLE))
         variances = np.array([column.variance for column in columns], np.float32)
         table, total, sizes = _tabulate(columns, len(catalogue))
-        busiest = np.sort(best(total, BUSIEST if columns else 1))
-        busiest_counts = np.empty((len(busiest), len(columns)), np.float32)
+        ids, members = [column.id for column in columns], sum(column.members for column in columns)
+        del columns
+        busiest = np.sort(best(total, 1 if not ids else BUSIEST if len(ids) <= MANY else BUSIEST // 2))
+        busiest_counts = np.empty((len(busiest), len(ids)), np.float32)
         for at in range(0, len(busiest), _BLOCK):
             busiest_counts[at : at + _BLOCK] = denoised(table.dense(busiest[at : at + _BLOCK]), variances)
         shares = _shares(catalogue, total + _floor_of_all(variances) / 4)
         return cls(
-            [column.id for column in columns],
+            ids,
             variances,
             sizes,
-            float(-np.expm1(-sum(column.members for column in columns) / 100)),
+            float(-np.expm1(-members / 100)),
             table,
             total,
             busiest,
