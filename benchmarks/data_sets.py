@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.building import read_catalogue
 from deckg.arrays import Floats
 from deckg.learning.visits import Visits
 from deckg_server.build import build_city
-from deckg_server.catalogue import Places, read_check_ins, read_places, read_triples
+from deckg_server.catalogue import Places, read_check_ins
 from deckg_server.city import Build
 from deckg_server.evaluation.metrics import score, wanted_places
 from deckg_server.simulation.methods import Method
@@ -35,8 +36,8 @@ class Study:
 
 def load_study(folder: Path, people: int | None, edit: Callable[[Places], Places] = lambda p: p) -> Study:
     """With `people`, that many are scored: the first in the order of a hash of their ids."""
-    triples = read_triples(folder / "triples.csv.gz") if (folder / "triples.csv.gz").exists() else None
-    build = build_city(folder.name, edit(read_places(folder / "places.csv.gz")), triples)
+    places, triples = read_catalogue(folder)
+    build = build_city(folder.name, edit(places), triples)
     train = read_check_ins(folder / "train.csv.gz")
     everyone = histories(build.pack.catalogue, train)
     wanted = wanted_places(train, read_check_ins(folder / "test.csv.gz"))

@@ -31,14 +31,15 @@ FLOWER = "import flwr.clientapp, torch"  # the least that a client does: it has 
 Row = tuple[str, str]
 
 
-def typical_device(data: Path, city: City, home: Path) -> None:
-    """Leave in `home` the device with the median history, as the data set's whole private fleet left it."""
+def prepare(data: Path, city: City, member: Path, newcomer: Path) -> None:
+    """Two homes, as the data set's whole private fleet left them. The member has the median history."""
     build = city.load()
     people = histories(build.pack.catalogue, read_check_ins(data / "train.csv.gz"))
     fleet = Fleet(build, people, METHODS["private"])
     person = int(np.argsort([len(visits) for visits in fleet.visits])[len(people) // 2])
-    with real_device(fleet, person, home, city.pack_bytes()) as device:
-        device.refine()
+    for whose, home in ((person, member), (None, newcomer)):
+        with real_device(fleet, whose, home, city.pack_bytes()) as device:
+            device.refine()
 
 
 def measure_calls(home: Path, catalogue: Catalogue) -> Iterator[Row]:

@@ -1,9 +1,8 @@
-"""A device's speed and size beside its peers', on one thread and in one run.
+"""Speed and size, beside the peers', on one thread and in one run.
 
-    python -m benchmarks.speed DATA/shanghai
+    python -m benchmarks.speed DATA/shanghai DATA/nyc --generated 1 --generated 10
 
-The device is a member of the data set's whole private fleet. Times are CPU times, which leave out the wait
-for the disk. It needs the dev extra.
+A data set is a folder as `benchmarks.data_sets` reads it. It needs Linux and the benchmarks extra.
 """
 
 import os
@@ -11,105 +10,129 @@ import os
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["FLWR_TELEMETRY_ENABLED"] = "0"
 
-import argparse
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-from implicit.cpu.als import AlternatingLeastSquares
-from scipy import sparse
+import click
 
-from benchmarks.data_sets import Study, load_study
+from benchmarks import circle, device, footprint
+from benchmarks.building import BuildCost, measure_build
+from benchmarks.device import Row
+from benchmarks.generated_city import write_city
+from benchmarks.syncs import measure_syncs
 from deckg_server.city import City
-from deckg_server.simulation.fleet import Fleet
-from deckg_server.simulation.methods import METHODS
-from deckg_server.simulation.real import real_device
-
-CALLS = 60
-PEAK = "import re; print(re.search(r'VmHWM:\\s+(\\d+)', open('/proc/self/status').read())[1])"
 
 
-def side_by_side(work: str, *rivals: Callable[[int], object]) -> None:
-    """Take turns call by call, so that a busy moment slows all alike."""
-    times = np.zeros((CALLS, len(rivals)))
-    for i in range(CALLS):
-        for column, call in enumerate(rivals):
-            started = time.process_time()
-            call(i)
-            times[i, column] = 1000 * (time.process_time() - started)
-    ours, theirs = np.median(times, axis=0)
-    print(f"{work:42} {ours:7.2f} ms   ALS {theirs:6.2f} ms   {theirs / ours:.1f}×")
+@dataclass
+class Subject:
+    """One data set, and what the parts of the benchmark share."""
+
+    data: Path
+    scratch: Path
+
+    @cached_property
+    def build(self) -> BuildCost:
+        return measure_build(self.data, self.scratch / "city")
+
+    @cached_property
+    def city(self) -> City:
+        _ = self.build
+        return City(self.scratch / "city")
+
+    @cached_property
+    def homes(self) -> tuple[Path, Path]:
+        """A typical member of the fleet, and a newcomer that has its tallies."""
+        homes = self.scratch / "member", self.scratch / "newcomer"
+        device.prepare(self.data, self.city, *homes)
+        return homes
 
 
-def cold(program: str, *arguments: object) -> str:
-    """The CPU time and peak memory of a new process; the second run, when the files are cached."""
-    command = [sys.executable, "-c", f"{program}\n{PEAK}\nimport time; print(time.process_time())"]
-    for _ in range(2):
-        *_, kib, seconds = subprocess.check_output([*command, *map(str, arguments)], text=True).split()
-    return f"{float(seconds):.2f} s, {int(kib) / 1024:.0f} MiB"
+def build(subject: Subject) -> Iterator[Row]:
+    yield "Build", str(subject.build)
 
 
-def pooled_als(study: Study) -> tuple[AlternatingLeastSquares, sparse.csr_matrix]:
-    """One iteration: the speed of recommending does not depend on the factors' values."""
-    own = [visits.own for visits in study.people.values()]
-    people = np.repeat(np.arange(len(own)), [len(places) for places in own])
-    shape = len(own), len(study.build.pack.catalogue)
-    matrix = sparse.csr_matrix((np.ones(len(people), np.float32), (people, np.concatenate(own))), shape)
-    model = AlternatingLeastSquares(factors=128, iterations=1, num_threads=1)
-    model.fit(matrix, show_progress=False)
-    return model, matrix
+def calls(subject: Subject) -> Iterator[Row]:
+    yield from device.measure_start(subject.homes[0])
+    yield from device.measure_calls(subject.homes[0], subject.city.load().pack.catalogue)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    study = load_study(parser.parse_args().data, None)
-    fleet, (als, matrix) = Fleet(study.build, study.people, METHODS["private"]), pooled_als(study)
-    person = int(np.argsort([len(visits) for visits in fleet.visits])[len(fleet.visits) // 2])
-    catalogue, row, rng = study.build.pack.catalogue, matrix[person], np.random.default_rng(0)
-    places = [catalogue.ids[i] for i in rng.choice(len(catalogue), CALLS, replace=False)]
-    categories = rng.choice(list(catalogue.categories.values()) or [""], CALLS).tolist()
+def memory(subject: Subject) -> Iterator[Row]:
+    yield "Peak memory with one tally", f"{footprint.peak_mib(subject.city.folder):.0f} MiB"
+    yield "with the fleet's tallies", f"{footprint.peak_mib(subject.city.folder, subject.homes[1]):.0f} MiB"
+    yield "Flower's client, idle", f"{_run([sys.executable, '-c', device.FLOWER])[2]:.0f} MiB"
 
-    def hour(i: int) -> datetime:
-        return datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=5 * i)
 
-    def recommend(i: int) -> object:
-        return als.recommend(person, row, N=10)
+def traffic(subject: Subject) -> Iterator[Row]:
+    yield (
+        "One member's traffic for a sum",
+        f"{circle.measure(places=subject.build.places).traffic / 1e6:.2f} MB",
+    )
 
-    def recalculate(i: int) -> object:
-        return als.recommend(person, row, N=10, recalculate_user=True)
 
-    with tempfile.TemporaryDirectory() as folder:
-        city, home = City(Path(folder, "city")), Path(folder, "home")
-        city.save(study.build)
-        print(f"The pack: {len(city.pack_bytes()) / 1e6:.1f} MB; {len(fleet.tallies)} tallies")
-        with real_device(fleet, person, home, city.pack_bytes()) as device:
+def syncs(subject: Subject) -> Iterator[Row]:
+    for devices in (1000, 100_000):
+        yield f"Server with {devices:,} devices", str(measure_syncs(subject.city.folder, devices))
 
-            def visit(i: int) -> object:
-                return device.check_in(places[i % CALLS], at=hour(i)), device.recommend(at=hour(i + 1))
 
-            device.refine()
-            side_by_side("Recommend at another time", lambda i: device.recommend(at=hour(i)), recommend)
-            side_by_side(
-                "and in another category",
-                lambda i: device.recommend(at=hour(i), category=categories[i]),
-                recommend,
+def pretraining(subject: Subject) -> Iterator[Row]:
+    from benchmarks.pretraining import race
+
+    yield "Pretraining", str(race(subject.data))
+
+
+def simulate(subject: Subject) -> Iterator[Row]:
+    files = {"places": "places", "triples": "triples", "checkins": "train", "test": "test"}
+    paths = {flag: subject.data / f"{name}.csv.gz" for flag, name in files.items()}
+    command = [str(Path(sys.executable).with_name("deckg-server")), "simulate"]
+    command += [f"--{flag}={path}" for flag, path in paths.items() if path.exists()]
+    seconds, cpu, mib = _run(command)
+    cores = len(os.sched_getaffinity(0))
+    yield f"`simulate` on {cores} cores", f"{seconds:.0f} s ({cpu:.0f} CPU s), {mib:,.0f} MiB a process"
+
+
+def _run(command: list[str]) -> tuple[float, float, float]:
+    """Its time by the clock and on the CPU, and the peak MiB of its largest process."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        started = time.perf_counter()
+        # A child of this large process would inherit its peak, so a small one starts the command.
+        subprocess.run([sys.executable, "-c", _LAUNCHER, report.name, *command], check=True)
+        return time.perf_counter() - started, *map(float, report.read().split())
+
+
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[2:], check=True, stdout=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+open(sys.argv[1], "w").write(f"{used.ru_utime + used.ru_stime} {used.ru_maxrss / 1024}")
+"""
+PARTS: dict[str, Callable[[Subject], Iterator[Row]]] = {
+    part.__name__: part for part in (build, calls, memory, traffic, syncs, pretraining, simulate)
+}
+
+
+@click.command(help=__doc__)
+@click.argument("data", nargs=-1, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--generated", multiple=True, type=float, help="Add a generated city, so many times Shanghai.")
+@click.option("--only", multiple=True, type=click.Choice(list(PARTS)), help="Leave the other parts out.")
+def main(data: tuple[Path, ...], generated: tuple[float, ...], only: tuple[str, ...]) -> None:
+    for source in (*data, *generated):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = (
+                source
+                if isinstance(source, Path)
+                else write_city(Path(scratch, f"generated {source:g}×"), source)
             )
-            side_by_side("Check in somewhere new, and recommend", visit, recalculate)
-            side_by_side("Check in somewhere again, and recommend", lambda i: visit(CALLS + i), recalculate)
-            for i in range(500 - device.status().check_ins):
-                device.check_in(places[i % CALLS], at=hour(2 * CALLS + i))
-            started = time.process_time()
-            device.refine()
-            print(f"Refine on 500 check-ins: {time.process_time() - started:.2f} s")
-        command = "from deckg.cli import main; main(standalone_mode=False)"
-        print("deckg recommend:", cold(command, "--home", home, "recommend"))
-        print("Importing Flower's client and torch:", cold("import flwr.clientapp, torch"))
+            subject = Subject(folder, Path(scratch))
+            click.echo(f"\n{folder.name}")
+            for name in only or PARTS:
+                for work, figures in PARTS[name](subject):
+                    click.echo(f"  {work:44} {figures}")
 
 
 if __name__ == "__main__":

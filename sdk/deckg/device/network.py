@@ -38,10 +38,11 @@ class NetworkPart(DeviceBase):
     async def online(self, options: Options | None = None) -> AsyncIterator[Address | None]:
         """Find peers, sync, exchange and refine while the block lasts, on threads of their own.
 
-        Gives the address at which the device starts to listen, or None if it has not joined yet.
+        Gives the address at which the device starts to listen, or None if it has not joined or its disk is full.
         """
         import asyncio
 
+        from deckg.peers.allocator import share_freed_memory
         from deckg.peers.background import Background
         from deckg.peers.options import Options
 
@@ -52,6 +53,7 @@ class NetworkPart(DeviceBase):
 
             return online(self._home, self._model, chosen)
 
+        share_freed_memory()  # before the first thread gets a heap of its own
         background = Background(start)
         try:
             yield await asyncio.wrap_future(background.started)
