@@ -47,8 +47,8 @@ def measure_calls(home: Path, catalogue: Catalogue) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     rows = rng.choice(len(catalogue), CALLS, replace=False)
     places = [catalogue.place(row) for row in rows]
-    # Drawn as places are, so the largest categories, which are the slowest, come up most.
-    categories = rng.choice([place.category for place in places if place.category] or [""], CALLS).tolist()
+    largest = sorted(catalogue.categories, key=lambda attribute: -catalogue.sizes[attribute])  # the slowest
+    categories = [catalogue.categories[attribute] for attribute in largest[:CALLS]]
     spots = [(place.lat, place.lon) for place in places if place.lat is not None]
     als = AlternatingLeastSquares(FACTORS, num_threads=1)  # its speed does not depend on the factors' values
     als.user_factors, als.item_factors = (rng.random((n, FACTORS), np.float32) for n in (1, len(catalogue)))
@@ -71,8 +71,12 @@ def measure_calls(home: Path, catalogue: Catalogue) -> Iterator[Row]:
             return device.check_in(places[i % CALLS].id, at=_hour(i)), top(i + 1)
 
         yield "Top 10 at another time", beside_als(top)
-        if categories[0]:
-            yield "and in another category", beside_als(lambda i: top(i, category=categories[i]))
+        for work, turns in (
+            ("and in one of ten categories", categories[:10]),
+            ("or of a hundred", categories),
+        ):
+            if turns:
+                yield work, beside_als(lambda i, turns=turns: top(i, category=turns[i % len(turns)]))
         if spots:
             yield "or near another position", beside_als(lambda i: top(i, near=spots[i % len(spots)]))
         device._home.store.query("PRAGMA synchronous=OFF")  # ALS stores nothing

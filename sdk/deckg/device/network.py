@@ -38,7 +38,7 @@ class NetworkPart(DeviceBase):
     async def online(self, options: Options | None = None) -> AsyncIterator[Address | None]:
         """Find peers, sync, exchange and refine while the block lasts, on threads of their own.
 
-        Gives the address at which the device starts to listen, or None if it has not joined or its disk is full.
+        Gives the address at which it starts to listen, or None if it has not joined or its disk is full.
         """
         import asyncio
 

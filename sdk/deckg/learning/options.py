@@ -13,6 +13,7 @@ from deckg.learning.refinement import Knowledge, Learned
 from deckg.pack.catalogue import Catalogue
 
 CANDIDATES = 400
+REMEMBERED = 16  # categories whose candidates are kept, as an app asks for the same few again
 WALK = 400.0  # metres from `near` at which a place's odds have fallen to a quarter
 UNKNOWN_DISTANCE = 50_000.0
 
@@ -60,20 +61,24 @@ class NewPlaces:
         if learned:
             self.weights += [learned.discovery.get(name, 0) for name in discovery.SIGNALS]
         self._rough = self._signals.sweep(self.weights)
+        self._remembered: dict[tuple[int, ...], Options] = {}
 
-    def options(self, count: int, among: Ints | None, near: Position | None) -> Options:
+    def options(self, count: int, categories: tuple[int, ...], near: Position | None) -> Options:
         """`count` candidates, or CANDIDATES if that is more, and each one's share of them."""
-        if count <= CANDIDATES and among is None and near is None:
-            return self._usual
-        return self._scored(self._candidates(max(count, CANDIDATES), among, near), near)
+        if count > CANDIDATES or near is not None:
+            return self._scored(self._candidates(max(count, CANDIDATES), categories, near), near)
+        if (found := self._remembered.get(categories)) is None:
+            if len(self._remembered) >= REMEMBERED:
+                self._remembered.clear()
+            found = self._remembered[categories] = self._scored(
+                self._candidates(CANDIDATES, categories, None), None
+            )
+        return found
 
-    @cached_property
-    def _usual(self) -> Options:
-        return self._scored(self._candidates(CANDIDATES, None, None), None)
-
-    def _candidates(self, count: int, among: Ints | None, near: Position | None) -> Ints:
+    def _candidates(self, count: int, categories: tuple[int, ...], near: Position | None) -> Ints:
         catalogue, tiles = self._engine.catalogue, self._engine.layout.tiles
-        if among is not None:
+        if categories:
+            among = self._engine.layout.offered_in(categories)
             return among[best(self._rough.take(among) + _nearness(catalogue, among, near), count)]
         if near is None:
             return best(self._ordinary, count)

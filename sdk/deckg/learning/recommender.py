@@ -81,18 +81,17 @@ class Recommender:
     def _choose(self, query: Query) -> tuple[Ints, Floats, Options, Options]:
         """Positions among the known places followed by the new ones, their log-chances, and both sets."""
         catalogue = self._engine.catalogue
-        categories = catalogue.matching_categories(query.category) if query.category else None
-        among = None if categories is None else self._engine.layout.offered_in(categories)
+        categories = catalogue.matching_categories(query.category) if query.category else ()
         known, somewhere_new = NO_OPTIONS, 0.0
         if not query.new_only:
             known, somewhere_new = self._own_places.options(query.time, query.offset, query.near)
-        if categories is not None:
+        if categories:
             outside = positions(np.array(categories), catalogue.edges[Edge.CATEGORY].take(known.rows)) < 0
             known.scores[outside] = -np.inf
-        alike = catalogue.edges[Edge.CATEGORY if categories is None else Edge.BRAND]
+        alike = catalogue.edges[Edge.BRAND if categories else Edge.CATEGORY]
         wanted = query.count
         while True:
-            new = self._new_places.options(wanted, among, query.near)
+            new = self._new_places.options(wanted, categories, query.near)
             new_scores = new.scores + (somewhere_new + math.log(CANDIDATES_SHARE))
             new_scores -= self._sameness(alike.take(new.rows), new.scores)
             rows, scores = np.concatenate([known.rows, new.rows]), np.concatenate([known.scores, new_scores])

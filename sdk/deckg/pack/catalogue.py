@@ -196,14 +196,14 @@ class Catalogue:
     def _category_words(self) -> dict[int, str]:
         return {a: ">".join(map(_words, path.split(">"))) for a, path in self.categories.items()}
 
-    def matching_categories(self, category: str) -> list[int]:
+    def matching_categories(self, category: str) -> tuple[int, ...]:
         """The attributes whose path has these words at any level: "cafe" finds "Food > Café"."""
         matches = self._category_words
         for phrase in map(_words, category.split(">")):
             matches = {attribute: words for attribute, words in matches.items() if phrase in words}
         if not matches:
             raise InputError(f"no category in the catalogue matches {category!r}")
-        return list(matches)
+        return tuple(matches)
 
     def in_category(self, category: str) -> Mask:
         return self._of(self.matching_categories(category))
