@@ -29,6 +29,10 @@ class StoreError(DecKGError):
     """Stored state cannot be read or written."""
 
 
+class DiskFullError(StoreError):
+    """The same work can succeed once there is room."""
+
+
 class NetworkError(DecKGError):
     """A server or peer cannot be reached, or refuses the request."""
 

@@ -9,13 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from deckg.errors import InputError, StoreError
+from deckg.errors import DiskFullError, InputError, StoreError
 
 _DRAFT = ".deckg-draft-"
-
-
-class DiskFullError(StoreError):
-    """The same work can succeed once there is room."""
 
 
 def disk_full(path: Path) -> DiskFullError:

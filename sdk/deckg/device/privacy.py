@@ -57,7 +57,7 @@ class PrivacyPart(DeviceBase):
 
     def forget_everything(self) -> Forgotten:
         """Erase the whole history. The device still learns and recommends, but never shares again."""
-        with self._home.store.transaction():
+        with self._home.store.in_bulk(), self._home.store.transaction():
             forgotten = forgetting.forget_history(self._home.store)
             self._home.ledger.end()
             self._model.unlearn()

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
-from deckg.files import DiskFullError
+from deckg.errors import DiskFullError
 from deckg.home import Home
 from deckg.model import Model
 from deckg.peers import membership, presence

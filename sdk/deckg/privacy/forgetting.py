@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from deckg.errors import StoreError
-from deckg.files import DiskFullError
+from deckg.errors import DiskFullError, StoreError
 from deckg.store import Store
 
 
