@@ -7,6 +7,7 @@ import numpy as np
 
 from deckg.pack.format import Pack
 from deckg.peers.background import Task, repeat
+from deckg.peers.circles.abridging import abridged
 from deckg.peers.circles.collecting import Collecting
 from deckg.peers.circles.rounds import Result
 from deckg.peers.circles.shelf import Shelf
@@ -92,7 +93,7 @@ class Circles:
         return await to_thread(stock)
 
     async def _give(self, caller: Caller, wish: Wish) -> Tally:
-        return await to_thread(self._shelf.get, wish.id)
+        return await to_thread(lambda: abridged(self._shelf.get(wish.id), wish, self.pack().catalogue.keys))
 
     async def _take(self, caller: Caller, tally: Tally) -> Listing:
         return await to_thread(self._keep, tally)
