@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deckg.arrays import Ints, offsets_of, spans
+from deckg.arrays import Ints, offsets_of, positions, spans
 from deckg.pack.format import Pack
 from deckg_export.subgraph import fill_template
 from deckg_server.graph.stored import StoredGraph
@@ -29,15 +29,16 @@ class Cutter:
             heads, found = spans(self._offsets, frontier)
             # Every head's first triple goes before any head's second, so a cut-off hop stays even.
             found = found[np.argsort(found - self._offsets[frontier][heads], kind="stable")]
+            found = found[: max(budget, 0) // _TRIPLE_BYTES + 1]  # already more than can fit
             tails, first = np.unique(triples[2, found], return_index=True)
             new = np.zeros(len(found), bool)
-            new[first[~np.isin(tails, entities)]] = True
+            new[first[positions(entities, tails) < 0]] = True
             costs = _TRIPLE_BYTES + entity_bytes * new
             fits = np.cumsum(costs) <= budget
             budget -= int(costs[fits].sum())
             taken.append(found[fits])
             frontier = triples[2, found[fits & new]]
-            entities = np.union1d(entities, frontier)
+            entities = np.sort(np.concatenate([entities, frontier]))
             if not fits.all():
                 break
         chosen = triples[:, np.concatenate(taken)]
