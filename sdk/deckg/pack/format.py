@@ -116,6 +116,8 @@ def _check(pack: Pack, version: int) -> None:
     catalogue = pack.catalogue
     if pack.version != version:
         raise ValueError("it states two versions")
+    if not pack.embeddings.size:
+        raise ValueError("it has no embeddings")
     if (np.abs(catalogue.lat) > 90).any() or (np.abs(catalogue.lon) > 180).any():
         raise ValueError("a position is not on Earth")
     for texts in (catalogue.ids, catalogue.names, catalogue.opening_hours, catalogue.attributes):
