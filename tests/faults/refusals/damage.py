@@ -112,6 +112,11 @@ def signed_nonsense(key, pack):
         ("replayed", zlib.compress(wire.encode(pack))),
         ("non-finite", zlib.compress(changed(newer, ["catalogue", "featured"], catalogue.featured * np.nan))),
         ("non-finite", zlib.compress(changed(newer, ["catalogue", "lat"], catalogue.lat + np.inf))),
+        ("malformed", zlib.compress(changed(newer, ["embeddings"], pack.embeddings[:, :0]))),
+        (
+            "malformed",
+            zlib.compress(changed(newer, ["catalogue", "ids", "data"], b"\xff\0" * len(catalogue))),
+        ),
         ("malformed", zlib.compress(changed(newer, ["models", "rank"], b"no model"))),
     ]:
         yield kind, signed_pack(key, newer.version, body)
