@@ -56,6 +56,13 @@ def osm_entry(place_id: str, tags: Mapping[str, str], lat: float, lon: float) ->
     )
 
 
+class _WithoutWayZero:
+    """A filter, which drops what it returns True for. osmium crashes on an outline with a way of id 0."""
+
+    def relation(self, relation: Any) -> bool:
+        return any(member.ref == 0 for member in relation.members)
+
+
 def _entries(path: Path, findings: Findings) -> Iterator[Entry]:
     import osmium
     from osmium.filter import KeyFilter
@@ -67,8 +74,9 @@ def _entries(path: Path, findings: Findings) -> Iterator[Entry]:
         str(path.absolute()), {".pbf": "pbf", ".gz": "osm.gz"}.get(path.suffix.lower(), "osm")
     )
     relations, outlined = set(), set()
+    items = osmium.FileProcessor(file).with_areas(named, tagged, _WithoutWayZero())
     item: Any
-    for item in osmium.FileProcessor(file).with_areas(named, tagged).with_filter(named).with_filter(tagged):
+    for item in items.with_filter(named).with_filter(tagged):
         if item.is_relation():
             if item.tags.get("type") == "multipolygon":
                 relations.add(item.id)

@@ -143,3 +143,13 @@ def test_an_extract_with_a_broken_number_gets_one_line(tmp_path, attributes):
     (tmp_path / "a.osm").write_text(f'<osm version="0.6"><node {attributes}/></osm>')
     with pytest.raises(InputError, match="not a whole OpenStreetMap"):
         read_places(tmp_path / "a.osm")
+
+
+def test_an_outline_with_a_way_of_id_0_is_skipped(tmp_path):
+    (tmp_path / "a.osm").write_text(
+        '<osm version="0.6"><node id="1" lat="1" lon="1"/><way id="0"><nd ref="1"/></way>'
+        '<relation id="2"><member type="way" ref="0" role="outer"/><tag k="type" v="multipolygon"/>'
+        '<tag k="name" v="Green"/><tag k="leisure" v="park"/></relation></osm>'
+    )
+    with pytest.raises(InputError, match="1 whose outline is not in the extract"):
+        read_places(tmp_path / "a.osm")
