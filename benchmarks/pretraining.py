@@ -26,8 +26,8 @@ from deckg_server.graph.knowledge import KnowledgeGraph, build_graph
 from deckg_server.graph.links import Split
 from deckg_server.graph.pretraining import DIMENSION, Trainer
 
-# Importing PyKEEN makes folders in its home.
-with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, PYKEEN_HOME=home):
+# Importing PyKEEN would make folders under ~/.data.
+with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, PYSTOW_HOME=home):
     from pykeen.models import TransR
     from pykeen.sampling import NegativeSampler
     from pykeen.training import SLCWATrainingLoop, TrainingCallback
@@ -38,12 +38,15 @@ CHECKS = 20  # of the peer's MRR, evenly over its time
 
 @dataclass(frozen=True)
 class Settings:
-    """The peer's. docs/learning.md says how they were chosen."""
+    """The peer's: the best of 18 that were tried for 20 to 30 s on Shanghai, with other triples held out.
+
+    Its learning rate falls to zero over the time that it is given, as ours does.
+    """
 
     batch: int = 2048
-    rate: float = 0.1
-    loss: str = "marginranking"
-    margin: float = 1
+    rate: float = 0.05
+    loss: str = "nssa"
+    margin: float = 2
     negatives: int = 2
     norm: int = 2
     squared: bool = True
