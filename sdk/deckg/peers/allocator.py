@@ -5,6 +5,7 @@ import platform
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from malloc.h
 _LARGE_BYTES = 256 << 10
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def share_freed_memory() -> None:
@@ -12,7 +13,12 @@ def share_freed_memory() -> None:
 
     From now on the process's threads share their heaps, and large blocks go back to the system when freed.
     """
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_ARENA_MAX, 1)
-        mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
+
+
+def give_back_freed_memory() -> None:
+    """A burst of calls leaves megabytes free inside the heap, where no large block can use them."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)

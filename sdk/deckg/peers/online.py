@@ -11,7 +11,6 @@ from deckg.errors import DiskFullError
 from deckg.home import Home
 from deckg.model import Model
 from deckg.peers import membership, presence
-from deckg.peers.allocator import share_freed_memory
 from deckg.peers.background import Task, log, repeat, running
 from deckg.peers.circles.gossip import Gossip
 from deckg.peers.circles.lan import LanCircles
@@ -74,7 +73,6 @@ ACTIVITIES: list[Callable[[Node], Activity]] = [
 @asynccontextmanager
 async def online(home: Home, model: Model, options: Options) -> AsyncIterator[Address | None]:
     """Gives the listener's address, or None while the device waits to be joined or for room on its disk."""
-    share_freed_memory()
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(WORKERS, "deckg"))
     with presence.claim(home.folder) as claim:
         networking = partial(_networking, home, model, options, claim)

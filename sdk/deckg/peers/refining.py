@@ -2,6 +2,7 @@
 
 from deckg.home import Home
 from deckg.model import Model
+from deckg.peers.allocator import give_back_freed_memory
 
 LOOKS = 60  # between refinements that nothing from outside has asked for
 
@@ -26,5 +27,6 @@ class Refining:
         arrived = self._home.pack().version, [revisions[table] for table in _FROM_OUTSIDE]
         self._looks += 1
         if arrived != self._arrived or self._looks >= LOOKS:
+            give_back_freed_memory()
             self._model.refine()
             self._arrived, self._looks = arrived, 0
