@@ -114,8 +114,9 @@ class Host(Namespace):
 class Lan(ExitStack):
     """Use it in a `with` block, from one thread."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, patience=PATIENCE):
         super().__init__()
+        self._patience = patience
         self.folder, self.hosts, self.addresses = folder, [], iter(range(1, 255))
         self.clock_library = folder / "clock.so"
         # CI=true switches some libraries' telemetry off, which a user's device would not have.
@@ -142,8 +143,8 @@ class Lan(ExitStack):
         chain = "; ".join(["type filter hook forward priority 0", *rules])
         self.bridge.nft(f"flush ruleset\ntable bridge faults {{ chain frames {{ {chain}; }}; }}")
 
-    def until(self, what, condition, seconds=PATIENCE):
-        deadline = time.monotonic() + seconds
+    def until(self, what, condition):
+        deadline = time.monotonic() + self._patience
         while not condition():
             dead = [host for host in self.hosts if host.service and host.service.poll() is not None]
             if dead or time.monotonic() > deadline:

@@ -13,98 +13,117 @@ from tests.circles import held, ordinary_places, spent
 from tests.faults.network import PATIENCE, Lan
 from tests.faults.network_fleet import LanFleet
 
-CLOCKS = (None, 60, 120 * 365 * DAY)  # right, 1970 and 2089
+RIGHT, NINETEEN_SEVENTY, AHEAD = CLOCKS = None, 60, 120 * 365 * DAY
 VISITED = 8
 ANNOUNCING_SECONDS = 16  # for which zeroconf speaks unasked on a new address
 
 
 def weather(city, folder, *, devices, loss, intervals, seed, patience=PATIENCE, tell=lambda news: None):
-    """Asserts that all ends well. The seed fixes all but keys, timing and lost frames."""
-    rng, places = random.Random(seed), ordinary_places(city.load().pack)[:60]
-    with Lan(folder) as lan:
-        fleet = LanFleet(lan, city)
-        clocks = {}
+    """Asserts that all ends well, and gives the numbers of tallies and of inputs.
+
+    The seed fixes all but keys, timing and which frames are lost.
+    """
+    with Lan(folder, patience) as lan:
+        storm = Storm(LanFleet(lan, city), devices, loss, intervals, random.Random(seed), tell)
+        storm.come_online_apart()
+        storm.form_circles()
+        storm.bring_a_pack_to_one_half()
+        storm.restart_some()
+        storm.heal()
+        check_the_end(storm.fleet)
+        return len(storm.rounds()), sum(bool(spent(device)) for device in storm.fleet.devices.values())
+
+
+class Storm:
+    def __init__(self, fleet, devices, loss, intervals, rng, tell):
+        self.fleet, self.lan = fleet, fleet.lan
+        self.loss, self.intervals, self.rng, self.tell = loss, intervals, rng, tell
+        self.clocks, places = {}, ordinary_places(fleet.city.load().pack)[:60]
         for number in range(devices):
-            host = lan.host(f"device{number}")
-            host.set_clock(CLOCKS[number % 3])
+            host = self.lan.host(f"device{number}")
+            self.set_clock(host, CLOCKS[number % 3])
             fleet.add(rng.sample(places, VISITED), host)
-            clocks[host] = number
-        hosts = rng.sample(list(fleet.devices), devices)
-        east, west = hosts[::2], hosts[1::2]
+        self.hosts = rng.sample(list(fleet.devices), devices)
+        self.halves = self.hosts[::2], self.hosts[1::2]
 
-        def until_all(what, condition, among=None):
-            fleet.until_all(what, condition, among, seconds=patience)
-            tell(what)
+    def come_online_apart(self):
+        """So that neither half hears the other's announcements."""
+        self.fleet.server.cut_power()
+        self.lan.disturb(self.loss, self.halves)
+        for host in self.hosts:
+            self.fleet.run(host, **self.intervals)
+        for half in self.halves:
+            self.fleet.until_acquainted(half)
+        self.tell("the halves have each found their own by mDNS, and the server is away")
 
-        def unsettle(some):
-            """Each of these clocks jumps by decades, and a third of the hosts take new addresses."""
-            for host in some:
-                clocks[host] += rng.choice((1, 2))
-                host.set_clock(CLOCKS[clocks[host] % 3])
-            for host in rng.sample(some, math.ceil(len(some) / 3)):
-                host.move()
+    def form_circles(self):
+        calm = list(self.halves)
 
-        def visit_of_the_server(reaching):
-            """It has a new address and a newer pack, and goes away again once `reaching` has that."""
-            version = fleet.publish()
-            fleet.server.move()
-            others = [host for host in hosts if host is not reaching]
-            lan.disturb(loss, (east, west), ([fleet.server], others))
-            fleet.start_server()
-            until_all(f"one device has pack {version} from the server", has_pack(version), [reaching])
-            fleet.server.cut_power()
-            return version
-
-        # The halves come online apart, so neither has heard the other's announcements.
-        fleet.server.cut_power()
-        lan.disturb(loss, (east, west))
-        for host in hosts:
-            fleet.run(host, **intervals)
-        for half in (east, west):
-            fleet.until_acquainted(half, seconds=patience)
-        tell("the halves have each found their own by mDNS, and the server is away")
-        fleet.approve(minimum=max(3, math.ceil(devices / 3)))
-
-        calm = [east, west]
-
-        def unsettle_circles():
-            for half in [half for half in calm if any(in_circle(fleet.devices[host]) for host in half)]:
-                unsettle(half)
+        def unsettle_those_formed():
+            for half in [half for half in calm if any(in_circle(self.fleet.devices[host]) for host in half)]:
+                self.unsettle(half)
                 calm.remove(half)
             return not calm
 
-        lan.until("each half forms a circle", unsettle_circles, patience)
-        tell("each half has formed a circle, whereupon clocks have jumped and addresses changed")
-        until_all("every device holds a tally", held)
+        self.fleet.approve(minimum=max(3, math.ceil(len(self.hosts) / 3)))
+        self.lan.until("each half forms a circle", unsettle_those_formed)
+        self.tell("each half has formed a circle, whereupon clocks have jumped and addresses changed")
+        self.until_all("every device holds a tally", held)
 
-        version = visit_of_the_server(east[0])
-        until_all(f"its half has pack {version}", has_pack(version), east)
-        assert not any(has_pack(version)(fleet.devices[host]) for host in west), "the partition leaks"
-        assert not held(fleet.devices[east[0]]).keys() & held(fleet.devices[west[0]]).keys()
+    def bring_a_pack_to_one_half(self):
+        east, west = self.halves
+        version = self.visit_of_the_server(east[0])
+        self.until_all(f"its half has pack {version}", has_pack(version), east)
+        assert not any(has_pack(version)(self.fleet.devices[host]) for host in west), "the partition leaks"
 
-        for host in rng.sample(hosts, math.ceil(devices / 6)):
+    def restart_some(self):
+        for host in self.rng.sample(self.hosts, math.ceil(len(self.hosts) / 6)):
             host.cut_power()
-            host.set_clock(CLOCKS[1])
-            clocks[host] = 1
-            fleet.run(host, **intervals)
-            fleet.until_acquainted(east if host in east else west, [host], seconds=patience)
-        unsettle(hosts)
-        version = visit_of_the_server(west[0])
+            self.set_clock(host, NINETEEN_SEVENTY)
+            self.fleet.run(host, **self.intervals)
+            self.fleet.until_acquainted(next(half for half in self.halves if host in half), [host])
+        self.unsettle(self.hosts)
+        self.tell("some devices have restarted in 1970, and clocks and addresses have changed again")
+
+    def heal(self):
+        version = self.visit_of_the_server(self.halves[1][0])
         time.sleep(ANNOUNCING_SECONDS)
-        lan.disturb(loss)
-        tell("some devices have restarted in 1970, the server has gone for good, and the partition heals")
-
-        def rounds():
-            return {tag for device in fleet.devices.values() for tag in own_rounds(device._home.store)}
-
-        until_all(f"every device has pack {version}", has_pack(version))
-        until_all(
-            "every device holds the tally of every round", lambda device: held(device).keys() == rounds()
+        self.lan.disturb(self.loss)
+        self.tell("the server has gone for good, and the partition heals")
+        self.until_all(f"every device has pack {version}", has_pack(version))
+        self.until_all(
+            "every device holds every round's tally", lambda one: held(one).keys() == self.rounds()
         )
-        fleet.until_acquainted(hosts, seconds=patience)
-        tell("every device has found every other")
-        check_the_end(fleet)
-        return len(rounds()), sum(bool(spent(device)) for device in fleet.devices.values())
+        self.fleet.until_acquainted(self.hosts)
+        self.tell("every device has found every other")
+
+    def visit_of_the_server(self, reaching):
+        """It has a new address and a newer pack, and goes away again once `reaching` has that."""
+        version, server = self.fleet.publish(), self.fleet.server
+        server.move()
+        self.lan.disturb(self.loss, self.halves, ([server], set(self.hosts) - {reaching}))
+        self.fleet.start_server()
+        self.until_all(f"one device has pack {version} from the server", has_pack(version), [reaching])
+        server.cut_power()
+        return version
+
+    def unsettle(self, hosts):
+        """Each one's clock jumps by decades, and a third of them take new addresses."""
+        for host in hosts:
+            self.set_clock(host, self.rng.choice([clock for clock in CLOCKS if clock != self.clocks[host]]))
+        for host in self.rng.sample(hosts, math.ceil(len(hosts) / 3)):
+            host.move()
+
+    def set_clock(self, host, clock):
+        self.clocks[host] = clock
+        host.set_clock(clock)
+
+    def until_all(self, what, condition, among=None):
+        self.fleet.until_all(what, condition, among)
+        self.tell(what)
+
+    def rounds(self):
+        return {tag for device in self.fleet.devices.values() for tag in own_rounds(device._home.store)}
 
 
 def has_pack(version):

@@ -57,7 +57,7 @@ class LanFleet:
             "they have exchanged", lambda device: device._home.store.query(gradients), [one, other]
         )
 
-    def until_acquainted(self, hosts, among=None, **patience):
+    def until_acquainted(self, hosts, among=None):
         """Wait until each device on `hosts`, or those `among` them, has all the others within reach."""
         names = {name(self.devices[host]) for host in hosts}
         logs = {self.devices[host]: host.log for host in hosts}
@@ -65,9 +65,9 @@ class LanFleet:
         def knows_all(device):
             return _within_reach(logs[device].read_text()) >= names - {name(device)}
 
-        self.until_all("they have found each other", knows_all, among or hosts, **patience)
+        self.until_all("they have found each other", knows_all, among or hosts)
 
-    def until_all(self, what, condition, hosts=None, **patience):
+    def until_all(self, what, condition, hosts=None):
         """Wait until `condition` has held for each device, or for those on `hosts`."""
         waiting = list(hosts or self.devices)
 
@@ -76,7 +76,7 @@ class LanFleet:
             return not waiting
 
         try:
-            self.lan.until(what, done, **patience)
+            self.lan.until(what, done)
         except AssertionError as error:
             raise AssertionError(f"{error}: not so on {', '.join(host.name for host in waiting)}") from None
 

@@ -10,7 +10,7 @@ from tests.faults.network_faults import weather
 pytestmark = needs_namespaces
 
 
-@pytest.mark.timeout(1500)  # it takes two minutes, but a loss at a bad moment can cost a deadline's wait
+@pytest.mark.timeout(1500)  # it waits for two minutes, and far longer on a busy machine
 def test_six_devices_end_with_the_same_tallies_and_the_newest_pack(city, tmp_path):
     tallies, _ = weather(city, tmp_path, devices=6, loss=10, intervals={"peer": 2, "server": 5}, seed=0)
     assert tallies == 2
