@@ -3,19 +3,19 @@
 import hashlib
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import astuple
 from pathlib import Path
 
-from deckg.cache import kept
+from deckg.cache import Cached, kept
 from deckg.errors import NotReadyError, PackError
-from deckg.files import read_at_most, write_atomically
+from deckg.files import read_at_most, replacing
 from deckg.learning.engine import Engine
 from deckg.learning.layout import Layout
-from deckg.pack.format import MAX_PACK_BYTES, Pack, unseal
+from deckg.pack.format import MAX_PACK_BYTES, Envelope, Pack, unseal
 from deckg.privacy.ledger import Ledger
 from deckg.runtime import Session
-from deckg.store import Cached, Store
+from deckg.store import Store
 
 FORMAT = 1
 SCHEMA = Path(__file__).with_name("schema")
@@ -70,29 +70,33 @@ class Home:
         from deckg.history.importing.sources import match_sources
 
         envelope = unseal(data)
-        # The store goes first: were the file replaced and the commit lost, what was sensitive would be sent.
-        with self.store.transaction():
-            if self.city_key not in (None, envelope.signer):
-                raise PackError("the pack is signed by another city's key; use another --home for that city")
-            if envelope.version < (installed := self.store.get("pack_version", int) or 0):
-                raise PackError(
-                    f"the pack is version {envelope.version}, older than the installed {installed}"
-                )
-            pack = envelope.open()
-            for model in astuple(pack.models):  # a pack that cannot be run must not replace one that can
-                Session(model)
-            with suppress(NotReadyError, PackError):  # a first pack, or one that replaces a damaged file
-                self.ledger.keep_sensitive(self.pack(), pack)
-            match_sources(self.store, pack.catalogue)
-            self.store.set("city_key", envelope.signer)
-            self.store.set("pack_version", envelope.version)
-        with self.store.transaction():  # one installer at a time
-            if self.store.get("pack_version", int) != envelope.version:
-                raise PackError("another process has installed a newer pack meanwhile")
-            write_atomically(self.pack_path, data)
+        self._admit(envelope)
+        pack = envelope.open()
+        for model in astuple(pack.models):  # a pack that cannot be run must not replace one that can
+            Session(model)
+        with ExitStack() as installing:
+            with replacing(self.pack_path) as draft:
+                draft.write(data)
+                draft.flush()  # a full disk shows here, before anything has changed
+                # The store goes first: if the commit were lost, places that were sensitive would be sent.
+                with self.store.transaction():
+                    self._admit(envelope)
+                    with suppress(NotReadyError, PackError):  # a first pack, or one for a damaged file
+                        self.ledger.keep_sensitive(self.pack(), pack)
+                    match_sources(self.store, pack.catalogue)
+                    self.store.set("city_key", envelope.signer)
+                    self.store.set("pack_version", envelope.version)
+                installing.enter_context(self.store.transaction())  # one installer renames at a time
+                self._admit(envelope)
             stamp = self._pack_stamp()
         with self._loading:
             return self._engine.get(stamp, lambda: self._engine_for(data, lambda: pack)).pack
+
+    def _admit(self, envelope: Envelope) -> None:
+        if self.city_key not in (None, envelope.signer):
+            raise PackError("the pack is signed by another city's key; use another --home for that city")
+        if envelope.version < (installed := self.store.get("pack_version", int) or 0):
+            raise PackError(f"the pack is version {envelope.version}, older than the installed {installed}")
 
     def _pack_stamp(self) -> tuple[int, int]:
         try:

@@ -54,12 +54,12 @@ def test_an_upgrade_that_is_cut_short_draws_out_nothing(device, city, pack, monk
     device._home.install(seal(dataclasses.replace(pack, catalogue=strict, version=2), city.key()))
     device.check_in(place)
 
-    def cut_short(path, data):
+    def cut_short(draft, path):
         if file_is_replaced:
-            path.write_bytes(data)
+            draft.rename(path)
         raise StoreError("cut short")
 
-    monkeypatch.setattr("deckg.home.write_atomically", cut_short)
+    monkeypatch.setattr("pathlib.Path.replace", cut_short)
     with pytest.raises(StoreError, match="cut short"):
         device._home.install(seal(dataclasses.replace(pack, version=3), city.key()))
     with Device(device._home.folder) as revived:

@@ -1,6 +1,9 @@
+import resource
+import shutil
 import signal
 import subprocess
 import sys
+import typing
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -11,6 +14,7 @@ from click.testing import CliRunner
 from deckg import Device, Options
 from deckg.cli import main
 from deckg.errors import InputError, NotReadyError, StoreError
+from tests.networking import rebuild
 
 
 def test_a_device_without_a_pack_says_what_to_do(tmp_path):
@@ -128,3 +132,23 @@ def test_recommending_starts_without_what_only_other_commands_need(device, tmp_p
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert len(done.stdout.splitlines()) == 10 and "onnxruntime" in imported
     assert not imported & {"aiohttp", "asyncio", "cryptography.x509", "deckg.peers", "rapidfuzz", "tzfpy"}
+
+
+def test_every_methods_annotations_can_be_read():
+    methods = [getattr(Device, name) for name in dir(Device) if not name.startswith("_")]
+    assert all("return" in typing.get_type_hints(method) for method in methods)
+
+
+def test_an_install_that_cannot_be_written_changes_nothing(city, built, device, tmp_path):
+    first = shutil.copy(city.pack_path, tmp_path / "first.pack")
+    rebuild(city, built, 2)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    device._home.store.empty_log()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (city.pack_path.stat().st_size - 1, limits[1]))
+    try:
+        with pytest.raises(StoreError, match=r"city\.pack"):
+            device.install(city.pack_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    device.install(first)
+    assert device.status().pack_version == 1
