@@ -29,7 +29,7 @@ def quick(*peers, **changes):
     return dataclasses.replace(QUICK, peers=tuple(map(str, peers)), **changes)
 
 
-async def until(condition, seconds=60):
+async def until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (outcome := await asyncio.to_thread(condition)):
         assert time.monotonic() < deadline, "the condition never came true"

@@ -1,8 +1,8 @@
-"""Values that are slow to work out, kept in files that every process maps into memory.
+"""Values that are slow to work out, kept in memory or in files that every process maps into memory.
 
-A file is its arrays, a MessagePack message that points at them, and a trailer. It may be missing, stale or
-damaged at any time: then the value is worked out again. Only public data may be kept here, since
-forgetting a place does not reach these files.
+A file is its arrays, a MessagePack message that points at them, and a trailer. If it is missing, stale or
+damaged, the value is worked out again. It may be deleted or replaced while in use, but not overwritten in
+place. Only public data may go into one, since forgetting a place does not reach these files.
 """
 
 import hashlib
@@ -12,9 +12,8 @@ import struct
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, Generic, TypeVar
 
 import msgspec
 import numpy as np
@@ -32,9 +31,26 @@ _TRAILER = struct.Struct("<Q32s")  # where the message starts, and the stamp; th
 _CHUNK = 1 << 18
 
 
+class Cached(Generic[T]):
+    """A value that is worked out again only when the state that it was made from has changed."""
+
+    def __init__(self) -> None:
+        self._entry: tuple[object, T] | None = None
+
+    def get(self, state: object, load: Callable[[], T]) -> T:
+        entry = self._entry
+        if entry is None or entry[0] != state:
+            entry = None  # or `load` could not let go of it
+            self._entry = entry = (state, load())
+        return entry[1]
+
+    def clear(self) -> None:
+        self._entry = None
+
+
 def kept(path: Path, sources: object, kind: type[T], make: Callable[[], T]) -> T:
     """What `make` gives. `sources` must identify all that it reads."""
-    stamp = hashlib.sha256(msgspec.msgpack.encode([FORMAT, _code_files(), sources])).digest()
+    stamp = hashlib.sha256(msgspec.msgpack.encode([FORMAT, _CODE, sources])).digest()
     with suppress(OSError, ValueError):
         return _read(path, stamp, kind)
     value = make()
@@ -44,15 +60,16 @@ def kept(path: Path, sources: object, kind: type[T], make: Callable[[], T]) -> T
     return value
 
 
-@cache
-def _code_files() -> list[tuple[str, int, int]]:
+def _digest_of_code() -> bytes:
     """Another release may work things out otherwise, such as which categories are sensitive."""
-    return sorted(
-        (name, (stat := Path(folder, name).stat()).st_size, stat.st_mtime_ns)
-        for folder, _, names in os.walk(Path(__file__).parent)
-        for name in names
-        if name.endswith(".py")
-    )
+    digest = hashlib.sha256()
+    for folder, _, names in sorted(os.walk(Path(__file__).parent)):
+        for name in sorted(name for name in names if name.endswith(".py")):
+            digest.update(Path(folder, name).read_bytes())
+    return digest.digest()
+
+
+_CODE = _digest_of_code()  # now, since an upgrade may replace the files while this process runs
 
 
 def _write(path: Path, stamp: bytes, value: object) -> None:

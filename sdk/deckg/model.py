@@ -4,11 +4,11 @@ import threading
 from collections.abc import Iterator
 
 from deckg.arrays import Ints
-from deckg.cache import kept
+from deckg.cache import Cached, kept
 from deckg.history.check_ins import load_visits
 from deckg.home import Home
 from deckg.learning.crowd import Crowd
-from deckg.learning.embeddings import local_gradient
+from deckg.learning.embeddings import Scores, local_gradient
 from deckg.learning.engine import Engine
 from deckg.learning.options import NewPlaces
 from deckg.learning.recommender import Recommender
@@ -18,7 +18,6 @@ from deckg.pack.subgraph import read_subgraph
 from deckg.protocol import wire
 from deckg.protocol.counts import Counts
 from deckg.protocol.gradient import Gradient
-from deckg.store import Cached
 
 _LEARNED_FROM = ("check_ins", "subgraph", "gradients", "tally_counts")
 
@@ -33,6 +32,7 @@ class Model:
         self._crowd_lock = threading.Lock()  # never taken inside a transaction
         self._contributed: Cached[dict[bytes, Ints]] = Cached()
         self._learned: Cached[Learned | None] = Cached()
+        self._scores: Cached[Scores | None] = Cached()
         self._new_places: Cached[NewPlaces] = Cached()
         self._recommender: Cached[Recommender] = Cached()
 
@@ -40,9 +40,12 @@ class Model:
         revisions = self._store.revisions()
         knowledge = self._knowledge(revisions)
         learned = self._learned.get(revisions["learned"], self._load_learned)
-        visits = knowledge.visits
+        engine, visits = knowledge.engine, knowledge.visits
         state = (knowledge.crowd, revisions["spent"], learned, visits.own.tobytes(), visits.spots.tobytes())
-        new_places = self._new_places.get(state, lambda: NewPlaces(knowledge, learned))
+        scores = self._scores.get(
+            (engine, learned), lambda: Scores(engine, learned.taste) if learned else None
+        )
+        new_places = self._new_places.get(state, lambda: NewPlaces(knowledge, learned, scores))
         return self._recommender.get(
             (new_places, visits), lambda: Recommender(knowledge, learned, new_places)
         )

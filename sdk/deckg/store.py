@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from deckg.errors import StoreError
 from deckg.files import disk_full, flush, make_folder, writing
@@ -117,9 +117,11 @@ class Store:
                 db.execute("PRAGMA wal_checkpoint(PASSIVE)")
                 yield
             finally:
-                _set(db, *_EVERYDAY)
+                (patience,) = db.execute("PRAGMA busy_timeout").fetchone()
+                _set(db, "busy_timeout=0")  # room is not worth holding up every writer for a reader's sake
                 with suppress(StoreError):
                     self.empty_log()
+                _set(db, f"busy_timeout={patience}", *_EVERYDAY)
 
     def empty_log(self) -> bool:
         """False if another program is still reading from the write-ahead log."""
@@ -157,23 +159,6 @@ class Store:
             self._db = None
 
 
-class Cached(Generic[T]):
-    """A value that is worked out again only when the state that it was made from has changed."""
-
-    def __init__(self) -> None:
-        self._entry: tuple[object, T] | None = None
-
-    def get(self, state: object, load: Callable[[], T]) -> T:
-        entry = self._entry
-        if entry is None or entry[0] != state:
-            entry = None  # or `load` could not let go of it
-            self._entry = entry = (state, load())
-        return entry[1]
-
-    def clear(self) -> None:
-        self._entry = None
-
-
 def _connect(path: Path) -> tuple[sqlite3.Connection, bool]:
     """A connection, and whether it shuts out all others and so must be closed after one use.
 
@@ -196,7 +181,7 @@ def _connect(path: Path) -> tuple[sqlite3.Connection, bool]:
 
 
 def _open(path: Path, locking: str, patience: float) -> sqlite3.Connection:
-    db = sqlite3.connect(path, patience, check_same_thread=False, isolation_level=None)
+    db = sqlite3.connect(path, timeout=patience, check_same_thread=False, isolation_level=None)
     try:
         _set(db, f"locking_mode={locking}", *_PRAGMAS, *_EVERYDAY)
         db.execute("PRAGMA user_version")  # reads the file

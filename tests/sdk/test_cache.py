@@ -35,7 +35,7 @@ def sample(tmp_path):
 
 def test_a_value_is_made_again_only_for_other_sources_or_another_release(sample, monkeypatch):
     assert [sample(), sample(), sample("second"), sample("second")] == [1, 1, 2, 2]
-    monkeypatch.setattr(cache, "_code_files", list)
+    monkeypatch.setattr(cache, "_CODE", b"another release")
     assert sample("second") == 3
 
 

@@ -43,6 +43,15 @@ def test_a_failed_inner_transaction_leaves_the_outer_one_whole(opened):
         assert store.query("SELECT * FROM notes") == [("outer",)]
 
 
+@pytest.mark.timeout(30)  # half of what a store would wait
+def test_a_large_transaction_does_not_wait_for_a_reader(opened):
+    with opened() as store, closing(sqlite3.connect(store.path)) as reader:
+        reader.executescript("BEGIN; SELECT * FROM notes;")
+        with store.in_bulk():
+            store.set("written", 1)
+        assert store.query("PRAGMA busy_timeout") == [(60_000,)]
+
+
 def test_revisions_show_another_connections_changes_by_table(opened):
     with opened() as reader, opened() as writer:
         before = reader.revisions()

@@ -1,16 +1,12 @@
 """The owner's say in circles."""
 
-from typing import TYPE_CHECKING
-
+import deckg
 from deckg.device import arguments
 from deckg.device.base import DeviceBase
 
-if TYPE_CHECKING:
-    from deckg.peers.circles.standing import Circles
-
 
 class CirclesPart(DeviceBase):
-    def circles(self) -> "Circles":
+    def circles(self) -> "deckg.Circles":
         """The owner's choices, and what the device is doing or waiting for."""
         from deckg.peers.circles.standing import read_circles
 

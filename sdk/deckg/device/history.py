@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import deckg
 from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import InputError
@@ -13,10 +13,6 @@ from deckg.history import check_ins
 from deckg.history.check_ins import CheckIn
 from deckg.history.naming import find_place
 from deckg.pack.catalogue import Catalogue
-
-if TYPE_CHECKING:
-    from deckg.history.importing.importer import Imported
-    from deckg.history.importing.review import Doubt
 
 
 class HistoryPart(DeviceBase):
@@ -73,7 +69,7 @@ class HistoryPart(DeviceBase):
         day_first: bool | None = None,
         columns: Mapping[str, str] | None = None,
         person: str | None = None,
-    ) -> "Imported":
+    ) -> "deckg.Imported":
         """Add the visits of Google Timeline, Swarm, GPX or CSV files, or of folders of exports: all or none.
 
         The options are for CSV: the zone of times without an offset (by default that of each visit), the
@@ -96,7 +92,7 @@ class HistoryPart(DeviceBase):
         done = store_visits(self._home.store, catalogue, visits)
         return replace(done, passed_over=tuple(map(str, passed_over(files))))
 
-    def doubts(self, *, everything: bool = False) -> "list[Doubt]":
+    def doubts(self, *, everything: bool = False) -> "list[deckg.Doubt]":
         """Imported places that await the owner's word, the most visited first; or all imported places."""
         from deckg.history.importing import review
 

@@ -1,41 +1,36 @@
 """The server and other devices."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
+import deckg
 from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import NetworkError
+from deckg.protocol.link import Address, Link
 
 if TYPE_CHECKING:
-    from deckg.peers.membership import Synced
-    from deckg.peers.options import Options
-    from deckg.peers.owner import PairingOffer, Peer
     from deckg.protocol.calls import Call, R
-    from deckg.protocol.link import Address
 
 
 class NetworkPart(DeviceBase):
     def join(self, link: str) -> None:
         """Get a certificate and the pack. This sends nothing about the history, and is safe to repeat."""
         from deckg.peers import background, server
-        from deckg.protocol.link import Link
 
         parsed = Link.parse(arguments.text("link", link))
         background.spawn(server.join(self._home, self._model, parsed)).result()
 
-    def sync(self) -> Synced:
+    def sync(self) -> "deckg.Synced":
         """Send decoys and a vote for the places that have fed no sync; get a sub-graph and neighbours."""
         from deckg.peers import background, errands
 
         return background.spawn(errands.sync(self._home, self._model)).result()
 
     @asynccontextmanager
-    async def online(self, options: Options | None = None) -> AsyncIterator[Address | None]:
+    async def online(self, options: "deckg.Options | None" = None) -> AsyncIterator[Address | None]:
         """Find peers, sync, exchange and refine while the block lasts, on threads of their own.
 
         Gives the address at which it starts to listen, or None if it has not joined or its disk is full.
@@ -60,7 +55,7 @@ class NetworkPart(DeviceBase):
         finally:
             await asyncio.wrap_future(background.stop())
 
-    def peers(self) -> list[Peer]:
+    def peers(self) -> "list[deckg.Peer]":
         """The devices within reach, if this one is online in any process, and all that are paired."""
         from deckg.peers import membership, owner, presence
 
@@ -75,7 +70,7 @@ class NetworkPart(DeviceBase):
             for name in sorted({*live, *paired})
         ]
 
-    def offer_pairing(self) -> PairingOffer:
+    def offer_pairing(self) -> "deckg.PairingOffer":
         """Consent to pair with whoever gives the code to `pair`: one device, within ten minutes."""
         from deckg.peers import owner
 
@@ -107,7 +102,7 @@ class NetworkPart(DeviceBase):
 
         membership.end_pairing(self._home, self._model, _name(name))
 
-    def _ask_online_process(self, call: Call[Any, R], request: object = None) -> R:
+    def _ask_online_process(self, call: "Call[Any, R]", request: object = None) -> "R":
         from deckg.peers import background, errands
         from deckg.protocol.calls import Empty
 

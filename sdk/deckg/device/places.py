@@ -2,8 +2,8 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import deckg
 from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import InputError
@@ -15,9 +15,6 @@ from deckg.pack.catalogue import Place
 from deckg.pack.format import MAX_PACK_BYTES
 from deckg.pack.hours import is_open
 from deckg.pack.search import search
-
-if TYPE_CHECKING:
-    from deckg.status import Status
 
 MAX_RESULTS = 10_000
 
@@ -62,7 +59,7 @@ class PlacesPart(DeviceBase):
         query = Query(n, when.timestamp(), utc_offset(when), near, category, new_only, check_hours)
         return self._model.recommender().recommend(query)
 
-    def status(self) -> "Status":
+    def status(self) -> "deckg.Status":
         from deckg.status import read_status
 
         return read_status(self._home, self._model)

@@ -2,8 +2,8 @@
 
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import deckg
 from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import InputError, UnknownPlaceError
@@ -13,14 +13,11 @@ from deckg.privacy import forgetting
 from deckg.privacy.forgetting import Forgotten
 from deckg.text import words
 
-if TYPE_CHECKING:
-    from deckg.privacy.report import PrivacyReport
-
 _KNOWN = "SELECT 1 FROM check_ins WHERE place_id = ?1 UNION ALL SELECT 1 FROM hidden WHERE place_id = ?1"
 
 
 class PrivacyPart(DeviceBase):
-    def privacy(self) -> "PrivacyReport":
+    def privacy(self) -> "deckg.PrivacyReport":
         """Everything about the history that has left the device, to whom, and the ε spent."""
         from deckg.privacy.report import read_report
 

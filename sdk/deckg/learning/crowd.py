@@ -12,7 +12,7 @@ from deckg.pack.format import Pack
 from deckg.protocol.counts import MAX_CIRCLE, Counts
 
 BUSIEST = 16_384  # places whose counts are also kept dense, to find candidates with
-MANY = 64  # tallies, beyond which half as many are, to spare memory
+MANY = 64  # with more tallies than this, only half as many places are kept dense
 PRIOR = b"prior"  # a federation's counts serve as one more tally
 # Once there are a few tallies, one of them counts for at most this much more than the next highest.
 # That bounds what a poisoned input can do, and leaves room for a place that only one district knows.
@@ -68,7 +68,14 @@ class Crowd:
         )
 
     @cached_property
-    def floor(self) -> float:
+    def everyone_at_busiest(self) -> Floats:
+        return self.everyone(self.total.take(self.busiest))
+
+    def everyone(self, totals: Floats) -> Floats:
+        return np.asarray(np.log1p(totals / self._floor))
+
+    @cached_property
+    def _floor(self) -> float:
         return _floor_of_all(self.variances)
 
 
@@ -125,7 +132,7 @@ def _tabulate(columns: list[_Column], places: int) -> tuple[_Table, Floats, Floa
         rows, counts = column.entries()
         if len(columns) >= 3 and column.id != PRIOR:
             counts = np.minimum(counts, UNSUPPORTED + SUPPORT * second[rows])
-        tallies[free[rows]], table.counts[free[rows]] = number, np.minimum(counts, 60_000)
+        tallies[free[rows]], table.counts[free[rows]] = number, np.minimum(counts, np.finfo(np.float16).max)
         free[rows] += 1
         values = denoised(counts, np.float32(column.variance))
         total[rows] += values
@@ -175,7 +182,7 @@ class Affinity:
         return self._signals(weighted, crowd.total.take(rows))
 
     def at_busiest(self) -> dict[str, Floats]:
-        return self._signals(self._at_busiest, self._crowd.total.take(self._crowd.busiest))
+        return {"like_minded": np.log1p(self._at_busiest), "everyone": self._crowd.everyone_at_busiest}
 
     @cached_property
     def _at_busiest(self) -> Floats:
@@ -199,4 +206,4 @@ class Affinity:
         return np.asarray(weights / floor(weights, crowd.variances)[..., None])
 
     def _signals(self, weighted: Array, total: Floats) -> dict[str, Floats]:
-        return {"like_minded": np.log1p(weighted), "everyone": np.log1p(total / self._crowd.floor)}
+        return {"like_minded": np.log1p(weighted), "everyone": self._crowd.everyone(total)}

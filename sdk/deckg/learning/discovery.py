@@ -13,7 +13,7 @@ from deckg.arrays import Floats, Ints, best, positions
 from deckg.geography import kernel_sums, points
 from deckg.learning.attributes import EDGES, PREFERENCES, SIZES, attribute_signals
 from deckg.learning.crowd import Affinity, Crowd
-from deckg.learning.embeddings import Scores, Taste
+from deckg.learning.embeddings import Scores
 from deckg.learning.engine import Engine
 from deckg.learning.head import starting_weights
 from deckg.learning.visits import Visits
@@ -35,12 +35,12 @@ class Discovery:
     """The signals of one history. Each is zero where the catalogue, or the device, lacks the data for it."""
 
     def __init__(
-        self, engine: Engine, visits: Visits, crowd: Crowd, contributed: Mapping[bytes, Ints], taste: Taste
+        self, engine: Engine, visits: Visits, crowd: Crowd, contributed: Mapping[bytes, Ints], scores: Scores
     ) -> None:
         self.engine, self.own = engine, visits.own
         self._spots, self._crowd = visits.spots, crowd
         self._affinity = Affinity(crowd, self.own, contributed)
-        self._scores = Scores(engine, taste)
+        self._scores = scores
         self._by_attribute = attribute_signals(engine, crowd, self.own)
         lifted = self._scores.lifted_places
         self._paired_rows = lifted[positions(self.own, lifted) < 0]

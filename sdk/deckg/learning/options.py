@@ -8,7 +8,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, best
 from deckg.geography import Position, metres_from
 from deckg.learning import discovery, habit
-from deckg.learning.embeddings import unrefined
+from deckg.learning.embeddings import Scores, unrefined
 from deckg.learning.refinement import Knowledge, Learned
 from deckg.pack.catalogue import Catalogue
 
@@ -19,13 +19,13 @@ UNKNOWN_DISTANCE = 50_000.0
 
 
 @dataclass(frozen=True, eq=False)
-class Options:
+class Scored:
     rows: Ints  # (n,)
     signals: Floats  # (n, S)
     scores: Floats  # (n,) log-chances
 
 
-NO_OPTIONS = Options(np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
+NO_OPTIONS = Scored(np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
 
 
 class OwnPlaces:
@@ -39,7 +39,7 @@ class OwnPlaces:
         if learned:
             self._weights += [learned.habit.get(name, 0) for name in habit.SIGNALS]
 
-    def options(self, time: float, offset: int, near: Position | None) -> tuple[Options, float]:
+    def options(self, time: float, offset: int, near: Position | None) -> tuple[Scored, float]:
         """The owner's places, and the log-chance of somewhere new."""
         if self._known is None:
             return NO_OPTIONS, 0.0
@@ -47,23 +47,24 @@ class OwnPlaces:
         offsets = np.zeros(len(signals), np.float32)
         offsets[:-1] = _nearness(self._engine.catalogue, self._rows, near)
         scores = _log_shares(*self._engine.rank(signals=signals, weights=self._weights, offsets=offsets))
-        return Options(self._rows, signals[:-1], scores[:-1]), float(scores[-1])
+        return Scored(self._rows, signals[:-1], scores[:-1]), float(scores[-1])
 
 
 class NewPlaces:
     """The discovery head's side. It depends on which places were visited, not on when or how often."""
 
-    def __init__(self, knowledge: Knowledge, learned: Learned | None) -> None:
+    def __init__(self, knowledge: Knowledge, learned: Learned | None, scores: Scores | None = None) -> None:
+        """`scores` is that of the learned taste, from a caller that keeps it from check-in to check-in."""
         self._engine = engine = knowledge.engine
         taste = learned.taste if learned else unrefined(engine, knowledge.visits.own)
-        self._signals = knowledge.discovery(taste)
+        self._signals = knowledge.discovery(scores or taste)
         self.weights = self._signals.starting_weights()
         if learned:
             self.weights += [learned.discovery.get(name, 0) for name in discovery.SIGNALS]
         self._rough = self._signals.sweep(self.weights)
-        self._remembered: dict[tuple[int, ...], Options] = {}
+        self._remembered: dict[tuple[int, ...], Scored] = {}
 
-    def options(self, count: int, categories: tuple[int, ...], near: Position | None) -> Options:
+    def options(self, count: int, categories: tuple[int, ...], near: Position | None) -> Scored:
         """`count` candidates, or CANDIDATES if that is more, and each one's share of them."""
         if count > CANDIDATES or near is not None:
             return self._scored(self._candidates(max(count, CANDIDATES), categories, near), near)
@@ -102,11 +103,11 @@ class NewPlaces:
     def _best_of_tiles(self) -> Floats:
         return np.asarray(self._ordinary.take(self._engine.layout.tiles.rows).max(axis=1))
 
-    def _scored(self, rows: Ints, near: Position | None) -> Options:
+    def _scored(self, rows: Ints, near: Position | None) -> Scored:
         signals = self._signals.at(rows)
         offsets = self._signals.offsets(rows) + _nearness(self._engine.catalogue, rows, near)
         (scores,) = self._engine.rank(signals=signals, weights=self.weights, offsets=offsets)
-        return Options(rows, signals, _log_shares(scores))
+        return Scored(rows, signals, _log_shares(scores))
 
 
 def _nearness(catalogue: Catalogue, rows: Ints, near: Position | None) -> Floats | float:

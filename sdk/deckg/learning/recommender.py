@@ -15,7 +15,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, best, positions
 from deckg.geography import Position, points
 from deckg.learning import reasons
-from deckg.learning.options import CANDIDATES, NO_OPTIONS, NewPlaces, Options, OwnPlaces
+from deckg.learning.options import CANDIDATES, NO_OPTIONS, NewPlaces, OwnPlaces, Scored
 from deckg.learning.refinement import Knowledge, Learned
 from deckg.pack.catalogue import NOTHING, Edge, Place
 
@@ -78,7 +78,7 @@ class Recommender:
             picks.append(Pick(catalogue.place(row), math.exp(scores[i]), reason))
         return picks
 
-    def _choose(self, query: Query) -> tuple[Ints, Floats, Options, Options]:
+    def _choose(self, query: Query) -> tuple[Ints, Floats, Scored, Scored]:
         """Positions among the known places followed by the new ones, their log-chances, and both sets."""
         catalogue = self._engine.catalogue
         categories = catalogue.matching_categories(query.category) if query.category else ()

@@ -9,7 +9,7 @@ from deckg.arrays import Floats, Ints
 from deckg.learning import discovery, habit
 from deckg.learning.crowd import Crowd
 from deckg.learning.discovery import Discovery
-from deckg.learning.embeddings import Taste, Training, refine_taste, unrefined
+from deckg.learning.embeddings import Scores, Taste, Training, refine_taste, unrefined
 from deckg.learning.engine import Engine
 from deckg.learning.head import train_head
 from deckg.learning.visits import Visits
@@ -33,8 +33,9 @@ class Knowledge:
     crowd: Crowd
     contributed: Mapping[bytes, Ints] = field(default_factory=dict)  # the rows that it put into each tally
 
-    def discovery(self, taste: Taste) -> Discovery:
-        return Discovery(self.engine, self.visits, self.crowd, self.contributed, taste)
+    def discovery(self, taste: Taste | Scores) -> Discovery:
+        scores = Scores(self.engine, taste) if isinstance(taste, Taste) else taste
+        return Discovery(self.engine, self.visits, self.crowd, self.contributed, scores)
 
 
 @dataclass(frozen=True, eq=False)

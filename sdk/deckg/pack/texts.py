@@ -31,7 +31,7 @@ class Texts:
     @cached_property
     def _runs(self) -> Ints:
         """Where each run of strings starts, and where the last one ends."""
-        return np.append(self._starts()[::_RUN], len(self.data))
+        return np.concatenate([self._starts()[::_RUN], [len(self.data)]])
 
     @cached_property
     def _count(self) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from deckg.cache import Cached
 from deckg.errors import NetworkError, ProtocolError
 from deckg.peers import membership
 from deckg.peers.background import Task, log, repeat
@@ -12,7 +13,6 @@ from deckg.protocol import calls, wire
 from deckg.protocol.calls import GradientReply, GradientRequest
 from deckg.protocol.gradient import Gradient
 from deckg.protocol.link import fingerprint
-from deckg.store import Cached
 
 
 class Exchange:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from deckg.cache import Cached
 from deckg.errors import InputError, LinkError
 from deckg.protocol import certificates, wire
 from deckg.protocol.calls import Application, Enrolment, TaggedSync
@@ -17,7 +18,7 @@ from deckg.protocol.certificates import Identity
 from deckg.protocol.link import SERVER_PORT, TOKEN_BYTES, Address, Link, fingerprint, spell
 from deckg.protocol.revocations import MAX_REVOKED, Revocations
 from deckg.protocol.sync import SyncRequest
-from deckg.store import Cached, Store
+from deckg.store import Store
 from deckg_server.city import City
 
 FORMAT = 1

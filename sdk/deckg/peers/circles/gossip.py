@@ -16,7 +16,7 @@ from deckg.protocol.tally import KEPT, TALLIES, TALLY, Offer, Stock, Tally, Wish
 from deckg.store import Store
 
 ASKED = 2  # peers in each interval
-DISTRUST_SECONDS = 600  # for which a peer that brought a bad tally is not asked again
+DISTRUST_SECONDS = 600  # for which a peer that brought a bad tally, or was too slow, is not asked again
 
 
 class Gossip:

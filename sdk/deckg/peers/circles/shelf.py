@@ -4,10 +4,11 @@ from collections.abc import Callable, Container, Iterable, Set
 
 from msgspec.structs import replace
 
+from deckg.cache import Cached
 from deckg.errors import InputError
 from deckg.protocol import wire
 from deckg.protocol.tally import Listing, Tally
-from deckg.store import Cached, Store
+from deckg.store import Store
 
 
 class Shelf:
