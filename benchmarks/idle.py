@@ -3,7 +3,7 @@
     python -m benchmarks.idle CITY    # a built city's folder; as root, on Linux; a quarter of an hour
 
 Ten minutes at the default intervals hold every periodic job but the question to the server. The shortened
-intervals hold each of them several times.
+intervals hold them all.
 """
 
 import shutil

@@ -10,7 +10,8 @@ from tests.circles import held, ordinary_places
 from tests.faults.network import Lan
 from tests.faults.network_fleet import LanFleet
 
-# With these, a window of 25 seconds holds every periodic job, the 60th look's refinement among them.
+# With these, the window holds every periodic job, the 60th look's refinement among them. Only the look at
+# the sync schedule, once a minute, needs the benchmark's longer one.
 HURRIED = {"peer": 1, "exchange": 2, "refine": 0.25, "server": 5}
 WINDOW = 25
 SETTLING_SECONDS = 5
