@@ -40,14 +40,14 @@ from tests.networking import live, until
 PATIENCE = 900  # seconds
 
 
-def peak_mib(
+def weigh(
     city: Path,
     home: Path | None = None,
     *,
     members: int = 32,
     tallies: int = 0,
     tell: Callable[[str, float], None] = lambda stage, mib: None,
-) -> float:
+) -> str:
     """`home` has the city's pack and a history, and has not joined. Both folders are copied.
 
     The device fetches `tallies` generated ones from a peer, and collects for a circle of `members`.
@@ -61,7 +61,7 @@ def peak_mib(
 
 async def _weigh(
     city: City, scratch: Path, members: int, tallies: int, tell: Callable[[str, float], None]
-) -> float:
+) -> str:
     async with AsyncExitStack() as stack:
         server = stack.enter_context(serve(city, port=0, mdns=False))
         watched, partner, third = (stack.enter_context(Device(scratch / n)) for n in ("watched", "b", "c"))
@@ -100,7 +100,8 @@ async def _weigh(
         await until(lambda: stored_seat(watched._home.store, "lan"), PATIENCE)
         await _play_the_others(city, watched, members - 1)
         await stage("collected", lambda: "resting" in watched.circles().state)
-        return processes.peak_mib(process.pid)
+        peak, files = processes.peak_mib(process.pid), processes.file_mib(process.pid)
+        return f"{peak:.0f} MiB, {files:.0f} of them mapped from files"
 
 
 def _visit(device: Device, check_ins: int) -> None:
@@ -151,7 +152,7 @@ async def _play_the_others(city: City, collector: Device, count: int) -> None:
 @click.option("--members", default=32)
 @click.option("--tallies", default=0)
 def main(city: Path, members: int, tallies: int) -> None:
-    peak_mib(city, members=members, tallies=tallies, tell=lambda stage, mib: print(f"{stage}: {mib:.1f} MiB"))
+    weigh(city, members=members, tallies=tallies, tell=lambda stage, mib: print(f"{stage}: {mib:.1f} MiB"))
 
 
 if __name__ == "__main__":

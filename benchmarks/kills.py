@@ -14,7 +14,7 @@ import click
 from deckg_server.build import build_city
 from deckg_server.city import City
 from deckg_server.simulation.town import generate_town
-from tests.faults import kills
+from tests.faults.kills import trials
 
 # Of each thousand faults. Joining comes on top.
 SHARES = {"CheckIn": 200, "Import": 150, "Refinement": 100, "Upgrade": 150, "Sync": 200}
@@ -26,7 +26,7 @@ SHARES |= {"Member": 100, "Collector": 100, "Join": 50}
 @click.option("--disk", is_flag=True, help="Fill a small disk, in place of killing.")
 @click.option("--seed", default=0)
 def main(faults: int, disk: bool, seed: int) -> None:
-    if disk and (reason := kills.why_no_small_disk()):
+    if disk and (reason := trials.why_no_small_disk()):
         raise click.ClickException(reason)
     failed = []
     with tempfile.TemporaryDirectory() as folder:
@@ -35,7 +35,9 @@ def main(faults: int, disk: bool, seed: int) -> None:
         for work, share in SHARES.items():
             counts = {work: math.ceil(faults * share / 1000)}
             try:
-                landed, missed = kills.run(city, Path(folder, work), "disk" if disk else "kill", counts, seed)
+                landed, missed = trials.run(
+                    city, Path(folder, work), "disk" if disk else "kill", counts, seed
+                )
             except AssertionError as error:
                 click.echo(f"{work}: FAILED\n{error}")
                 failed.append(work)

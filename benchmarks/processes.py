@@ -13,6 +13,11 @@ def peak_mib(pid: int) -> float:
     return _field(pid, "status", "VmHWM") / 1024
 
 
+def file_mib(pid: int) -> float:
+    """Of its memory now, the pages of libraries and mapped files, which the system can take back."""
+    return _field(pid, "status", "RssFile") / 1024
+
+
 def bytes_written(pid: int) -> int:
     """To files, by calls or through mappings. Sockets use other calls, which do not count."""
     return max(_field(pid, "io", "wchar"), _field(pid, "io", "write_bytes"))

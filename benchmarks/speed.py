@@ -63,8 +63,8 @@ def calls(subject: Subject) -> Iterator[Row]:
 
 
 def memory(subject: Subject) -> Iterator[Row]:
-    yield "Peak memory with one tally", f"{footprint.peak_mib(subject.city.folder):.0f} MiB"
-    yield "with the fleet's tallies", f"{footprint.peak_mib(subject.city.folder, subject.homes[1]):.0f} MiB"
+    yield "Peak memory with one tally", footprint.weigh(subject.city.folder)
+    yield "with the fleet's tallies", footprint.weigh(subject.city.folder, subject.homes[1])
     yield "Flower's client, idle", f"{_run([sys.executable, '-c', device.FLOWER])[2]:.0f} MiB"
 
 

@@ -11,38 +11,37 @@ from deckg.errors import StoreError
 from deckg.pack.format import seal
 from deckg.peers import membership
 from tests.circles import ordinary_places
-from tests.faults import kill_fsyncs, kills
+from tests.faults.kills import fsyncs, trials
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the kills come from a timer of Linux's")
 def test_work_that_is_killed_keeps_every_promise(city, tmp_path):
-    kills.run(city, tmp_path, "kill", dict.fromkeys(kills.WORK, 3) | {"Member": 1, "Collector": 1})
+    trials.run(city, tmp_path, "kill", dict.fromkeys(trials.WORK, 3) | {"Member": 1, "Collector": 1})
 
 
 @pytest.mark.skipif(
-    not shutil.which("strace")
-    or subprocess.run([*kill_fsyncs.STRACE, "true"], capture_output=True).returncode,
+    not shutil.which("strace") or subprocess.run([*fsyncs.STRACE, "true"], capture_output=True).returncode,
     reason="strace is missing, or may not trace here",
 )
 def test_every_promise_follows_its_fsyncs(city, tmp_path):
     root, trace = tmp_path / "devices", tmp_path / "trace"
     root.mkdir()
     command = [
-        *kill_fsyncs.STRACE,
+        *fsyncs.STRACE,
         "-o",
         trace,
         sys.executable,
         "-m",
-        kill_fsyncs.__name__,
+        fsyncs.__name__,
         city.folder,
         root,
     ]
-    subprocess.run(command, cwd=kills.ROOT, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, cwd=trials.ROOT, check=True, stdout=subprocess.DEVNULL)
 
-    promises = kill_fsyncs.unsynced(trace.read_text(), root)
+    promises = fsyncs.unsynced(trace.read_text(), root)
     assert {"check_in", "the call sync", "a rename", "a collector's turn at UNMASK"} <= dict(promises).keys()
     assert [promise for promise in promises if promise[1]] == []
-    without_syncs = kill_fsyncs.unsynced(trace.read_text().replace("sync(", "idle("), root)
+    without_syncs = fsyncs.unsynced(trace.read_text().replace("sync(", "idle("), root)
     assert f"{root}/0/home/device.db-wal" in dict(without_syncs)["check_in"]
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.faults.network import Lan, needs_namespaces
-from tests.faults.network_faults import weather
+from tests.faults.lan.hosts import Lan, needs_namespaces
+from tests.faults.lan.weather import weather
 
 pytestmark = needs_namespaces
 

@@ -1,5 +1,5 @@
-from tests.faults.network import needs_namespaces
-from tests.faults.network_idle import HURRIED, WINDOW, idle_device
+from tests.faults.lan.hosts import needs_namespaces
+from tests.faults.lan.idle import HURRIED, WINDOW, idle_device
 
 pytestmark = needs_namespaces
 

@@ -8,8 +8,8 @@ import pytest
 from deckg.peers import presence
 from deckg.protocol.link import SERVER_PORT
 from tests.circles import held, ordinary_places
-from tests.faults.network import Lan, needs_namespaces
-from tests.faults.network_fleet import LanFleet
+from tests.faults.lan.fleet import LanFleet
+from tests.faults.lan.hosts import Lan, needs_namespaces
 
 pytestmark = needs_namespaces
 

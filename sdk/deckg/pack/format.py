@@ -16,7 +16,7 @@ from deckg.protocol import wire
 
 FORMAT = 1
 MAGIC = b"DECKG PACK\n"
-MAX_PACK_BYTES = 256 << 20  # about five million places
+MAX_PACK_BYTES = 256 << 20  # about four million places
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_INFLATION = 64  # a real city's is 2 to 4
 EMBEDDING_SCALE = 1 / 127  # embeddings are unit vectors, so one scale serves them all

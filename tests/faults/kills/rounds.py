@@ -13,7 +13,7 @@ from deckg.protocol import wire
 from deckg.protocol.private_sum import Answer, Step
 from deckg.protocol.schedule import HOUR, Pace, Schedule
 from tests.circles import held
-from tests.faults.kill_processes import Child, heard, taken, tell, until
+from tests.faults.kills.processes import Child, heard, taken, tell, until
 from tests.networking import quick
 
 

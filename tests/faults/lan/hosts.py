@@ -124,7 +124,7 @@ class Lan(ExitStack):
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "OPENBLAS_NUM_THREADS": "1",
         }
-        source = Path(__file__).with_name("network_clock.c")
+        source = Path(__file__).with_name("clock.c")
         subprocess.run(["cc", "-shared", "-fPIC", "-o", self.clock_library, source, "-ldl"], check=True)
         self.bridge = Namespace(self, self.environment)
         self.bridge.ip("link add lan up type bridge mcast_snooping 0")

@@ -20,14 +20,14 @@ import deckg.privacy.ledger
 from deckg_server.city import City
 from deckg_server.service import serve
 from deckg_server.service.registry import Registry
-from tests.faults.kill_commands import CheckIn, Import, Join, Refinement, Sync, Upgrade
-from tests.faults.kill_owner import Owner, tap
-from tests.faults.kill_processes import Child, FullDisk, Kill, taken, tell, until
-from tests.faults.kill_rounds import Collector, Member
+from tests.faults.kills.commands import CheckIn, Import, Join, Refinement, Sync, Upgrade
+from tests.faults.kills.owner import Owner, tap
+from tests.faults.kills.processes import Child, FullDisk, Kill, taken, tell, until
+from tests.faults.kills.rounds import Collector, Member
 
 WORK = {kind.__name__: kind for kind in (Join, CheckIn, Import, Refinement, Upgrade, Sync, Member, Collector)}
 TRIALS_A_SCENE = 30  # so that histories stay small, and the town has places left to visit
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def run(city, folder, fault, counts, seed=0):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from benchmarks import processes
 from deckg.peers.circles.seat import stored_seat
 from tests.circles import held, ordinary_places
-from tests.faults.network import Lan
-from tests.faults.network_fleet import LanFleet
+from tests.faults.lan.fleet import LanFleet
+from tests.faults.lan.hosts import Lan
 
 # With these, the window holds every periodic job, the 60th look's refinement among them. Only the look at
 # the sync schedule, once a minute, needs the benchmark's longer one.

@@ -10,8 +10,8 @@ from deckg.peers.circles.seat import stored_seat
 from deckg.protocol import wire
 from deckg.protocol.schedule import DAY
 from tests.circles import held, ordinary_places, spent
-from tests.faults.network import PATIENCE, Lan
-from tests.faults.network_fleet import LanFleet
+from tests.faults.lan.fleet import LanFleet
+from tests.faults.lan.hosts import PATIENCE, Lan
 
 RIGHT, NINETEEN_SEVENTY, AHEAD = CLOCKS = None, 60, 120 * 365 * DAY
 VISITED = 8

@@ -13,7 +13,7 @@ from deckg import Device
 from deckg.cli import main
 from deckg.peers.presence import listening
 from deckg_server.service import serve
-from tests.faults.kill_processes import Child, FullDisk, heard, until
+from tests.faults.kills.processes import Child, FullDisk, heard, until
 
 
 class Owner:

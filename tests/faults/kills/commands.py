@@ -10,7 +10,7 @@ from deckg.pack.format import seal
 from deckg.peers import membership
 from deckg.peers.circles.tallies import Tallies
 from tests.circles import LanRound
-from tests.faults.kill_processes import Child, taken, tell, until
+from tests.faults.kills.processes import Child, taken, tell, until
 
 
 def _strike(fault, attempt):
