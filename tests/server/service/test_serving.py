@@ -12,9 +12,9 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg.errors import InputError, LinkError, NetworkError, NotReadyError, ProtocolError
-from deckg.peers import listener, membership, tls
+from deckg.peers import limits, listener, membership, tls
 from deckg.peers.dialler import RefusedError
-from deckg.peers.listener import BURST, RATE, RateLimit
+from deckg.peers.limits import BURST, RATE, RateLimit
 from deckg.protocol import calls, wire
 from deckg.protocol.calls import Application, Empty
 from deckg.protocol.link import Link
@@ -58,7 +58,7 @@ def test_enrolling_takes_the_private_key(fleet):
 
 
 async def test_a_greedy_device_is_slowed_and_others_are_not(fleet, monkeypatch):
-    monkeypatch.setattr(listener, "RATE", 0.001)
+    monkeypatch.setattr(limits, "RATE", 0.001)
     greedy = fleet.device()
     async with server_of(greedy) as server:
         with pytest.raises(RefusedError, match="too many requests"):
@@ -82,7 +82,7 @@ async def test_an_oversized_reply_is_not_read(fleet):
 
 def test_silent_connections_cannot_keep_devices_out(city, tmp_path, monkeypatch):
     monkeypatch.setattr("deckg_server.service.hub.CONNECTIONS", 2)
-    monkeypatch.setattr(listener, "GRACE_SECONDS", 1)
+    monkeypatch.setattr(limits, "GRACE_SECONDS", 1)
     monkeypatch.setattr(listener, "HANDSHAKE_SECONDS", 600)
     with Fleet(city, tmp_path) as fleet:
         for _ in range(2):

@@ -4,15 +4,15 @@ from contextlib import AsyncExitStack, ExitStack
 
 import pytest
 
-from deckg.peers import listener
+from deckg.peers import limits
 from deckg.peers.dialler import RefusedError
-from deckg.peers.listener import SHARE, UPLOAD_BYTES, UPLOADS, Room, Uploads
+from deckg.peers.limits import SHARE, UPLOAD_BYTES, UPLOADS, Room, Uploads
 
 
 @pytest.fixture
 def enter(monkeypatch):
     """Offer a room a connection from a host. Gives the caller's end, or None if it is turned away."""
-    monkeypatch.setattr(listener, "GRACE_SECONDS", 3600)
+    monkeypatch.setattr(limits, "GRACE_SECONDS", 3600)
 
     async def enter(room, host):
         near, far = map(sockets.enter_context, socket.socketpair())
@@ -42,7 +42,7 @@ async def test_among_equals_a_newcomer_waits_its_turn(enter):
 
 
 async def test_a_slow_sender_holds_few_uploads_and_keeps_nobody_out(monkeypatch):
-    monkeypatch.setattr(listener, "TURN_SECONDS", 0.01)
+    monkeypatch.setattr(limits, "TURN_SECONDS", 0.01)
     uploads, large = Uploads(turns=1), UPLOAD_BYTES + 1
     async with AsyncExitStack() as held:
         for caller, length in [*[("slow", large)] * UPLOADS, ("slow", 100), ("other", large)]:
