@@ -106,9 +106,7 @@ class Distillation:
         entities = np.concatenate([self.references, attributes.ravel() + len(engine.catalogue)])
         entities, rows = np.unique(entities, return_inverse=True)
         scales = np.bincount(rows, np.concatenate([slopes, (weights * slopes).ravel()])).astype(np.float32)
-        gradient = Gradient(
-            engine.catalogue.keys_of(entities[scales < 0]), scales[scales < 0], start.user
-        )
+        gradient = Gradient(engine.catalogue.keys_of(entities[scales < 0]), scales[scales < 0], start.user)
         return learner.refine([gradient], weights=np.ones(1))
 
     def _scores(self, engine: Engine, taste: Taste) -> Floats:
