@@ -79,17 +79,14 @@ def measure_calls(home: Path, catalogue: Catalogue) -> Iterator[Row]:
                 yield work, beside_als(lambda i, turns=turns: top(i, category=turns[i % len(turns)]))
         if spots:
             yield "or near another position", beside_als(lambda i: top(i, near=spots[i % len(spots)]))
-        device._home.store.query("PRAGMA synchronous=OFF")  # ALS stores nothing
+        device._home.store.query(
+            "PRAGMA synchronous=OFF"
+        )  # the wait for the disk is left out: ALS stores nothing
         yield "Check in at a new place, then the top 10", beside_als(visit, recalculate=True)
         yield "at a known place", beside_als(lambda i: visit(CALLS + i), recalculate=True)
-        device._home.store.query("PRAGMA synchronous=FULL")
-        (synced,) = _taking_turns(
-            lambda i: device.check_in(places[i].id, at=_hour(2 * CALLS + i)), clock=time.perf_counter
-        )
-        yield "A check-in with its disk sync, by the clock", f"{synced:.2f} ms"
 
         for i in range(500 - device.status().check_ins):
-            device.check_in(places[i % CALLS].id, at=_hour(3 * CALLS + i))
+            device.check_in(places[i % CALLS].id, at=_hour(2 * CALLS + i))
         started = time.process_time()
         device.refine()
         yield "Refine on 500 check-ins", f"{time.process_time() - started:.2f} s"

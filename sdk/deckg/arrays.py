@@ -1,6 +1,5 @@
 """Names for the array types, and the few array idioms that numpy lacks."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -55,16 +54,25 @@ def positions(sorted_values: Array, wanted: Array) -> Ints:
 
 def best(scores: Floats, count: int) -> Ints:
     """Indices of the `count` highest finite scores, best first; ties go to the lower index."""
-    floor = -np.inf
-    if len(scores) > count > 0:
-        # Any sample's count-th best is a floor under the true one, and finding it is far cheaper.
-        sample = scores[:: max(1, int(math.sqrt(len(scores) / count)))]
-        floor = np.partition(sample, -count)[-count]
+    if len(scores) <= 2 * count or not count:
+        return _best_from(scores, count, -np.inf)
+    # A floor from a sample leaves few to sort. The first is a guess, and the second cannot be too high.
+    step = max(1, min(len(scores) // (4 * count), 64))
+    sample = scores[::step]
+    for rank in (min(2 * count // step + 8, count), count):
+        floor = np.partition(sample, -rank)[-rank]
+        if len(top := _best_from(scores, count, floor)) == count or floor == -np.inf:
+            break
+    return top
+
+
+def _best_from(scores: Floats, count: int, floor: float) -> Ints:
     above = np.flatnonzero(scores > floor)
-    if len(above) > count > 0:
-        higher = scores.take(above)
-        above = above[higher >= np.partition(higher, -count)[-count]]
-    top = above[np.argsort(-scores.take(above), kind="stable")[:count]]
+    higher = scores.take(above)
+    if len(above) > 2 * count > 0:
+        kept = higher >= np.partition(higher, -count)[-count]
+        above, higher = above[kept], higher[kept]
+    top = above[np.argsort(-higher, kind="stable")[:count]]
     if len(top) < count and floor > -np.inf:
         top = np.concatenate([top, np.flatnonzero(scores == floor)[: count - len(top)]])
     return top

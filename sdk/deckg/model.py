@@ -27,6 +27,7 @@ class Model:
 
     def __init__(self, home: Home) -> None:
         self._home, self._store = home, home.store
+        self._rows: Cached[dict[str, int]] = Cached()
         self._visits: Cached[Visits] = Cached()
         self._crowd: Cached[Crowd] = Cached()
         self._crowd_lock = threading.Lock()  # never taken inside a transaction
@@ -92,8 +93,9 @@ class Model:
         pack, tallies = engine.pack, revisions["tally_counts"]
         with self._crowd_lock:
             crowd = self._crowd.get((engine, tallies), lambda: self._load_crowd(engine, tallies))
+        rows = self._rows.get(engine, dict)
         visits = self._visits.get(
-            (engine, revisions["check_ins"]), lambda: load_visits(store, pack.catalogue)
+            (engine, revisions["check_ins"]), lambda: load_visits(store, pack.catalogue, rows)
         )
         contributed = self._contributed.get((engine, revisions["spent"]), lambda: ledger.contributed(pack))
         return Knowledge(engine, visits, crowd, contributed)

@@ -11,6 +11,13 @@ def test_best_is_a_stable_sort_cut_short(values, count):
     assert best(np.array(values), count).tolist() == wanted[:count]
 
 
+@given(st.integers(1, 400), st.sampled_from([0, 5]), st.integers(0, 2))
+def test_best_is_not_misled_by_its_sample(count, lift, decimals):
+    scores = np.random.default_rng(count).normal(size=120_000).round(decimals)
+    scores[::64] += lift
+    assert best(scores, count).tolist() == np.argsort(-scores, kind="stable")[:count].tolist()
+
+
 @given(st.sets(st.integers(0, 30)), st.lists(st.integers(0, 30)))
 def test_positions(values, wanted):
     values = sorted(values)

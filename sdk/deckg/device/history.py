@@ -31,7 +31,8 @@ class HistoryPart(DeviceBase):
         if position is not None:
             position = arguments.position("position", position, catalogue)
         if place_id is not None:
-            place = find_place(self._home.pack().catalogue, arguments.text("place_id", place_id), position)
+            catalogue = catalogue or self._home.pack().catalogue  # which says that there is none
+            place = find_place(catalogue, arguments.text("place_id", place_id), position)
             if position is None and place.lat is not None and place.lon is not None:
                 position = place.lat, place.lon
             return CheckIn(

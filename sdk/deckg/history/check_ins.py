@@ -84,14 +84,17 @@ def remove(store: Store, check_in_id: int) -> None:
         db.execute("DELETE FROM check_ins WHERE id = ?", [check_in_id])
 
 
-def load_visits(store: Store, catalogue: Catalogue) -> Visits:
-    """A visit to a place that the pack no longer has still counts by its position."""
+def load_visits(store: Store, catalogue: Catalogue, row_of: dict[str, int]) -> Visits:
+    """A visit to a place that the pack no longer has still counts by its position.
+
+    `row_of` holds the rows that earlier calls found in this catalogue, and gains the others.
+    """
     rows = store.query(
         "SELECT place_id, at, utc_offset, lat, lon FROM visits ORDER BY at DESC, id DESC LIMIT ?",
         [MAX_LEARNED_FROM],
     )[::-1]
-    ids = list({row[0] for row in rows} - {None})
-    row_of = dict(zip(ids, catalogue.rows(ids).tolist(), strict=True))
+    ids = list({row[0] for row in rows if row[0] not in row_of} - {None})
+    row_of.update(zip(ids, catalogue.rows(ids).tolist(), strict=True))
     places = np.array([row_of.get(row[0], -1) for row in rows], np.int64)
     times, offsets, lat, lon = np.array([row[1:] for row in rows], np.float64).reshape(-1, 4).T
     listed = places >= 0

@@ -106,7 +106,8 @@ class Layout:
     def offered_in(self, categories: Sequence[int]) -> Ints:
         """Rows, ascending. Offices and sensitive places are among them only if most of the rows are such."""
         offsets = self.category_offsets
-        rows = np.sort(np.concatenate([self.by_category[offsets[a] : offsets[a + 1]] for a in categories]))
+        runs = [self.by_category[offsets[a] : offsets[a + 1]] for a in categories]
+        rows = (np.sort(np.concatenate(runs)) if len(runs) > 1 else runs[0]).astype(np.intp)
         ordinary = rows[~self.on_request.take(rows)]
         return ordinary if 2 * len(ordinary) > len(rows) else rows
 

@@ -15,7 +15,6 @@ from functools import cached_property
 import numpy as np
 
 from deckg.arrays import (
-    Array,
     Floats,
     Ints,
     Keys,
@@ -165,11 +164,12 @@ class Catalogue:
     def widened(self, by_segment: Floats) -> Floats:
         """(3, A) an amount in each segment, in it and those it borders, and in those and the ones near it."""
         segments = np.flatnonzero(by_segment)
-        rings: list[Array] = [by_segment]
+        rings = [by_segment]
         for pairs, offsets in zip((self.borders, self.near), self._adjacency_offsets, strict=True):
             owners, entries = spans(offsets, segments)
-            rings.append(np.bincount(pairs[1, entries], by_segment[segments][owners], len(by_segment)))
-        return np.cumsum(rings, axis=0, dtype=np.float32)
+            ring = np.bincount(pairs[1].take(entries), by_segment[segments][owners], len(by_segment))
+            rings.append(rings[-1] + ring.astype(np.float32))
+        return np.array(rings)
 
     @cached_property
     def _adjacency_offsets(self) -> list[Ints]:
