@@ -27,8 +27,8 @@ from deckg.arrays import (
     spans,
 )
 from deckg.errors import InputError, UnknownPlaceError
+from deckg.pack.kinds import is_known, is_office, is_sensitive
 from deckg.pack.texts import Texts
-from deckg.privacy.sensitive import is_office, is_sensitive
 from deckg.text import stems
 
 CATEGORY_SEPARATOR = " > "
@@ -87,6 +87,7 @@ class Catalogue:
     attributes: Texts  # written kind:id
     borders: Ints  # (2, B) pairs of segments that touch, both ways
     near: Ints  # (2, N) pairs of segments one step further apart, both ways
+    vouched: Mask | None = None  # (P,) ordinary by the operator's word, should the kind be unknown
 
     def __post_init__(self) -> None:
         places, attributes = len(self.keys), len(self.attribute_keys)
@@ -101,6 +102,8 @@ class Catalogue:
         expect("prominence", self.prominence, np.float32, places)
         expect("featured", self.featured, np.float32, places)
         expect("marked_sensitive", self.marked_sensitive, np.bool_, places)
+        if self.vouched is not None:
+            expect("vouched", self.vouched, np.bool_, places)
         for name, shape in (("edges", (None, places)), ("borders", (2, None)), ("near", (2, None))):
             expect(name, getattr(self, name), np.int32, *shape)
             expect_below(name, getattr(self, name), attributes)
@@ -187,6 +190,12 @@ class Catalogue:
         return self.marked_sensitive | self._of(
             a for a, path in self.categories.items() if is_sensitive(path)
         )
+
+    @cached_property
+    def withheld(self) -> Mask:
+        """(P,) what must influence nothing that is sent: sensitive, or of an unknown, unvouched kind."""
+        known = self._of(a for a, path in self.categories.items() if is_known(path))
+        return self.sensitive | ~(known if self.vouched is None else known | self.vouched)
 
     @property
     def offices(self) -> Mask:

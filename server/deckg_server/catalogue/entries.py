@@ -72,9 +72,8 @@ def collect(path: Path, entries: Iterable[Entry]) -> Places:
             )
     ids, names, categories, brands, segments, hours = texts
     lat, lon, weight, notable, sensitive = np.array(numbers, dtype=float).reshape(-1, 5).T.copy()
-    return Places(
-        ids, names, categories, brands, segments, hours, lat, lon, weight, notable > 0, sensitive > 0
-    )
+    flags = notable > 0, sensitive > 0, np.zeros(len(ids), bool)
+    return Places(ids, names, categories, brands, segments, hours, lat, lon, weight, *flags)
 
 
 def derived_id(name: str, lat: float, lon: float) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from deckg.errors import InputError
 from deckg.geography import METRES_A_DEGREE, metres_from
-from deckg.privacy.sensitive import is_sensitive
+from deckg.pack.kinds import is_sensitive
 from deckg.text import fold, tidy
 from deckg_server.catalogue.area import centre
 from deckg_server.catalogue.entries import Entry, Findings

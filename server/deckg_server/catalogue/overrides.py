@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from deckg.arrays import Mask
-from deckg.privacy.sensitive import is_sensitive
+from deckg.pack.kinds import is_sensitive
 from deckg.reading.table import Table
 from deckg_server.catalogue import entries
 from deckg_server.catalogue.tables import Places

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from deckg.errors import InputError
-from deckg.privacy.sensitive import is_sensitive
+from deckg.pack.kinds import is_sensitive
 from deckg.reading.files import extension, require_content
 from deckg.text import stems
 from deckg_server.catalogue.area import Box, swapped

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from deckg.errors import InputError
-from deckg.privacy.sensitive import is_sensitive
+from deckg.pack.kinds import is_sensitive
 from deckg.reading.columns import recognise
 from deckg.reading.jsonstream import dig, records, text_of
 from deckg.reading.numbers import parse_degrees, parse_number, usable_position

@@ -46,4 +46,5 @@ def read_spreadsheet(path: Path, findings: entries.Findings) -> Places:
         weight=np.array(rows.parsed("weight", entries.check_weight, rows.numbers("weight"))),
         notable=column("wikidata", entries.is_notable),
         sensitive=column("sensitive", entries.parse_flag),
+        vouched=np.zeros(len(ids), bool),
     )

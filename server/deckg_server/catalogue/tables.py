@@ -22,6 +22,7 @@ class Places:
     weight: Floats  # the operator's own prominence; 1 is ordinary
     notable: Mask  # has a Wikidata tag
     sensitive: Mask  # marked by the operator, on top of the SDK's own list
+    vouched: Mask  # ordinary by the operator's word, should the SDK not know the kind
 
     def __len__(self) -> int:
         return len(self.ids)

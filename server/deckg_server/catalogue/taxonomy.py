@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 
-from deckg.privacy.sensitive import is_office, is_sensitive
+from deckg.pack.kinds import is_office, is_sensitive
 from deckg.text import phrase_set, phrases, stems
 
 # The keys that make an OpenStreetMap object a place, the most telling first, with the group of their values.

@@ -10,7 +10,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import points
 from deckg.pack.catalogue import place_keys
-from deckg.privacy.sensitive import is_office, is_sensitive
+from deckg.pack.kinds import is_office, is_sensitive
 from deckg.protocol.private_sum.messages import digest
 from deckg_server.catalogue import Places
 

@@ -82,6 +82,7 @@ def build_graph(places: Places, triples: Triples | None, report: Callable[[str],
         attributes=Texts.of(attributes),
         borders=_both_ways(of_segments[::2, bordering] - count),
         near=_both_ways(of_segments[::2, ~bordering] - count),
+        vouched=places.vouched[order],
     )
     every = np.hstack([extra, *_own_triples(edges, [relation[name] for name in _OWN_RELATIONS])])
     return KnowledgeGraph(catalogue, relations, _distinct(every[:, every[0] != every[2]]))

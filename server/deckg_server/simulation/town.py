@@ -9,7 +9,7 @@ import numpy as np
 
 from deckg.geography import points, squared_distances
 from deckg.pack.catalogue import entity_keys
-from deckg.privacy.sensitive import is_sensitive
+from deckg.pack.kinds import is_sensitive
 from deckg_server.catalogue import CheckIns, Places, appeal
 
 CENTRE = (59.0, 20.0)  # open sea, so that the town is taken for no real one
@@ -82,6 +82,7 @@ def generate_town(size: int = 600, seed: int = 0) -> Places:
         weight=np.ones(size),
         notable=np.zeros(size, bool),
         sensitive=np.zeros(size, bool),
+        vouched=np.zeros(size, bool),
     )
 
 

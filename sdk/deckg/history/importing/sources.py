@@ -14,7 +14,7 @@ from deckg.history.importing.matching import ID_REACH, SETTLED, Match, Matcher, 
 from deckg.history.importing.names import is_home_or_work, is_label, name_key
 from deckg.history.importing.visit import Visit
 from deckg.pack.catalogue import Catalogue
-from deckg.privacy.sensitive import is_sensitive
+from deckg.pack.kinds import is_sensitive
 from deckg.store import Store
 
 # Metres within which visits without an id are to one source.

@@ -77,6 +77,11 @@ def is_sensitive(category_path: str) -> bool:
     )
 
 
+def is_known(category_path: str) -> bool:
+    """Whether the path says what kind of place this is."""
+    return any(word.isalpha() for word in stems(category_path))
+
+
 def is_office(category_path: str) -> bool:
     """Whether the path names a workplace, which a stranger has no reason to visit."""
     return any(

@@ -1,6 +1,6 @@
 import pytest
 
-from deckg.privacy.sensitive import is_office, is_sensitive
+from deckg.pack.kinds import is_office, is_sensitive
 
 SENSITIVE = """Home (private), Home, Residential Building (Apartment / Condo), College Residence Hall,
     Doctor's Office, Drugstore / Pharmacy, Shop > Pharmacies, dermatologist, amenity=place_of_worship,
