@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.processes import peak_mib
 from deckg_server import build
-from deckg_server.catalogue import Places, Triples, read_places, read_triples
+from deckg_server.catalogue import Places, Triples, read_places, read_triples, vouch_for_all
 from deckg_server.city import City
 
 _STAGES = {
@@ -48,8 +48,8 @@ class BuildCost:
 
 
 def read_catalogue(data: Path) -> tuple[Places, Triples | None]:
-    triples = data / "triples.csv.gz"
-    return read_places(data / "places.csv.gz"), read_triples(triples) if triples.exists() else None
+    places, triples = vouch_for_all(read_places(data / "places.csv.gz")), data / "triples.csv.gz"
+    return places, read_triples(triples) if triples.exists() else None
 
 
 def measure_build(data: Path, city: Path) -> BuildCost:

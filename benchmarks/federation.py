@@ -15,7 +15,7 @@ import numpy as np
 
 from deckg.pack.catalogue import entity_keys
 from deckg_server.build import build_city
-from deckg_server.catalogue import CheckIns, Places, read_check_ins, read_places
+from deckg_server.catalogue import CheckIns, Places, read_check_ins, read_places, vouch_for_all
 from deckg_server.evaluation.metrics import Estimate, score, wanted_places
 from deckg_server.evaluation.splits import select
 from deckg_server.federation.fields import Fields, lookup
@@ -81,4 +81,4 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     folder = Path(sys.argv[2])
     tables = read_check_ins(folder / "train.csv.gz"), read_check_ins(folder / "test.csv.gz")
-    measurements[sys.argv[1]](read_places(folder / "places.csv.gz"), *tables)
+    measurements[sys.argv[1]](vouch_for_all(read_places(folder / "places.csv.gz")), *tables)

@@ -16,7 +16,7 @@ from benchmarks.paper.published import ARCHIVE, write_tables
 from benchmarks.paper.runs import Runs
 from deckg.errors import DecKGError
 from deckg_server.build import build_city
-from deckg_server.catalogue import read_check_ins, read_places, read_triples
+from deckg_server.catalogue import read_check_ins, read_places, read_triples, vouch_for_all
 from deckg_server.city import City
 from deckg_server.evaluation.splits import split
 
@@ -35,7 +35,7 @@ def prepare(original: Path, work: Path, people: int) -> Experiments:
     if not city.pack_path.exists():
         write_tables(original / ARCHIVE, tables)
         places, triples = read_places(tables / "places.csv.gz"), read_triples(tables / "triples.csv.gz")
-        city.save(build_city("Shanghai", places, triples, progress=True))
+        city.save(build_city("Shanghai", vouch_for_all(places), triples, progress=True))
     build, train = city.load(), read_check_ins(tables / "train.csv.gz")
     return Experiments(
         test=Runs(build, train, read_check_ins(tables / "test.csv.gz"), people, work / "test"),

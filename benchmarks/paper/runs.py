@@ -61,7 +61,7 @@ class Runs:
     def busiest(self, count: int) -> Ints:
         """The rows that lead one city-wide tally. Tallies are public, so these can be reference places."""
         pack, places = self._build.pack, [visits.own for visits in self._people.values()]
-        eligible = [rows[~pack.catalogue.sensitive[rows]] for rows in places]
+        eligible = [rows[~pack.catalogue.withheld[rows]] for rows in places]
         tally = unmasked_tally(pack, eligible, len(places), Method().budget, generator(0, "references"))
         return np.sort(
             np.searchsorted(pack.catalogue.keys, tally.keys[best(tally.counts.astype(float), count)])

@@ -24,13 +24,13 @@ def audit(
     as_json: bool,
 ) -> None:
     """Attack a simulated fleet's messages, and report how many of people's places they give away."""
-    from deckg_server.catalogue import read_check_ins, read_places, read_triples
+    from deckg_server.catalogue import read_check_ins, read_places, read_triples, vouch_for_all
     from deckg_server.simulation.methods import METHODS
 
     method = METHODS["private"]
     if epsilon is not None:
         method = replace(method, budget=method.budget.lowered(epsilon))
-    tables = read_places(places), read_triples(triples) if triples else None
+    tables = vouch_for_all(read_places(places)), read_triples(triples) if triples else None
     check_ins = read_check_ins(checkins)
 
     from deckg_server.audit.recovery import audit_fleet  # torch takes seconds to load

@@ -20,13 +20,14 @@ def fit_heads(data: tuple[tuple[Path, Path], ...], out: Path) -> None:
     """Fit the weights that devices start from, on public check-ins and a generated city."""
     from deckg.files import write_atomically
     from deckg_export.heads import heads_json
-    from deckg_server.catalogue import read_check_ins, read_places
+    from deckg_server.catalogue import read_check_ins, read_places, vouch_for_all
     from deckg_server.fitting import heads
     from deckg_server.simulation.town import generate_residents, generate_town
 
     check_outputs({"weights": out}, [path for pair in data for path in pair])
     sets = [
-        heads.DataSet(str(places), read_places(places), read_check_ins(visits)) for places, visits in data
+        heads.DataSet(str(places), vouch_for_all(read_places(places)), read_check_ins(visits))
+        for places, visits in data
     ]
     town = generate_town(30_000)  # large and sparse, and with brands, which public data sets lack
     sets.append(heads.DataSet("Generated city", town, generate_residents(town, 3000, 100), generated=True))

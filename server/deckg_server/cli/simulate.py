@@ -43,7 +43,7 @@ def simulate(
 ) -> None:
     """Run one simulated device for each person."""
     from deckg.files import write_atomically
-    from deckg_server.catalogue import read_check_ins, read_places, read_triples
+    from deckg_server.catalogue import read_check_ins, read_places, read_triples, vouch_for_all
     from deckg_server.evaluation.metrics import Estimate, score, wanted_places
     from deckg_server.evaluation.rankings import write_rankings
     from deckg_server.report.holding_back import hold_back
@@ -52,7 +52,8 @@ def simulate(
         raise click.UsageError("give --rankings, --test or --report; --next-visit needs --test")
     check_outputs({"rankings": rankings, "report": report}, [places, triples, checkins, test])
     note = partial(click.echo, err=True)
-    catalogue, extra = read_places(places, report=note), read_triples(triples) if triples else None
+    catalogue = vouch_for_all(read_places(places, report=note))
+    extra = read_triples(triples) if triples else None
     train, later = read_check_ins(checkins), read_check_ins(test) if test else None
     wanted = wanted_places(train, later) if later else None
     split = hold_back(train, later, seed) if report else None

@@ -58,7 +58,7 @@ class Fleet:
         if not method.meta_paths:
             graph = replace(graph, triples=graph.triples[:, graph.triples[0] < len(self.pack.catalogue)])
         self._cutter = Cutter(self.pack, graph)
-        self.eligible = [visits.own[~self.pack.catalogue.sensitive[visits.own]] for visits in self.visits]
+        self.eligible = [visits.own[~self.pack.catalogue.withheld[visits.own]] for visits in self.visits]
 
     # What devices send
 

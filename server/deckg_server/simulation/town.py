@@ -82,7 +82,7 @@ def generate_town(size: int = 600, seed: int = 0) -> Places:
         weight=np.ones(size),
         notable=np.zeros(size, bool),
         sensitive=np.zeros(size, bool),
-        vouched=np.zeros(size, bool),
+        vouched=np.ones(size, bool),
     )
 
 
