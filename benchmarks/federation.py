@@ -18,10 +18,10 @@ from deckg_server.build import build_city
 from deckg_server.catalogue import CheckIns, Places, read_check_ins, read_places, vouch_for_all
 from deckg_server.evaluation.metrics import Estimate, score, wanted_places
 from deckg_server.evaluation.splits import select
-from deckg_server.federation.fields import Fields, lookup
-from deckg_server.federation.plan import Model, Privacy, Settings
-from deckg_server.federation.simulation import Scenario, rating_errors, simulate
-from deckg_server.federation.study import Experiment
+from deckg_server.federation.inputs.fields import Fields, lookup
+from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Privacy
+from deckg_server.federation.simulation.scenario import FederationScenario, rating_errors, run_scenario
+from deckg_server.federation.simulation.study import Experiment
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.methods import METHODS
 from deckg_server.simulation.people import histories
@@ -30,7 +30,9 @@ from deckg_server.simulation.people import histories
 def ranks(places: Places, train: CheckIns, test: CheckIns) -> None:
     experiment = Experiment(Fields.of(places), train, test, ())
     for rank in (16, 32, 64, 128, 256):
-        scenarios = (Scenario(Settings(Model.SPECTRAL, rank, seed=seed), None) for seed in range(3))
+        scenarios = (
+            FederationScenario(ModelSettings(ModelKind.SPECTRAL, rank, seed=seed), None) for seed in range(3)
+        )
         runs = [experiment.measure(scenario).figures for scenario in scenarios]
         print(
             rank, *(f"{name} {np.mean([run[name] for run in runs]):.4f}" for name in ("recall@20", "ndcg@20"))
@@ -58,8 +60,8 @@ def biases(places: Places, train: CheckIns, test: CheckIns) -> None:
 
 def prior(places: Places, train: CheckIns, test: CheckIns) -> None:
     outside = entity_keys(train.people) % 3 == 0
-    federation = Scenario(Settings(Model.SPECTRAL), Privacy())
-    result = simulate(Fields.of(places), select(train, ~outside), (), federation).prior
+    federation = FederationScenario(ModelSettings(ModelKind.SPECTRAL), Privacy())
+    result = run_scenario(Fields.of(places), select(train, ~outside), (), federation).prior
     assert result
     newcomers = select(train, outside)
     wanted, figures = wanted_places(newcomers, test), []

@@ -17,9 +17,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from deckg_server.catalogue import CheckIns, read_check_ins, read_places
-from deckg_server.federation.fields import Fields
-from deckg_server.federation.plan import Settings
-from deckg_server.federation.simulation import Scenario, divide
+from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.plan import ModelSettings
+from deckg_server.federation.simulation.scenario import FederationScenario, divide
 
 FEDERATE = [sys.executable, "-c", "from deckg_server.cli import main; main()", "federate"]
 MEMBERS = "a", "b", "c"
@@ -86,7 +86,11 @@ def rows(*paths: str) -> set[str]:
 
 def main(places: str, check_ins: str, *options: str) -> None:
     places, check_ins = str(Path(places).resolve()), str(Path(check_ins).resolve())
-    parts = divide(Fields.of(read_places(places)), read_check_ins(check_ins), Scenario(Settings(), None, 3))
+    parts = divide(
+        Fields.of(read_places(places)),
+        read_check_ins(check_ins),
+        FederationScenario(ModelSettings(), None, 3),
+    )
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name, part in zip(MEMBERS, parts, strict=True):

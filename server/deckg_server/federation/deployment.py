@@ -4,15 +4,18 @@ import logging
 from collections.abc import Callable
 
 from deckg.protocol.private_sum import Step
-from deckg_server.federation import flower
-from deckg_server.federation.coordinator import coordinate
-from deckg_server.federation.documents import read_document
-from deckg_server.federation.fields import Fields
-from deckg_server.federation.folders import CoordinatorFolder, Invitation, MemberFolder, exclusively
-from deckg_server.federation.messages import Question, Reply
-from deckg_server.federation.plan import Privacy
+from deckg_server.federation.folders.coordinator import CoordinatorFolder
+from deckg_server.federation.folders.documents import read_document
+from deckg_server.federation.folders.invitation import Invitation
+from deckg_server.federation.folders.lock import exclusively
+from deckg_server.federation.folders.member import MemberFolder
+from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.plan import Privacy
+from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.prior import prior_of, write_prior
-from deckg_server.federation.visits import Visits
+from deckg_server.federation.rounds.coordinator import coordinate
+from deckg_server.federation.rounds.messages import Question, Reply
+from deckg_server.federation.transport import superlink as flower
 
 FAREWELL_SECONDS = 30
 
@@ -35,19 +38,22 @@ def run_coordinator(folder: CoordinatorFolder, host: str) -> None:
 def run_member(
     folder: MemberFolder,
     invitation: Invitation,
-    visits: Visits,
+    visits: MemberVisits,
     deliver: Callable[[dict[str, list[str]]], None],
     *,
     limit: Privacy,
     exact: bool,
 ) -> None:
     """`deliver` gets the member's recommendations as soon as they exist. A finished run needs no network."""
-    from deckg_server.federation.member import Member, check_consent  # the coordinator needs no torch
+    from deckg_server.federation.rounds.member import (  # the coordinator needs no torch
+        FederationMember,
+        check_consent,
+    )
 
     plan, identity = invitation.plan, folder.identity()
     check_consent(plan, identity, visits, exact=exact)
     with exclusively(folder.folder):
-        member = Member(plan, identity, visits, folder.charge(plan, limit), exact=exact)
+        member = FederationMember(plan, identity, visits, folder.charge(plan, limit), exact=exact)
         if member.recommender:
             deliver(member.recommender.recommend())
 

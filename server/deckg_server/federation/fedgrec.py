@@ -7,21 +7,21 @@ import numpy as np
 import torch
 
 from deckg.arrays import Floats, Ints
-from deckg_server.federation.accounting import Noise
-from deckg_server.federation.fields import lookup
-from deckg_server.federation.graph import CANDIDATES, Graph
-from deckg_server.federation.network import Network
-from deckg_server.federation.noised import noised_survey, with_others
-from deckg_server.federation.plan import Model, Settings, Stars
-from deckg_server.federation.relations import table
-from deckg_server.federation.sums import Program, alone
-from deckg_server.federation.survey import exact_survey
-from deckg_server.federation.training import BATCH, Trainer
-from deckg_server.federation.visits import Visits
+from deckg_server.federation.inputs.fields import lookup
+from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Stars
+from deckg_server.federation.inputs.visits import MemberVisits
+from deckg_server.federation.network.graph import CANDIDATES, Graph
+from deckg_server.federation.network.predictor import Network
+from deckg_server.federation.network.relations import table
+from deckg_server.federation.network.training import BATCH, NetworkTrainer
+from deckg_server.federation.spectral.statistics import exact_statistics, with_others
+from deckg_server.federation.sums.accounting import Noise
+from deckg_server.federation.sums.contributions import Program, alone
+from deckg_server.federation.tally.totals import noised_totals
 
 
 @dataclass(frozen=True, eq=False)
-class Recommender:
+class MemberRecommender:
     graph: Graph
     network: Network | None
     stars: Stars | None
@@ -61,24 +61,28 @@ class Recommender:
         return torch.cat(outputs, 1).cpu().numpy()
 
 
-def with_exact_totals(visits: Visits, settings: Settings, stars: Stars | None) -> Program[Recommender]:
+def with_exact_totals(
+    visits: MemberVisits, settings: ModelSettings, stars: Stars | None
+) -> Program[MemberRecommender]:
     """The network learns to find held-out places from the graph of the rest, then gets the whole graph."""
     rng, rated = np.random.default_rng(settings.seed), stars is not None
     visits, early, network = visits.disclose(settings.public, rng), None, None
-    if settings.model is not Model.SPECTRAL:
+    if settings.model is not ModelKind.SPECTRAL:
         past, later = visits.hold_out(rng)
-        early = yield from exact_survey(past, settings, rated)
-        network = yield from Trainer(Graph(past, early, settings), later).federate()
-    survey = yield from exact_survey(visits, settings, rated, early)
-    return Recommender(Graph(visits, survey, settings), network, stars)
+        early = yield from exact_statistics(past, settings, rated)
+        network = yield from NetworkTrainer(Graph(past, early, settings), later).federate()
+    statistics = yield from exact_statistics(visits, settings, rated, early)
+    return MemberRecommender(Graph(visits, statistics, settings), network, stars)
 
 
 def with_noise(
-    visits: Visits, settings: Settings, stars: Stars | None, noise: Noise, secret: bytes
-) -> Program[Recommender]:
+    visits: MemberVisits, settings: ModelSettings, stars: Stars | None, noise: Noise, secret: bytes
+) -> Program[MemberRecommender]:
     """One place can move a whole weight update, so here the weights stay with their member."""
-    others, network = (yield from noised_survey(visits, stars is not None, noise, secret)), None
-    if settings.model is not Model.SPECTRAL:
+    others, network = (yield from noised_totals(visits, stars is not None, noise, secret)), None
+    if settings.model is not ModelKind.SPECTRAL:
         past, later = visits.hold_out(np.random.default_rng(settings.seed))
-        network = alone(Trainer(Graph(past, with_others(past, others, settings), settings), later).federate())
-    return Recommender(Graph(visits, with_others(visits, others, settings), settings), network, stars)
+        network = alone(
+            NetworkTrainer(Graph(past, with_others(past, others, settings), settings), later).federate()
+        )
+    return MemberRecommender(Graph(visits, with_others(visits, others, settings), settings), network, stars)

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from deckg_server.federation.fields import Fields
-from deckg_server.federation.plan import Stars
-from deckg_server.federation.visits import Visits
+from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.plan import Stars
+from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.simulation.town import generate_residents, generate_town
 
 
@@ -36,4 +36,4 @@ def friends(check_ins):
 
 @pytest.fixture(scope="package")
 def visits(fields, check_ins, friends):
-    return Visits.of(fields, check_ins, friends, Stars(1, 5))
+    return MemberVisits.of(fields, check_ins, friends, Stars(1, 5))

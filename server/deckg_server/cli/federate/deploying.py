@@ -22,11 +22,13 @@ from deckg_server.cli.federate.options import (
     terms_options,
 )
 from deckg_server.evaluation.rankings import write_rankings
-from deckg_server.federation.documents import read_document
-from deckg_server.federation.fields import Fields
-from deckg_server.federation.folders import Card, CoordinatorFolder, Invitation, MemberFolder
-from deckg_server.federation.plan import Plan, Privacy, Settings, Stars
-from deckg_server.federation.visits import Visits, match
+from deckg_server.federation.folders.coordinator import CoordinatorFolder
+from deckg_server.federation.folders.documents import read_document
+from deckg_server.federation.folders.invitation import Card, Invitation
+from deckg_server.federation.folders.member import MemberFolder
+from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.plan import ModelSettings, Plan, Privacy, Stars
+from deckg_server.federation.inputs.visits import MemberVisits, match
 
 _folder = click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 
@@ -84,7 +86,9 @@ def plan(
     members = [read_document(card, Card) for card in cards]
     privacy, stars = chosen_privacy(exact, epsilon), Stars(*ratings) if ratings else None
     _describe(
-        own.create(address, members, Fields.of(read_places(places)), privacy, stars, Settings(**settings))
+        own.create(
+            address, members, Fields.of(read_places(places)), privacy, stars, ModelSettings(**settings)
+        )
     )
     click.echo(f"Send {own.invitation_path} to every member.")
 
@@ -129,7 +133,7 @@ def member(
     check_outputs({"rankings": rankings}, [plan_path, places, checkins, friends])
     invitation = read_document(plan_path, Invitation)
     fields, check_ins, friendships = read_data(places, checkins, friends)
-    visits = Visits.of(fields, check_ins, friendships, invitation.plan.stars)
+    visits = MemberVisits.of(fields, check_ins, friendships, invitation.plan.stars)
     _describe(invitation.plan)
     report_progress()
     run_member(MemberFolder(folder), invitation, visits, deliver, limit=Privacy(epsilon), exact=exact)

@@ -9,8 +9,8 @@ import click
 from deckg.cli.console import FILE, F
 from deckg.errors import InputError
 from deckg_server.catalogue import CheckIns, read_check_ins, read_friends, read_places
-from deckg_server.federation.fields import Fields
-from deckg_server.federation.plan import Model, Privacy, Settings
+from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Privacy
 
 
 def together(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -37,12 +37,12 @@ terms_options = together(
 )
 ratings_option = click.option("--ratings", type=(float, float), metavar="LOW HIGH", help="The rating scale.")
 settings_options = together(
-    click.option("--model", type=click.Choice(Model, case_sensitive=False), default="both"),
+    click.option("--model", type=click.Choice(ModelKind, case_sensitive=False), default="both"),
     click.option("--rank", type=int, help="Of the spectrum.  [default: one for every 20 people]"),
-    click.option("--dimension", default=Settings().dimension, help="Of the network's embeddings."),
-    click.option("--neighbours", default=Settings().neighbours, help="Along each relation."),
-    click.option("--drop-node", default=Settings().drop_node),
-    click.option("--rounds", default=Settings().rounds, help="Of the network's training, at most."),
+    click.option("--dimension", default=ModelSettings().dimension, help="Of the network's embeddings."),
+    click.option("--neighbours", default=ModelSettings().neighbours, help="Along each relation."),
+    click.option("--drop-node", default=ModelSettings().drop_node),
+    click.option("--rounds", default=ModelSettings().rounds, help="Of the network's training, at most."),
     click.option("--seed", default=0),
 )
 

@@ -23,7 +23,7 @@ from deckg_server.cli.federate.options import (
 from deckg_server.evaluation.metrics import score, wanted_places
 from deckg_server.evaluation.rankings import write_rankings
 from deckg_server.evaluation.splits import split as hold_back
-from deckg_server.federation.plan import Settings, Stars
+from deckg_server.federation.inputs.plan import ModelSettings, Stars
 from deckg_server.federation.prior import write_prior
 
 STUDIES = "ablations", "public", "sweeps", "models", "privacy"
@@ -65,17 +65,18 @@ def simulate(
     privacy = chosen_privacy(exact, epsilon) if method == "federated" else None
     if prior and not privacy:
         raise PrivacyError("only a federation with noise has a result that may go into a pack")
-    chosen, stars = Settings(**settings), Stars(*ratings) if ratings else None
+    chosen, stars = ModelSettings(**settings), Stars(*ratings) if ratings else None
     check_outputs({"rankings": rankings, "prior": prior}, [places, checkins, friends, test])
     fields, train, friendships = read_data(places, checkins, friends)
     held = read_check_ins(test) if test else None
     wanted = wanted_places(train, held) if held else {}
 
-    from deckg_server.federation import simulation  # torch takes seconds to load
+    # Only now, since torch takes seconds to load.
+    from deckg_server.federation.simulation.scenario import FederationScenario, run_scenario
 
     report_progress()
-    scenario = simulation.Scenario(chosen, privacy, members, split, method)
-    outcome = simulation.simulate(fields, train, friendships, scenario, stars)
+    scenario = FederationScenario(chosen, privacy, members, split, method)
+    outcome = run_scenario(fields, train, friendships, scenario, stars)
     recommendations = outcome.recommend()
     if rankings:
         write_rankings(recommendations, rankings)
@@ -113,10 +114,10 @@ def study(
     **settings: Any,
 ) -> None:
     """Repeat the paper's experiments: by default its ablations, public ratios and sweeps."""
-    from deckg_server.federation.simulation import Scenario
-    from deckg_server.federation.study import Experiment
+    from deckg_server.federation.simulation.scenario import FederationScenario
+    from deckg_server.federation.simulation.study import Experiment
 
-    base = Scenario(Settings(**settings), None, members, split)
+    base = FederationScenario(ModelSettings(**settings), None, members, split)
     fields, train, friendships = read_data(places, checkins, friends)
     train, held = (train, read_check_ins(test)) if test else hold_back(train)
     rows = []

@@ -1,0 +1,1 @@
+"""What a deployment keeps on disk."""

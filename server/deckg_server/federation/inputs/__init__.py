@@ -1,0 +1,1 @@
+"""What a member starts from: the plan, the shared catalogue and its own check-ins."""

@@ -1,0 +1,1 @@
+"""The graph network that re-ranks the spectral model's candidates."""

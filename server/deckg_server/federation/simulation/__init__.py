@@ -1,0 +1,1 @@
+"""Whole federations in one process, and the paper's experiments on them."""

@@ -1,0 +1,1 @@
+"""The fast model: leading eigenvectors of the co-visit matrix."""

@@ -1,0 +1,1 @@
+"""How the algorithm asks for a sum over members, and what each sum may reveal."""

@@ -1,0 +1,66 @@
+"""What members share under noise: a tally of the places that each district's people visit.
+
+It is one round of subspace iteration in which a person's profile is a single district, chosen by a
+noisy vote. One place then changes one count by one, which takes far less noise than a dense profile.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints
+from deckg.privacy.mechanisms import vote
+from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.visits import MemberVisits
+from deckg_server.graph.clusters import bisect
+
+PLACES_PER_DISTRICT = 100
+MAX_DISTRICTS = 64
+SKEW = 4  # places differ far more in their visitors than a Poisson count does
+
+
+@dataclass(frozen=True, eq=False)
+class TallyDistricts:
+    of_place: Ints  # (N,) `count` without a position
+    count: int
+
+    @classmethod
+    def of(cls, fields: Fields, epsilon: float) -> "TallyDistricts":
+        """From the public catalogue alone. Finer districts need a larger ε; no positions, one district."""
+        located, of_place = fields.located, np.zeros(len(fields), np.int64)
+        if len(located) <= len(fields) / 2:
+            return cls(of_place, 1)
+        count = min(len(located) // PLACES_PER_DISTRICT, int(3 * epsilon**2), MAX_DISTRICTS)
+        clusters, _ = bisect(fields.points[located], count)
+        # Numbered by their first places, which does not depend on the signs that a machine's LAPACK picks.
+        _, first, cluster = np.unique(clusters, return_index=True, return_inverse=True)
+        of_place += len(first)
+        of_place[located] = first.argsort().argsort()[cluster]
+        return cls(of_place, len(first))
+
+    def vote(self, visits: MemberVisits, epsilon: float, rng: np.random.Generator) -> Ints:
+        """(U,) the district with the most of each person's places, after Gumbel noise."""
+        histories = np.split(self.of_place[visits.visited.indices], visits.visited.indptr[1:-1])
+        return np.array([vote(history, self.count, epsilon, rng) for history in histories])
+
+    def tally(self, visits: MemberVisits, votes: Ints) -> Floats:
+        """(N, districts) how many of each district's voters visited each place."""
+        return np.asarray(visits.visited.T @ np.eye(self.count)[votes])
+
+    def denoise(self, tally: Floats, variance: float) -> Floats:
+        """Shrink each count towards its place's visitors times its district's usual mix of voters."""
+        estimate = np.zeros_like(tally)
+        for district in np.unique(self.of_place):
+            counts = tally[self.of_place == district]
+            flows = np.maximum(counts.sum(axis=0) - np.sqrt(variance * len(counts)), 0) + 1e-3
+            mix = flows / flows.sum()
+            mean = flows.sum() / len(counts)
+            visitors = _shrink(counts @ mix / (mix @ mix), mean, variance / (mix @ mix), SKEW)
+            estimate[self.of_place == district] = _shrink(counts, np.outer(visitors, mix), variance, 1)
+        return estimate
+
+
+def _shrink(noised: Floats, expected: Floats | float, variance: float, dispersion: float) -> Floats:
+    """The best linear estimate of a count whose rate varies around `expected`, but never below zero."""
+    spread = expected * (1 + dispersion * expected)
+    return np.asarray(np.maximum(expected + (noised - expected) * spread / (spread + variance), 0))

@@ -1,0 +1,144 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from deckg_server.federation.inputs.plan import HEADS, ModelSettings, Part
+from deckg_server.federation.network import training
+from deckg_server.federation.network.graph import PATHS, Graph
+from deckg_server.federation.network.layers import Attention
+from deckg_server.federation.network.predictor import Network
+from deckg_server.federation.network.training import NetworkTrainer, TrainingExamples, loss
+from deckg_server.federation.spectral.statistics import exact_statistics
+from deckg_server.federation.sums.contributions import Total, alone
+
+PEOPLE = np.arange(16)
+
+
+def graph_of(visits, **settings):
+    past, later = visits.hold_out(np.random.default_rng(0))
+    chosen = ModelSettings(dimension=8, **settings)
+    return Graph(past, alone(exact_statistics(past, chosen, rated=True)), chosen), later
+
+
+def stirred(graph):
+    """A network with no parameter left at zero."""
+    network, generator = Network(graph).eval(), torch.Generator().manual_seed(0)
+    for parameter in network.parameters():
+        parameter.data += 0.1 * torch.randn(parameter.shape, generator=generator)
+    return network
+
+
+def sample(graph):
+    return graph.batch(PEOPLE, graph.candidates[PEOPLE, :8])
+
+
+def differ(first, second):
+    return all((one - other).abs().max() > 1e-6 for one, other in zip(first, second, strict=True))
+
+
+@pytest.fixture(scope="module")
+def whole(visits):
+    return graph_of(visits)
+
+
+def test_every_parameter_gets_gradient_and_changes_the_output(whole):
+    graph, later = whole
+    network, batch = stirred(graph), sample(graph)
+    loss(
+        network, graph, TrainingExamples.of(graph, later), np.arange(40), np.random.default_rng(0)
+    ).backward()
+    with torch.no_grad():
+        before = network(batch)
+        for name, parameter in network.named_parameters():
+            assert parameter.grad.abs().max() > 0, name
+            kept = parameter.clone()
+            parameter += parameter.grad.sign()
+            assert differ(network(batch), before), name
+            parameter.copy_(kept)
+
+
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.name)
+def test_every_meta_path_and_each_of_its_edge_features_changes_the_output(whole, path):
+    network, batch = stirred(whole[0]), sample(whole[0])
+    found, before = batch.neighbours[path], network(batch)
+    changes = [replace(found, nodes=np.minimum(found.nodes, 0))]
+    for feature in range(path.features):
+        changes.append(replace(found, edges=found.edges.copy()))
+        changes[-1].edges[:, :, feature] = 0
+    if path.name in ("person-place", "place-person"):
+        changes.append(replace(found, slices=found.slices * 0))
+    for changed in changes:
+        assert differ(network(replace(batch, neighbours=batch.neighbours | {path: changed})), before)
+
+
+@pytest.mark.parametrize("part", [part for part in Part if part is not Part.PERSONALISATION])
+def test_every_ablation_changes_the_output(visits, whole, part):
+    ablated, _ = graph_of(visits, without=(part,))
+    assert differ(stirred(ablated)(sample(ablated)), stirred(whole[0])(sample(whole[0])))
+
+
+def test_drop_node_acts_in_training_only(whole):
+    network, batch = stirred(whole[0]), sample(whole[0])
+    assert not differ(network(batch), network(batch))
+    assert differ(network.train()(batch), network(batch))
+
+
+def test_an_untrained_network_ranks_as_the_spectral_model(whole):
+    scores, _ = Network(whole[0]).eval()(sample(whole[0]))
+    assert (scores.diff() < 1e-3).all()
+
+
+def test_every_input_follows_the_network_to_its_device(whole):
+    scores, ratings = Network(whole[0]).to("meta")(sample(whole[0]))
+    assert scores.is_meta and ratings.is_meta
+
+
+def test_attention_matches_equation_6():
+    torch.manual_seed(0)
+    attention = Attention(4, 3)
+    asking, nodes, edges = torch.randn(1, 2, 4), torch.randn(1, 5, 4), torch.randn(1, 2, 3, 5)
+    output = attention(asking, nodes, edges, torch.tensor([[True] * 4 + [False]]))
+    for candidate in range(2):
+        neighbours = torch.cat([nodes[0], edges[0, candidate].T], 1)[:4]
+        keys = torch.cat([attention.query(asking[0, candidate]).view(HEADS, 4), attention.edge_keys], 1)
+        heads = [(neighbours @ keys[n]).softmax(0) @ (neighbours @ attention.values[n]) for n in range(HEADS)]
+        assert torch.allclose(output[0, candidate], torch.nn.functional.elu(torch.cat(heads)), atol=1e-5)
+
+
+def test_private_interactions_stay_out_of_other_peoples_graphs(visits):
+    graph, _ = graph_of(visits.disclose(0.5, np.random.default_rng(0)))
+    public, relations = graph.visits.pairs.public, graph.relations
+    assert graph.statistics.visitors.sum() == public.sum()
+    assert all(public[rows[rows >= 0]].all() for rows in (relations.visitors, relations.shown))
+    assert not public[relations.history[relations.history >= 0]].all()
+
+
+@pytest.fixture
+def short_rounds(monkeypatch):
+    monkeypatch.setattr(training, "STEPS", (1, 1))
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_only_shared_weights_are_sent_and_in_proportion_to_size(visits, short_rounds, plain):
+    trainer = NetworkTrainer(*graph_of(visits, without=(Part.PERSONALISATION,) * plain))
+    shared = trainer.network.shared.parameters
+    start, program = torch.nn.utils.parameters_to_vector(shared()).detach(), trainer.federate()
+    size = next(program).values
+    assert (size[0] == 1) == plain
+    sent = program.send(Total(4 * size)).values
+    update = torch.nn.utils.parameters_to_vector(shared()).detach() - start
+    assert sent[:-1] == pytest.approx(update.numpy() / 4)
+    assert trainer.network.personal.output.any() != plain
+
+
+def test_training_stops_early_and_goes_back_to_its_best_round(whole, short_rounds):
+    trainer = NetworkTrainer(*whole)
+    program = trainer.federate()
+    length = len(program.send(Total(next(program).values)).values)
+    start = trainer.network.shared.hidden.bias.detach().clone()
+    with pytest.raises(StopIteration) as end:
+        for validation in (3, 1, 2, 2, 2):
+            program.send(Total(np.append(np.ones(length - 1), validation).astype(np.float32)))
+    assert torch.allclose(end.value.value.shared.hidden.bias, start + 1, atol=0.01)
