@@ -78,6 +78,21 @@ def _remove_abandoned_drafts(folder: Path) -> None:
             draft.unlink()
 
 
+@contextmanager
+def locking(folder: Path, *, wait: bool = True) -> Iterator[None]:
+    """One holder at a time. Without `wait`, an OSError says that it is held, or that nobody can tell."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if wait:
+            with suppress(OSError):  # some network disks lock nothing
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        else:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
 def make_folder(folder: Path) -> None:
     """Only its owner can enter it. A file in it is no safer from a power cut than the folder's own name."""
     missing = [one for one in (folder, *folder.parents) if not one.exists()]

@@ -25,7 +25,7 @@ def build_city(
     triples: Triples | None = None,
     *,
     previous: Build | None = None,
-    first_version: int = 1,
+    version: int | None = None,
     visitors: dict[str, float] | None = None,
     seed: int = 0,
     progress: bool = False,
@@ -47,7 +47,7 @@ def build_city(
     heads = shipped_heads()
     pack = Pack(
         city=name,
-        version=previous.pack.version + 1 if previous else first_version,
+        version=version or (previous.pack.version + 1 if previous else 1),
         catalogue=catalogue,
         embeddings=quantise(pretrained.vectors),
         districts=find_districts(catalogue, vectors),

@@ -1,14 +1,15 @@
 """The operator's folder: the signing key, the pack, and the graph that goes with it."""
 
 import re
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from deckg.errors import DecKGError, InputError, NotReadyError, ProtocolError, StoreError
-from deckg.files import read_at_most, write_atomically
+from deckg.errors import DecKGError, InputError, NotReadyError, PackError, ProtocolError, StoreError
+from deckg.files import locking, read_at_most, write_atomically
 from deckg.pack.format import MAX_PACK_BYTES, MAX_UNPACKED_BYTES, Pack, seal, unseal
 from deckg.protocol import wire
 from deckg_server.graph.stored import FORMAT, StoredGraph
@@ -25,6 +26,9 @@ class City:
         self.folder = Path(folder).expanduser()
         self.key_path = self.folder / "city.key"
         self.pack_path = self.folder / "city.pack"
+        self.options_path = self.folder / "city.toml"
+        self.ids_path = self.folder / "city.ids"
+        self.restoring_path = self.folder / "city.pack.restoring"
 
     def graph_path(self, version: int) -> Path:
         return self.folder / f"city.{version}.graph"
@@ -61,6 +65,7 @@ class City:
     def previous(self) -> Build | None:
         """What a new build starts from. A lost key is noticed now, before any training."""
         if not self.pack_path.exists():
+            self._refuse_half_restored()
             return None
         self._refuse_a_new_key()
         self.key()
@@ -73,9 +78,14 @@ class City:
             ) from error
 
     def next_version(self) -> int:
-        """Devices refuse a version that they have passed, so a deleted pack does not restart the count."""
-        found = (re.fullmatch(r"city\.(\d+)\.graph", path.name) for path in self.folder.glob("city.*.graph"))
-        return 1 + max((int(match[1]) for match in found if match), default=0)
+        """1 for a new city, and then the time in UTC as digits, such as 20260504083000.
+
+        Devices take only a higher version than theirs. A count would repeat itself in a folder that was put
+        back to an earlier state, which nothing in the folder can show.
+        """
+        if not self.key_path.exists():
+            return 1
+        return max(int(time.strftime("%Y%m%d%H%M%S", time.gmtime())), 1 + max(self._versions(), default=0))
 
     def save(self, build: Build) -> None:
         """The pack goes last, so a build that is cut short leaves the last one in force."""
@@ -89,13 +99,39 @@ class City:
                 serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
             )
             write_atomically(self.key_path, pem)
-        version, graph, pack = build.pack.version, wire.encode(build.graph), seal(build.pack, self.key())
+        pack = seal(build.pack, self.key())
+        with locking(self.folder):
+            self._write(build, pack)
+
+    def adopt(self, pack_bytes: bytes) -> None:
+        """Take back a newer pack that a device holds and a restored folder has lost."""
+        envelope = unseal(pack_bytes)
+        if envelope.signer != self.key().public_key().public_bytes_raw():
+            raise PackError("the pack is signed by another city's key")
+        with locking(self.folder):
+            if envelope.version > unseal(self.pack_bytes()).version:
+                last, pack = self.load(), envelope.open()
+                graph = last.graph.renumbered(last.pack.catalogue, pack.catalogue)
+                self._write(Build(pack, graph), pack_bytes)
+
+    def _write(self, build: Build, pack: bytes) -> None:
+        version, graph = build.pack.version, wire.encode(build.graph)
         for what, data, limit in (("pack", pack, MAX_PACK_BYTES), ("graph", graph, MAX_UNPACKED_BYTES)):
             if len(data) > limit:
                 raise InputError(f"the {what} is over the limit of {limit >> 20} MiB; build a smaller city")
         write_atomically(self.graph_path(version), graph)
         write_atomically(self.pack_path, pack, public=True)
-        self.graph_path(version - 2).unlink(missing_ok=True)  # a running server may be loading the last one
+        earlier = [one for one in self._versions() if one < version]
+        for unused in earlier[:-1]:  # a running server may be loading the last one
+            self.graph_path(unused).unlink()
+
+    def _versions(self) -> list[int]:
+        found = (re.fullmatch(r"city\.(\d+)\.graph", path.name) for path in self.folder.glob("city.*.graph"))
+        return sorted(int(match[1]) for match in found if match)
+
+    def _refuse_half_restored(self) -> None:
+        if self.restoring_path.exists():
+            raise NotReadyError(f"{self.folder} is only half restored; run `deckg-server restore` again")
 
     def _refuse_a_new_key(self) -> None:
         if self.pack_path.exists() and not self.key_path.exists():
@@ -103,4 +139,5 @@ class City:
 
     def _require(self, path: Path) -> None:
         if not path.exists():
+            self._refuse_half_restored()
             raise NotReadyError(f"{self.folder} has no {path.name}; run `deckg-server build` on it first")

@@ -75,6 +75,7 @@ class Server:
         if news.last_sync:
             await asyncio.to_thread(self._home.ledger.heard_of, "sync", news.last_sync)
         await catch_up(self._home, self._model, self.call, news.versions, calls.PACK)
+        await self._give_back_pack(news.versions.pack)
         await self.tallies.swap(self.call, news.tallies)
         return news
 
@@ -82,6 +83,12 @@ class Server:
         tag, request = await asyncio.to_thread(self._compose, news)
         assignment = await self.call(calls.SYNC, TaggedSync(tag, request))
         return await asyncio.to_thread(self._keep, tag, assignment)
+
+    async def _give_back_pack(self, served: int) -> None:
+        """A server that was restored with an older pack could collect for none of the devices."""
+        if served < (await asyncio.to_thread(membership.versions, self._home)).pack:
+            with suppress(NetworkError):  # all else works without it
+                await self.call(calls.GIVE_PACK, await asyncio.to_thread(self._home.pack_bytes))
 
     def _note_revoked(self, revoked: bool) -> None:
         if membership.is_revoked(self._home) != revoked:

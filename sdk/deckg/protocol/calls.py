@@ -113,6 +113,7 @@ ENROL = Call("enrol", Application, Enrolment, cost=2)
 # To the server, from a device.
 NEWS = Call("news", Empty, News)
 SYNC = Call("sync", TaggedSync, Assignment, reply_limit=MAX_SUBGRAPH_BYTES + (32 << 10), cost=20)
+GIVE_PACK = Call("give-pack", bytes, Empty, request_limit=MAX_PACK_BYTES, cost=200, seconds=1800)
 
 # To the server or a peer. REVOCATIONS swaps lists, and each side keeps the newer.
 PACK = Call("pack", Empty, bytes, reply_limit=MAX_PACK_BYTES, cost=200, seconds=1800)

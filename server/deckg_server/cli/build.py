@@ -62,7 +62,7 @@ def build(
         catalogue,
         extra,
         previous=previous,
-        first_version=folder.next_version(),
+        version=folder.next_version(),
         visitors=visitors,
         seed=seed,
         progress=True,

@@ -100,8 +100,9 @@ class Neighbourhood:
         return Neighbours(geographic.tolist(), best(-unlike, len(geographic)).tolist())
 
     def circles(self, devices: Ints, smallest: int = MIN_CIRCLE, largest: int = MAX_CIRCLE) -> list[Ints]:
-        """Share out observed devices among circles that follow their votes."""
+        """Share out devices among circles that follow their votes. Those with no vote go together."""
         if len(devices) < smallest:
             return []
-        in_order = devices[np.argsort(self._positions[devices], kind="stable")]
+        votes = np.append(self._positions, np.nan).take(devices, mode="clip")
+        in_order = devices[np.argsort(votes, kind="stable")]
         return np.array_split(in_order, circle_count(len(devices), largest))

@@ -1,44 +1,48 @@
-"""A city in one zip file: its key, pack, graph and database. It can be taken while the server runs."""
+"""A city in one zip file. It can be taken while the server runs."""
 
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from deckg.errors import DecKGError, InputError, StoreError
-from deckg.files import flush
+from deckg.files import flush, locking, make_folder
 from deckg.pack.format import unseal
 from deckg_server.city import City
 from deckg_server.service.edition import Edition
 from deckg_server.service.registry import DATABASE, Registry
+from deckg_server.service.scratch import scratch_folder
 
 LABEL = b"DecKG backup, format 1"
 
-_MEMBER = re.compile(r"city\.(key|pack|\d+\.graph)|" + re.escape(DATABASE))
+_MEMBER = re.compile(r"city\.(key|pack|toml|ids|\d+\.graph)|" + re.escape(DATABASE))
 
 
 def back_up(city: City, target: Path) -> None:
     """Only its owner can read `target`, since it holds the city's key."""
     try:
-        with Registry(city) as registry, tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        with Registry(city) as registry, scratch_folder(target.parent) as scratch:
             if target.exists() and not _is_backup_of(city, target):
                 raise InputError(
                     f"{target} exists and is not an earlier backup of this city; choose another name"
                 )
-            snapshot, draft = Path(scratch, DATABASE), Path(scratch, "backup")
+            snapshot, draft = scratch / DATABASE, scratch / "backup"
             try:
                 registry.store.query("VACUUM INTO ?", [str(snapshot)])
             except StoreError as error:  # which would blame the database for the target's disk
                 raise StoreError(f"cannot back up {city.folder} to {target}: {error.__cause__}") from error
-            pack = city.pack_bytes()
             draft.touch(0o600)
             with zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:  # decoys hardly compress
                 archive.comment = LABEL
-                archive.writestr(city.pack_path.name, pack)
-                for path in (city.key_path, city.graph_path(unseal(pack).version), snapshot):
-                    archive.write(path, path.name)
+                with locking(city.folder):
+                    for path in _build_files(city):
+                        archive.write(path, path.name)
+                archive.write(snapshot, snapshot.name)
+                flush(draft)  # the slow part is over before the key goes in
+                archive.write(city.key_path, city.key_path.name)
             flush(draft)
             draft.replace(target)
             flush(target.parent)
@@ -47,26 +51,34 @@ def back_up(city: City, target: Path) -> None:
 
 
 def restore(source: Path, city: City) -> None:
-    """Into a new or empty folder, and only if the backup loads."""
-    folder = city.folder.absolute()
+    """Into a new or empty folder, and only if the backup loads. A restore that was killed can be repeated.
+
+    Files go straight to their places, so the key is never anywhere else. The pack has another name until
+    the rest is checked, and nothing serves or rebuilds the city meanwhile.
+    """
+    unchecked = City(city.folder)
+    unchecked.pack_path = city.restoring_path
     try:
-        if folder.exists() and any(folder.iterdir()):
-            raise InputError(f"{folder} is not empty; restore into a new folder")
         with zipfile.ZipFile(source) as archive:
-            names = archive.namelist()
-            if archive.comment != LABEL or len(names) != 4 or not all(map(_MEMBER.fullmatch, names)):
+            if archive.comment != LABEL or not all(map(_MEMBER.fullmatch, archive.namelist())):
                 raise InputError(f"{source} is not a backup that this release of deckg-server wrote")
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder if folder.exists() else folder.parent) as scratch:
-                _unpack(archive, Path(scratch), source)
-                folder.mkdir(0o700, exist_ok=True)
-                for name in names:
-                    shutil.move(Path(scratch, name), folder / name)
-        flush(folder)
+            with _filling(city):
+                for name in archive.namelist():
+                    is_pack = name == city.pack_path.name
+                    _extract(archive, name, unchecked.pack_path if is_pack else city.folder / name)
+                _check(unchecked, source)
+                flush(city.folder)
+                unchecked.pack_path.replace(city.pack_path)
+        flush(city.folder)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{source} is damaged, or not a backup: {error}") from error
     except OSError as error:
-        raise StoreError(f"cannot restore {source} to {folder}: {error.strerror}") from error
+        raise StoreError(f"cannot restore {source} to {city.folder}: {error.strerror}") from error
+
+
+def _build_files(city: City) -> list[Path]:
+    remembered = [path for path in (city.options_path, city.ids_path) if path.exists()]
+    return [city.pack_path, city.graph_path(unseal(city.pack_bytes()).version), *remembered]
 
 
 def _is_backup_of(city: City, path: Path) -> bool:
@@ -78,13 +90,45 @@ def _is_backup_of(city: City, path: Path) -> bool:
         return False
 
 
-def _unpack(archive: zipfile.ZipFile, scratch: Path, source: Path) -> None:
-    archive.extractall(scratch)
-    for path in scratch.iterdir():
-        path.chmod(0o600)
-        flush(path)
+@contextmanager
+def _filling(city: City) -> Iterator[None]:
+    """The city's folder, marked as being restored. If the block fails, nothing of the backup stays."""
+    folder, is_new = city.folder, not city.folder.exists()
+    make_folder(folder)
+    with locking(city.folder):
+        if any(folder.iterdir()) and not city.restoring_path.exists():
+            raise InputError(f"{folder} is not empty; restore into a new folder")
+        _remove_members(folder)
+        city.restoring_path.touch(0o600)
+        flush(folder)
+        try:
+            yield
+        except BaseException:
+            _remove_members(folder)
+            city.restoring_path.unlink(missing_ok=True)
+            if is_new:
+                folder.rmdir()
+            raise
+
+
+def _remove_members(folder: Path) -> None:
+    for path in folder.iterdir():
+        if _MEMBER.fullmatch(path.name.partition("-")[0]):  # SQLite adds server.db-wal and others
+            path.unlink()
+
+
+def _extract(archive: zipfile.ZipFile, name: str, path: Path) -> None:
+    path.touch(0o600)
+    with archive.open(name) as member, path.open("wb") as file:
+        shutil.copyfileobj(member, file)
+    flush(path)
+
+
+def _check(city: City, source: Path) -> None:
     try:
-        with Registry(City(scratch)) as registry:
+        if not (city.folder / DATABASE).exists():
+            raise StoreError(f"it has no {DATABASE}")
+        with Registry(city) as registry:
             Edition(registry)
     except DecKGError as error:
         raise InputError(f"{source} does not hold a usable city: {error}") from error

@@ -31,6 +31,7 @@ class Desk:
             OpenRoute(calls.ENROL, self._enrol),
             Route(calls.NEWS, self._news),
             Route(calls.PACK, self._pack),
+            Route(calls.GIVE_PACK, self._take_pack, self._largest_pack),
             Route(calls.REVOCATIONS, self._revocations),
             Route(calls.SYNC, self._sync),
         ]
@@ -57,6 +58,13 @@ class Desk:
 
     async def _pack(self, caller: Caller, request: Empty) -> bytes:
         return self._hub.edition.pack_bytes
+
+    async def _take_pack(self, caller: Caller, pack: bytes) -> Empty:
+        await asyncio.to_thread(self._registry.city.adopt, pack)
+        return Empty()
+
+    def _largest_pack(self) -> int:
+        return min(2 * len(self._hub.edition.pack_bytes) + (4 << 20), calls.GIVE_PACK.request_limit)
 
     async def _revocations(self, caller: Caller, offered: Revocations) -> Revocations:
         return await asyncio.to_thread(self._registry.merge, offered)

@@ -42,7 +42,7 @@ class Edition:
         return Assignment(subgraph, names(neighbours.geographic), names(neighbours.semantic))
 
     def circles(self, numbers: Ints, smallest: int, largest: int) -> list[Ints]:
-        """Share out devices that have synced among circles."""
+        """Share out devices among circles."""
         with self._lock:
             self._catch_up()
             return self._neighbourhood.circles(numbers, smallest, largest)

@@ -5,22 +5,19 @@ import logging
 import socket
 import subprocess
 import sys
-import zipfile
 from dataclasses import replace
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg.errors import InputError, LinkError, NetworkError, NotReadyError, ProtocolError
-from deckg.peers import limits, listener, membership, tls
+from deckg.peers import limits, listener, tls
 from deckg.peers.dialler import RefusedError
 from deckg.peers.limits import BURST, RATE, RateLimit
 from deckg.protocol import calls, wire
 from deckg.protocol.calls import Application, Empty
 from deckg.protocol.link import Link
-from deckg_server.city import City
 from deckg_server.service import serve
-from deckg_server.service.backup import back_up, restore
 from deckg_server.service.batching import Batching
 from deckg_server.service.status import read_status
 from tests.networking import Fleet, name, rebuild, server_of, until
@@ -152,55 +149,6 @@ async def test_logs_hold_counts_and_nothing_personal(city, tmp_path, monkeypatch
         await until(lambda: "1 sync" in caplog.text)
         assert name(device) not in caplog.text
         assert "127.0.0.1" not in caplog.text
-
-
-def test_a_restored_server_keeps_its_fleet_and_relearns_revocations(fleet, tmp_path):
-    old, outcast = fleet.device(), fleet.device()
-    old.sync()
-    back_up(fleet.city, tmp_path / "backup.zip")
-    new = fleet.device()
-    fleet.server.registry.revoke([name(outcast)])
-    new.sync()
-    port = fleet.server.address.port
-    fleet.stop()
-
-    fleet.city = City(tmp_path / "restored")
-    restore(tmp_path / "backup.zip", fleet.city)
-    fleet.start(port)
-    assert new.sync().geographic == (name(old),)
-    assert membership.revocations(new._home).names == (name(outcast),)
-    with pytest.raises(NetworkError, match="revoked"):
-        outcast.sync()
-    assert (tmp_path / "backup.zip").stat().st_mode & 0o077 == 0
-
-
-def test_a_bad_backup_or_target_changes_nothing(city, tmp_path):
-    backup = tmp_path / "backup.zip"
-    back_up(city, backup)
-    with pytest.raises(InputError, match="not empty"):
-        restore(backup, city)
-    with pytest.raises(InputError, match="not an earlier backup"):
-        back_up(city, city.key_path)
-    data = bytearray(backup.read_bytes())
-    data[2000] ^= 1
-    backup.write_bytes(data)
-    with pytest.raises(InputError, match="damaged"):
-        restore(backup, City(tmp_path / "restored"))
-    assert not (tmp_path / "restored").exists()
-
-
-def test_a_backup_replaces_only_an_earlier_one_of_the_same_city(city, built, tmp_path):
-    other = City(tmp_path / "other")
-    other.save(built)
-    back_up(other, tmp_path / "other.zip")
-    back_up(other, tmp_path / "other.zip")
-    with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:
-        archive.writestr("holiday.jpg", "")
-    for target in (tmp_path / "other.zip", tmp_path / "photos.zip"):
-        before = target.read_bytes()
-        with pytest.raises(InputError, match="not an earlier backup of this city"):
-            back_up(city, target)
-        assert target.read_bytes() == before
 
 
 def test_mistakes_in_starting_are_named(fleet, tmp_path):

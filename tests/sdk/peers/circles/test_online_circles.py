@@ -160,15 +160,14 @@ async def test_a_server_round_goes_on_across_restarts_with_one_device_online_at_
     assert all(held(device).keys() == held(newcomer).keys() for device in devices)
 
 
-async def test_a_device_that_has_not_synced_is_not_signed_up(fleet, pack):
+async def test_a_device_signs_up_only_once_it_has_synced(fleet, pack):
     (device,) = gather(fleet, pack, 1)
-    seating = Seating(device._home, "server")
-    request = seating.request(seating.fresh("", public(fleet.city.key()), 0), sign_up=True)
-    async with server_of(device) as server:
-        assert (await server.call(CIRCLE, request)).step is Step.DONE
+    async with device.online(options()):
+        await asyncio.sleep(0.5)
         assert "need a sync first" in device.status().circle
-        device.sync()
-        assert (await server.call(CIRCLE, request)).step is Step.ADVERTISE
+        assert seat(device, "server") is None
+        await asyncio.to_thread(device.sync)
+        await until(lambda: seat(device, "server"))
 
 
 async def test_a_newcomer_with_no_history_recommends_what_was_tallied(fleet, pack):
