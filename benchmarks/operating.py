@@ -42,7 +42,7 @@ def measure_circles(registry: Registry, devices: int) -> Iterator[tuple[str, flo
     with hub.cleanup, closing(rounds.Rounds(registry.city.folder, key, pace, Circles(hub))) as collector:
         members = (Member(context, Ed25519PrivateKey.generate()) for _ in range(devices))
         rows = [(str(i), m.key, certificate, m.advertise(), pack.version) for i, m in enumerate(members, 1)]
-        store = Store(registry.city.folder / rounds.DATABASE, rounds.SCHEMA, rounds.FORMAT)
+        store = Store(registry.city.folder / rounds.DATABASE, rounds.SCHEMA)
         with closing(store), store.transaction() as db:
             db.executemany(
                 f"INSERT INTO sign_ups VALUES (?, ?, ?, ?, ?, {MIN_CIRCLE}, 0, 0, NULL)", rows[POLLS:]

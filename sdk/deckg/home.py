@@ -17,7 +17,6 @@ from deckg.privacy.ledger import Ledger
 from deckg.runtime import Session
 from deckg.store import Store
 
-FORMAT = 1
 SCHEMA = Path(__file__).with_name("schema")
 DEFAULT_HOME = "~/.local/share/deckg"
 
@@ -26,7 +25,7 @@ class Home:
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder).expanduser().absolute()
         self.pack_path = self.folder / "city.pack"
-        self.store = Store(self.folder / "device.db", SCHEMA, FORMAT)
+        self.store = Store(self.folder / "device.db", SCHEMA)
         self.ledger = Ledger(self.store)
         self._engine: Cached[Engine] = Cached()
         self._loading = threading.Lock()

@@ -6,12 +6,14 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from deckg.errors import StoreError
 from deckg.files import disk_full, flush, make_folder, writing
+from deckg.migrations import latest_format, migrate, stored_format
 from deckg.protocol import wire
 
 T = TypeVar("T")
@@ -26,48 +28,46 @@ _PRAGMAS = (
 # Sorting then needs no room on any disk. The cache is small (in KiB), as the system has one too.
 _EVERYDAY = ("temp_store=MEMORY", "cache_size=-256")
 _IN_BULK = ("temp_store=FILE", "cache_size=-2000")
-_OWN_TABLES = """
-CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) STRICT;
-CREATE TABLE revisions (name TEXT PRIMARY KEY, revision INTEGER NOT NULL) STRICT;
-"""
 
 
 class Store:
-    """`schema` is a folder of .sql files, which together are format `version`."""
+    """`schema` is a folder of numbered scripts; see `deckg.migrations`."""
 
-    def __init__(self, path: Path, schema: Path, version: int) -> None:
+    def __init__(self, path: Path, schema: Path) -> None:
         self.path = path
+        # A worn card turns read-only. What it holds can still be read, and every write says why it fails.
+        self.read_only = path.exists() and not all(os.access(one, os.W_OK) for one in (path, path.parent))
+        self._schema = schema
         self._lock = threading.RLock()
         self._closed = False
         self._db: sqlite3.Connection | None = None
         self._after_commit: list[Callable[[], None]] = []
-        with writing(path):
-            make_folder(path.parent)
-            if not path.exists():  # closing another descriptor of an open database would drop its locks
-                path.touch(mode=0o600)
-            # A kill can leave a commit that is readable, and not yet on disk.
-            with suppress(FileNotFoundError):
-                flush(Path(f"{path}-wal"))
+        with _forking:
+            _stores[self] = None
         try:
-            self._prepare(schema, version)
+            self._prepare()
         except StoreError:
             self.close()
             raise
 
-    def _prepare(self, schema: Path, version: int) -> None:
-        if self._version() == 0:
+    def _prepare(self) -> None:
+        if not self.read_only:
+            with writing(self.path):
+                make_folder(self.path.parent)
+                if not self.path.exists():  # closing another descriptor of an open database drops its locks
+                    self.path.touch(mode=0o600)
+                # A kill can leave a commit that is readable, and not yet on disk.
+                with suppress(FileNotFoundError):
+                    flush(Path(f"{self.path}-wal"))
+        with self._connection() as db:
+            found, latest = stored_format(db), latest_format(self._schema)
+        if found > latest:
+            raise StoreError(f"{self.path} has format {found} and this release reads {latest}; upgrade deckg")
+        if found < latest:
             with self.transaction() as db:
-                if self._version() == 0:
-                    _create(db, [_OWN_TABLES, *(file.read_text() for file in sorted(schema.glob("*.sql")))])
-                    db.execute(f"PRAGMA user_version={version}")
-        if (found := self._version()) != version:
-            raise StoreError(
-                f"{self.path} has format {found} and this release reads {version}; upgrade deckg"
-            )
-        self.query("PRAGMA journal_mode=WAL")
-
-    def _version(self) -> int:
-        return int(self.query("PRAGMA user_version")[0][0])
+                migrate(db, self._schema)
+        if not self.read_only:
+            self.query("PRAGMA journal_mode=WAL")
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -77,10 +77,17 @@ class Store:
                 raise StoreError(f"{self.path.parent} has been closed; open it again")
             exclusive = False
             try:
+                if self._db is None and self.read_only:
+                    self._db = _open_read_only(self.path, self._schema)
                 if self._db is None:
                     self._db, exclusive = _connect(self.path)
                 yield self._db
             except (sqlite3.Error, OSError) as error:
+                if self.read_only and getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY":
+                    raise StoreError(
+                        f"cannot write {self.path}: it is read-only; if the card is worn out, `deckg export`"
+                        " still saves your history"
+                    ) from error
                 if _is_lack_of_room(error, self.path.parent):
                     raise disk_full(self.path) from error
                 raise StoreError(f"cannot use {self.path}: {error}") from error
@@ -97,7 +104,7 @@ class Store:
                     yield db
                 return
             # Taking the write lock first means that what the transaction reads cannot go stale.
-            db.execute("BEGIN IMMEDIATE")
+            db.execute("BEGIN" if self.read_only else "BEGIN IMMEDIATE")
             try:
                 yield db
                 db.execute("COMMIT")  # unlike commit(), this fails if SQLite has rolled back by itself
@@ -142,7 +149,7 @@ class Store:
 
     def set(self, name: str, value: object) -> None:
         with self.transaction() as db:
-            db.execute("REPLACE INTO settings VALUES (?, ?)", [name, wire.encode(value)])
+            db.execute("REPLACE INTO settings (name, value) VALUES (?, ?)", [name, wire.encode(value)])
 
     def revisions(self) -> dict[str, int]:
         """For each table, a number that changes whenever any process changes the table."""
@@ -157,6 +164,28 @@ class Store:
         if self._db is not None:
             self._db.close()
             self._db = None
+
+
+_stores: WeakKeyDictionary[Store, None] = WeakKeyDictionary()  # in the order in which they were opened
+_forking = threading.Lock()
+_held_over_fork = ExitStack()
+
+
+def _disconnect_all() -> None:
+    """A child inherits a connection without its locks, so its commits would go to a log that is deleted.
+
+    Even a new connection would share the old one's state. So none is open at a fork; each reopens when used.
+    """
+    _forking.acquire()
+    _held_over_fork.callback(_forking.release)
+    for store in list(_stores):
+        _held_over_fork.enter_context(store._lock)
+        store._disconnect()
+
+
+os.register_at_fork(
+    before=_disconnect_all, after_in_parent=_held_over_fork.close, after_in_child=_held_over_fork.close
+)
 
 
 def _connect(path: Path) -> tuple[sqlite3.Connection, bool]:
@@ -191,6 +220,20 @@ def _open(path: Path, locking: str, patience: float) -> sqlite3.Connection:
     return db
 
 
+def _open_read_only(path: Path, schema: Path) -> sqlite3.Connection:
+    """An earlier format is migrated in a copy in memory."""
+    # Without a log there is no index of it either, and SQLite could not make one.
+    how = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    uri = f"{path.absolute().as_uri()}?{how}"
+    db = sqlite3.connect(uri, uri=True, check_same_thread=False, isolation_level=None)
+    if stored_format(db) < latest_format(schema):
+        with closing(db) as stored:
+            stored.backup(db := sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None))
+        migrate(db, schema)
+    _set(db, "query_only=ON", *_EVERYDAY)
+    return db
+
+
 def _set(db: sqlite3.Connection, *pragmas: str) -> None:
     for pragma in pragmas:
         db.execute(f"PRAGMA {pragma}")
@@ -218,24 +261,3 @@ def _savepoint(db: sqlite3.Connection) -> Iterator[None]:
     finally:
         if db.in_transaction:
             db.execute("RELEASE nested")
-
-
-def table_names(db: sqlite3.Connection) -> list[str]:
-    names = db.execute("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
-    return sorted(name for (name,) in names)
-
-
-def _create(db: sqlite3.Connection, scripts: list[str]) -> None:
-    statement = ""
-    for line in "\n".join(scripts).splitlines(keepends=True):  # executescript would end the transaction
-        if sqlite3.complete_statement(statement := statement + line):
-            db.execute(statement)
-            statement = ""
-    for table in set(table_names(db)) - {"revisions"}:
-        db.execute("INSERT INTO revisions VALUES (?, 0)", [table])
-        for change in ("INSERT", "UPDATE", "DELETE"):
-            # Random, not counted: a number seen inside a transaction that is rolled back never returns.
-            db.execute(
-                f"CREATE TRIGGER {table}_{change} AFTER {change} ON {table} BEGIN "
-                f"UPDATE revisions SET revision = random() WHERE name = '{table}'; END"
-            )

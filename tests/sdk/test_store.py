@@ -1,4 +1,9 @@
+import os
+import signal
 import sqlite3
+import subprocess
+import sys
+import time
 from contextlib import closing, suppress
 
 import pytest
@@ -9,8 +14,8 @@ from deckg.store import Store
 
 @pytest.fixture
 def opened(tmp_path):
-    (tmp_path / "notes.sql").write_text("CREATE TABLE notes (text TEXT) STRICT;")
-    return lambda version=1: closing(Store(tmp_path / "store.db", tmp_path, version))
+    (tmp_path / "1-notes.sql").write_text("CREATE TABLE notes (text TEXT) STRICT;")
+    return lambda: closing(Store(tmp_path / "store.db", tmp_path))
 
 
 def test_commits_are_synced_and_private(opened):
@@ -61,10 +66,12 @@ def test_revisions_show_another_connections_changes_by_table(opened):
 
 
 def test_a_later_format_is_refused_and_left_alone(opened, tmp_path):
-    with opened(2) as store:
+    (later := tmp_path / "2-more.sql").write_text("CREATE TABLE more (text TEXT) STRICT;")
+    with opened() as store:
         store.set("kept", 1)
+    later.unlink()
     with pytest.raises(StoreError, match=r"format 2.*upgrade"):
-        opened(1)
+        opened()
     with closing(sqlite3.connect(tmp_path / "store.db")) as connection:
         assert connection.execute("SELECT name FROM settings").fetchall() == [("kept",)]
 
@@ -82,3 +89,72 @@ def test_a_transaction_that_sqlite_has_rolled_back_does_not_pass_for_committed(o
             with suppress(StoreError):  # as a full disk can, this undoes the whole transaction
                 store.query("INSERT OR ROLLBACK INTO revisions VALUES ('notes', 0)")
         assert store.get("first", int) is None
+
+
+def test_an_earlier_format_is_migrated_in_order_and_its_new_tables_have_revisions(opened, tmp_path):
+    with opened() as store:
+        store.query("INSERT INTO notes VALUES ('kept')")
+    (tmp_path / "2-copy.sql").write_text(
+        "CREATE TABLE copies (text TEXT); INSERT INTO copies SELECT * FROM notes;"
+    )
+    (tmp_path / "10-shout.sql").write_text("UPDATE copies SET text = upper(text);")
+    with opened() as store:
+        before = store.revisions()["copies"]
+        assert store.query("DELETE FROM copies RETURNING text") == [("KEPT",)]
+        assert store.revisions()["copies"] != before
+        assert store.query("PRAGMA user_version") == [(10,)]
+
+
+def opening(folder, then=""):
+    code = (
+        "import sys, pathlib, deckg.store; folder = pathlib.Path(sys.argv[1]);"
+        f" deckg.store.Store(folder / 'store.db', folder); {then}"
+    )
+    return subprocess.Popen([sys.executable, "-c", code, folder])
+
+
+def test_a_kill_during_a_migration_loses_nothing(opened, tmp_path):
+    with opened() as store:
+        store.query("INSERT INTO notes VALUES ('kept')")
+    (tmp_path / "2-move.sql").write_text("CREATE TABLE moved AS SELECT * FROM notes; DROP TABLE notes;")
+    (endless := tmp_path / "3-endless.sql").write_text(
+        "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) INSERT INTO moved SELECT i FROM n;"
+    )
+    process, log = opening(tmp_path), tmp_path / "store.db-wal"
+    while not (log.exists() and log.stat().st_size > 1 << 20):
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+    with closing(sqlite3.connect(tmp_path / "store.db")) as connection:
+        assert connection.execute("SELECT * FROM notes").fetchall() == [("kept",)]
+    endless.unlink()
+    with opened() as store:
+        assert store.query("SELECT * FROM moved") == [("kept",)]
+
+
+def test_sqlite_utils_is_imported_only_when_a_migration_is_due(opened, tmp_path):
+    def is_imported():
+        return opening(tmp_path, "sys.exit(7 * ('sqlite_utils' in sys.modules))").wait() == 7
+
+    assert not is_imported()
+    (tmp_path / "2-more.sql").write_text("CREATE TABLE more (text TEXT) STRICT;")
+    assert [is_imported(), is_imported()] == [True, False]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_keeps_its_commits_when_its_parent_closes(opened):
+    parent_closed, tell_child = os.pipe()
+    with opened() as store:
+        store.set("parent", 1)
+        if not (child := os.fork()):
+            try:
+                store.set("before", 2)
+                os.read(parent_closed, 1)
+                store.set("after", 3)
+            finally:
+                os._exit(0)
+    os.write(tell_child, b".")
+    os.waitpid(child, 0)
+    with opened() as store:
+        assert [store.get(name, int) for name in ("parent", "before", "after")] == [1, 2, 3]

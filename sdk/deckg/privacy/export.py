@@ -11,12 +11,13 @@ import numpy as np
 from deckg.history.check_ins import local_time
 from deckg.home import Home
 from deckg.learning.refinement import Learned
+from deckg.migrations import table_names
 from deckg.peers.circles.choices import Choices, choices
 from deckg.peers.membership import Synced, synced
 from deckg.privacy.report import PrivacyReport, read_report
 from deckg.protocol import wire
 from deckg.status import Status
-from deckg.store import Store, table_names
+from deckg.store import Store
 
 FORMAT = 1
 

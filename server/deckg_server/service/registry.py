@@ -21,7 +21,6 @@ from deckg.protocol.sync import SyncRequest
 from deckg.store import Store
 from deckg_server.city import City
 
-FORMAT = 1
 SCHEMA = Path(__file__).with_name("schema")
 DATABASE = "server.db"
 INVITE_DAYS = 7
@@ -42,7 +41,7 @@ class Registry:
     def __init__(self, city: City) -> None:
         self.city, self.key = city, city.key()
         self.city_key = self.key.public_key().public_bytes_raw()
-        self.store = Store(city.folder / DATABASE, SCHEMA, FORMAT)
+        self.store = Store(city.folder / DATABASE, SCHEMA)
         self._revocations: Cached[Revocations] = Cached()
 
     def __enter__(self) -> Self:

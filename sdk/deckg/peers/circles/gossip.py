@@ -6,7 +6,7 @@ from asyncio import to_thread
 from functools import partial
 
 from deckg.errors import NetworkError, ProtocolError
-from deckg.home import FORMAT, SCHEMA
+from deckg.home import SCHEMA
 from deckg.peers.background import Task, log, repeat
 from deckg.peers.circles.abridging import abridged
 from deckg.peers.circles.shelf import Shelf
@@ -23,7 +23,7 @@ class Gossip:
     def __init__(self, node: Node) -> None:
         self._node = node
         # A connection of its own never waits for a writer, so peers cannot time the owner's check-ins.
-        reader = Store(node.home.store.path, SCHEMA, FORMAT)
+        reader = Store(node.home.store.path, SCHEMA)
         node.cleanup.callback(reader.close)
         self._shelf = Shelf(reader, node.member.city_key, KEPT)
         self._due: dict[str, float] = {}

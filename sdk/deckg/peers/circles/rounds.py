@@ -22,7 +22,6 @@ from deckg.protocol.schedule import DAY, Pace, SignUp, Verdict, is_believable
 from deckg.protocol.tally import Witnesses
 from deckg.store import Store
 
-FORMAT = 1
 SCHEMA = Path(__file__).with_name("schema")
 DATABASE = "rounds.db"
 
@@ -72,7 +71,7 @@ class _Round(NamedTuple):
 
 class Rounds:
     def __init__(self, folder: Path, key: bytes, pace: Pace, host: Host) -> None:
-        self._store = Store(folder / DATABASE, SCHEMA, FORMAT)
+        self._store = Store(folder / DATABASE, SCHEMA)
         self._key, self._pace, self._host = key, pace, host
         self._seen: dict[str, float] = {}  # exact, where the stored time spares an SD card
         self._most_places = self._store.query("SELECT coalesce(max(length(keys)), 0) / 8 FROM places")[0][0]

@@ -43,7 +43,7 @@ async def test_twelve_devices_with_one_killed_make_the_simulators_tally(fleet, p
     assert doomed.stdout.readline() == "frozen\n"
     doomed.kill()
     # The collector is killed too, holding eleven inputs, and comes back after the deadline.
-    with closing(Store(devices[0]._home.folder / rounds.DATABASE, rounds.SCHEMA, rounds.FORMAT)) as store:
+    with closing(Store(devices[0]._home.folder / rounds.DATABASE, rounds.SCHEMA)) as store:
         await until(lambda: store.query("SELECT answered, missing FROM rounds") == [(11, 1)])
     collector.kill()
     collector.wait()
