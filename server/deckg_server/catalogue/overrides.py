@@ -1,16 +1,17 @@
 """The operator's corrections, kept in a table of their own so that they outlive each new extract."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from deckg.arrays import Mask
+from deckg.errors import InputError
 from deckg.pack.kinds import is_sensitive
 from deckg.reading.table import Table
 from deckg_server.catalogue import entries
-from deckg_server.catalogue.tables import Places
+from deckg_server.catalogue.tables import Places, select
 
 FEATURED_WEIGHT = 5.0
 
@@ -23,8 +24,10 @@ _ACTIONS = {"feature": "feature", "featured": "feature", "exclude": "exclude", "
 _ACTIONS |= {"sensitive": "sensitive", "": ""}
 
 
-def apply_overrides(places: Places, path: Path, findings: entries.Findings) -> tuple[Places, Mask]:
-    """The corrected places, and which of them are excluded."""
+def apply_overrides(
+    places: Places, path: Path, findings: entries.Findings, aliases: Mapping[str, str] | None = None
+) -> Places:
+    """The corrected places, without the excluded ones. `aliases` gives the ids that other ids stand for."""
     needs = [("place_id", column) for column in _COLUMNS if column != "place_id"]
     rows = Table(path, _COLUMNS, needs, max_lines=entries.MAX_PLACES).read()
     actions = rows.parsed("action", _action)
@@ -40,7 +43,7 @@ def apply_overrides(places: Places, path: Path, findings: entries.Findings) -> t
     places = replace(places, **copies)
     excluded = np.zeros(len(places), dtype=bool)
     row_of = {place_id: row for row, place_id in enumerate(places.ids)}
-    ids = rows.filled("place_id")
+    ids = [(aliases or {}).get(place_id, place_id) for place_id in rows.filled("place_id")]
     unknown = [place_id for place_id in ids if place_id not in row_of]
     for index, place_id in enumerate(ids):
         if (row := row_of.get(place_id)) is None:
@@ -59,7 +62,11 @@ def apply_overrides(places: Places, path: Path, findings: entries.Findings) -> t
     # Places close, and their overrides stay behind: that must not stop a rebuild.
     if unknown:
         findings.notes.append(f"The catalogue lacks these places of {path.name}: {', '.join(unknown[:10])}")
-    return places, excluded
+    if excluded.all():
+        raise InputError(f"{path} excludes every place, which leaves no places to keep")
+    if excluded.any():
+        findings.notes.append(f"Skipped {excluded.sum():,} excluded by the overrides")
+    return select(places, ~excluded)
 
 
 def _action(text: str) -> str:

@@ -1,17 +1,14 @@
 """Reading a catalogue: choose the reader, check the result, cut it to size and say what happened."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from deckg.errors import InputError
-from deckg.pack.kinds import is_sensitive
 from deckg.reading.files import extension, require_content
-from deckg.text import stems
+from deckg_server.catalogue import sensitivity
 from deckg_server.catalogue.area import Box, swapped
 from deckg_server.catalogue.entries import Findings, collect
 from deckg_server.catalogue.osm import read_osm
@@ -29,15 +26,29 @@ def read_places(
     bbox: str | Sequence[float] | None = None,
     overrides: str | PathLike[str] | None = None,
     sensitive: Iterable[str] = (),
+    vouch: Iterable[str] = (),
     report: Callable[[str], object] | None = None,
 ) -> Places:
     """Read a CSV, OpenStreetMap, Parquet or GeoJSON catalogue.
 
     `bbox` is west, south, east, north, as numbers or as text with commas. `sensitive` names categories to
-    treat as sensitive besides the SDK's own. `report` gets lines that say what was kept, skipped and why.
+    treat as sensitive besides the SDK's own, and `vouch` those to treat as ordinary although the SDK does not
+    know them. `report` gets lines that say what was kept, skipped and why.
     """
-    path, findings = Path(path), Findings()
-    box = None if bbox is None else Box.parse(bbox)
+    findings = Findings()
+    places = read_source(Path(path), None if bbox is None else Box.parse(bbox), report)
+    if overrides is not None:
+        places = apply_overrides(places, Path(overrides), findings)
+    places = sensitivity.mark(places, sensitive, vouch, findings)
+    if report:
+        for line in (*findings.notes, *sensitivity.summary(places)):
+            report(line)
+    return places
+
+
+def read_source(path: Path, box: Box | None, report: Callable[[str], object] | None) -> Places:
+    """The places of one file, before the operator's corrections."""
+    findings = Findings()
     places = _read(path, box, findings)
     _check_ids(places, path, findings)
 
@@ -58,15 +69,11 @@ def read_places(
             f"{path}, {where}: latitude {places.lat[row]:g} and longitude {places.lon[row]:g} look swapped;"
             " if they are right, give a --bbox that holds them"
         )
-    if overrides is not None:
-        places, excluded = apply_overrides(places, Path(overrides), findings)
-        findings.skipped["excluded by the overrides"] += int((keep & excluded).sum())
-        keep &= ~excluded
     if not keep.any():
         reasons = "".join(f"; {count:,} {reason}" for reason, count in (+findings.skipped).most_common())
         raise InputError(f"{path} has no places to keep{reasons}")
 
-    places = _mark_sensitive(places if keep.all() else select(places, keep), sensitive, findings)
+    places = places if keep.all() else select(places, keep)
     if report:
         for line in _summary(places, path, findings):
             report(line)
@@ -102,23 +109,6 @@ def _check_ids(places: Places, path: Path, findings: Findings) -> None:
             raise InputError(f"{path}{where}: duplicate place id {place_id!r}; give each place its own")
 
 
-def _mark_sensitive(places: Places, extra: Iterable[str], findings: Findings) -> Places:
-    """Mark the categories that contain one of `extra` as whole words."""
-    labels = {category: f" {' '.join(stems(category))} " for category in set(places.categories)}
-    marked: set[str] = set()
-    for name in [extra] if isinstance(extra, str) else extra:
-        wanted = f" {' '.join(stems(name))} "
-        matches = {category for category, label in labels.items() if wanted in label}
-        if not matches:
-            findings.notes.append(f"No category matches the sensitive category {name!r}")
-        marked |= matches
-    if not marked:
-        return places
-    return replace(
-        places, sensitive=places.sensitive | [category in marked for category in places.categories]
-    )
-
-
 def _summary(places: Places, path: Path, findings: Findings) -> Iterator[str]:
     placed = ~np.isnan(places.lat)
     yield (
@@ -132,12 +122,3 @@ def _summary(places: Places, path: Path, findings: Findings) -> Iterator[str]:
     for reason, count in (+findings.skipped).most_common():
         yield f"Skipped {count:,} {reason}"
     yield from findings.notes
-    listed = set(filter(is_sensitive, set(places.categories)))
-    counts = Counter(
-        category.rpartition(" > ")[2] or "no category"
-        for category, marked in zip(places.categories, places.sensitive, strict=True)
-        if marked or category in listed
-    )
-    if counts:
-        kinds = ", ".join(f"{category} ({count:,})" for category, count in counts.most_common())
-        yield f"{counts.total():,} sensitive: {kinds}"

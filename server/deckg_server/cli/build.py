@@ -16,6 +16,12 @@ from deckg_server.cli._city import city_argument
 @click.option(
     "--sensitive", metavar="CATEGORY", multiple=True, help="One more category to treat as sensitive."
 )
+@click.option(
+    "--vouch",
+    metavar="CATEGORY",
+    multiple=True,
+    help="A category of unknown kind that is not sensitive, or all.",
+)
 @click.option("--prior", type=FILE, help="A federation's noised result, for new devices to start from.")
 @click.option("--new-ids", is_flag=True, help="Go on even if devices' histories would lose their places.")
 @click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**32))
@@ -26,6 +32,7 @@ def build(
     bbox: str | None,
     overrides: Path | None,
     sensitive: tuple[str, ...],
+    vouch: tuple[str, ...],
     prior: Path | None,
     new_ids: bool,
     seed: int,
@@ -37,7 +44,9 @@ def build(
     from deckg_server.federation.prior import read_prior
     from deckg_server.service.registry import has_devices
 
-    catalogue = read_places(places, bbox=bbox, overrides=overrides, sensitive=sensitive, report=click.echo)
+    catalogue = read_places(
+        places, bbox=bbox, overrides=overrides, sensitive=sensitive, vouch=vouch, report=click.echo
+    )
     extra = read_triples(triples) if triples else None
     visitors = read_prior(prior) if prior else None
     folder = City(city)
