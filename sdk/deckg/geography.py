@@ -57,10 +57,12 @@ def kernel_sums(at: Floats, anchors: Floats, widths: Collection[float]) -> Float
     return np.fmax(sums, 0)
 
 
-def metres_from(lat: float, lon: float, lats: Floats | float, lons: Floats | float) -> Floats:
+def metres_from(
+    lat: Floats | float, lon: Floats | float, lats: Floats | float, lons: Floats | float
+) -> Floats:
     """Good over a few kilometres. NaN where a position is unknown."""
     north, east = np.subtract(lats, lat, dtype=np.float64), np.subtract(lons, lon, dtype=np.float64)
-    east = (east - 360 * np.rint(east / 360)) * math.cos(math.radians(lat))
+    east = (east - 360 * np.rint(east / 360)) * np.cos(np.radians(lat, dtype=np.float64))
     return np.asarray(METRES_A_DEGREE * np.sqrt(north * north + east * east))
 
 

@@ -183,9 +183,11 @@ def _disconnect_all() -> None:
         store._disconnect()
 
 
-os.register_at_fork(
-    before=_disconnect_all, after_in_parent=_held_over_fork.close, after_in_child=_held_over_fork.close
-)
+def _release_all() -> None:
+    _held_over_fork.pop_all().close()
+
+
+os.register_at_fork(before=_disconnect_all, after_in_parent=_release_all, after_in_child=_release_all)
 
 
 def _connect(path: Path) -> tuple[sqlite3.Connection, bool]:

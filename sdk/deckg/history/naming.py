@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.geography import metres_from
-from deckg.history.importing.names import Likeness, likeness
 from deckg.pack.catalogue import Catalogue, Place
+from deckg.pack.names import Likeness, likeness
 from deckg.pack.search import search
 from deckg.text import words
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -46,7 +47,8 @@ class Texts:
         return strings.split(b"\0", within + 1)[within].decode()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(str(self.data, "utf-8").split(_END)[:-1])
+        for start, end in pairwise([*self._runs[:-1:64].tolist(), len(self.data)]):
+            yield from str(self.data[start:end], "utf-8").split(_END)[:-1]
 
     def containing(self, text: str) -> Ints:
         """The rows in which `text` occurs."""

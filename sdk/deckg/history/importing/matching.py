@@ -13,9 +13,9 @@ import numpy as np
 from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import Nearby, metres_from
 from deckg.history.importing.kinds import kind_of
-from deckg.history.importing.names import Likeness, likeness, name_key
 from deckg.pack.catalogue import Catalogue, Edge
 from deckg.pack.hours import is_open
+from deckg.pack.names import Likeness, likeness, name_key
 
 SURE = 4.0  # the odds at which a match by position is accepted without review
 TRUST = 0.4  # in those odds, the weight of what is assumed about kinds of place, against distance alone

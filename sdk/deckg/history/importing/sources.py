@@ -11,10 +11,10 @@ import numpy as np
 from deckg.geography import METRES_A_DEGREE
 from deckg.history.check_ins import local_time
 from deckg.history.importing.matching import ID_REACH, SETTLED, Match, Matcher, Source, Stay, Verdict
-from deckg.history.importing.names import is_home_or_work, is_label, name_key
 from deckg.history.importing.visit import Visit
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.kinds import is_sensitive
+from deckg.pack.names import is_home_or_work, is_label, name_key
 from deckg.store import Store
 
 # Metres within which visits without an id are to one source.

@@ -5,7 +5,7 @@ import pytest
 
 from deckg.errors import InputError
 from deckg.history.importing import sources
-from deckg.history.importing.names import Likeness, likeness
+from deckg.pack.names import Likeness, likeness
 from tests.sdk.history.street import export, spot, stay, swarm
 
 
