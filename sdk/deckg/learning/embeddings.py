@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deckg.arrays import Array, Floats, Ints, Keys, expect, positions
+from deckg.arrays import Array, Floats, Ints, Keys, best, expect, positions
 from deckg.learning.engine import Engine
 from deckg.learning.neighbours import Neighbours
 from deckg.pack.catalogue import NOTHING
 from deckg.pack.subgraph import SubGraph
-from deckg.protocol.gradient import MAX_ROWS, USER_LENGTH, Gradient
+from deckg.protocol.gradient import SENT_ROWS, USER_LENGTH, Gradient
 
 UNVISITED = 128  # places that each visited one is ranked against
 
@@ -99,7 +99,7 @@ def local_gradient(engine: Engine, places: Ints) -> Gradient:
         rates=_floats(0, 1, 0, 0),
         **table.inputs,
     )
-    kept = np.flatnonzero(lifts > 0)[:MAX_ROWS]
+    kept = np.sort(best(np.where(lifts > 0, lifts, -np.inf), SENT_ROWS))
     scales = -lifts[kept] / np.float32(USER_LENGTH**2)
     return Gradient(engine.catalogue.keys_of(table.entities[kept]), scales, start.user)
 

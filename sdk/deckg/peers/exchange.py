@@ -1,4 +1,8 @@
-"""The exchange of gradients between paired devices (DecKG Eq. 1). Each side asks for the other's."""
+"""The exchange of gradients between paired devices (DecKG Eq. 1). Each side asks for the other's.
+
+A listener on the network must not see that an owner has been somewhere new. So requests come at a fixed
+pace, and every reply has the same length and takes the same time.
+"""
 
 import asyncio
 
@@ -14,23 +18,37 @@ from deckg.protocol.calls import GradientReply, GradientRequest
 from deckg.protocol.gradient import Gradient
 from deckg.protocol.link import fingerprint
 
+ANSWER_SECONDS = 1
+
 
 class Exchange:
     def __init__(self, node: Node) -> None:
         self._node, self._home, self._store = node, node.home, node.home.store
         self._gradient: Cached[Gradient] = Cached()
+        self._replies: dict[str, tuple[bytes, GradientReply]] = {}  # to be stored, with their pairings
+        self._replied = asyncio.Event()
 
     def routes(self) -> list[AnyRoute]:
         return [Route(calls.GRADIENT, self._answer)]
 
     def tasks(self) -> list[Task]:
-        return [repeat(self._ask_all, self._node.options.exchange_interval, wake=self._node.met)]
+        seconds = self._node.options.exchange_interval
+        return [
+            repeat(self._ask_all, seconds, wake=self._node.met),
+            repeat(self._take_all, seconds, wake=self._replied),
+        ]
 
     async def _answer(self, caller: Caller, request: GradientRequest) -> GradientReply:
         # From memory, so that the refusal's timing says nothing.
         if caller.name not in self._node.ever_paired:
             raise RefusedError("it is not paired with this device")
-        return await asyncio.to_thread(self._give, caller.name, request)
+        reply = asyncio.create_task(asyncio.to_thread(self._give, caller.name, request))
+        try:
+            await asyncio.sleep(ANSWER_SECONDS)
+            # If it is late, its thread still finishes the gradient, which the next request then finds.
+            return (reply.result() if reply.done() else GradientReply()).padded()
+        finally:
+            reply.cancel()
 
     def _give(self, name: str, request: GradientRequest) -> GradientReply:
         found = self._store.query(
@@ -60,17 +78,25 @@ class Exchange:
         held = await asyncio.to_thread(
             self._store.query, "SELECT body FROM gradients WHERE peer = ?", [peer.name]
         )
-        request = GradientRequest(pairing, fingerprint(held[0][0]) if held else "")
+        request = GradientRequest(pairing, fingerprint(held[0][0] if held else b""))
         try:
             reply = await self._node.call(peer, calls.GRADIENT, request)
-            if reply.ended or reply.gradient:
-                await asyncio.to_thread(self._take, peer.name, pairing, reply)
         except (NetworkError, ProtocolError) as error:
             log.debug("no gradient from %s: %s", peer.name, error)
+            return
+        if reply.ended or reply.gradient:  # storing it here would put off the next request
+            self._replies[peer.name] = pairing, reply
+            self._replied.set()
+
+    async def _take_all(self) -> None:
+        while self._replies:
+            name, (pairing, reply) = self._replies.popitem()
+            await asyncio.to_thread(self._take, name, pairing, reply)
 
     def _take(self, name: str, pairing: bytes, reply: GradientReply) -> None:
         if reply.gradient and len(reply.gradient.direction) != self._home.pack().embeddings.shape[1]:
-            raise ProtocolError("the gradient does not fit this pack's embeddings")
+            log.debug("no gradient from %s: it does not fit this pack's embeddings", name)
+            return
         with self._store.transaction() as db:
             if membership.pairings(self._home).get(name) != pairing:
                 return  # unpaired while the answer was on its way

@@ -6,13 +6,14 @@ from deckg.peers.allocator import give_back_freed_memory
 
 LOOKS = 60  # between refinements that nothing from outside has asked for
 
-_FROM_OUTSIDE = ("subgraph", "gradients", "tally_counts")
+_FROM_OUTSIDE = ("subgraph", "tally_counts")
 
 
 class Refining:
     """Refining slows the device's answers enough for a peer to notice, so a check-in must not set it off.
 
-    It happens when something has arrived, and otherwise at a fixed pace, whether or not it is needed.
+    Nor must a paired device's, so only its first gradient counts as an arrival. Refining happens when
+    something has arrived, and otherwise at a fixed pace, whether or not it is needed.
     """
 
     def __init__(self, home: Home, model: Model) -> None:
@@ -24,7 +25,8 @@ class Refining:
         if not self._home.has_pack:
             return
         revisions = self._home.store.revisions()
-        arrived = self._home.pack().version, [revisions[table] for table in _FROM_OUTSIDE]
+        senders = self._home.store.query("SELECT peer FROM gradients ORDER BY peer")
+        arrived = self._home.pack().version, senders, [revisions[table] for table in _FROM_OUTSIDE]
         self._looks += 1
         if arrived != self._arrived or self._looks >= LOOKS:
             give_back_freed_memory()

@@ -1,13 +1,15 @@
 """The calls that devices make to their server and to each other. docs/protocol.md specifies them."""
 
 from dataclasses import dataclass
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Self, TypeVar
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from deckg.pack.format import MAX_PACK_BYTES
 from deckg.pack.subgraph import MAX_SUBGRAPH_BYTES
-from deckg.protocol.gradient import MAX_GRADIENT_BYTES, Gradient
+from deckg.protocol import wire
+from deckg.protocol.gradient import GRADIENT_REPLY_BYTES, MAX_GRADIENT_BYTES, Gradient
 from deckg.protocol.link import Port
 from deckg.protocol.revocations import MAX_LIST_BYTES, Revocations
 from deckg.protocol.sync import SyncRequest
@@ -102,8 +104,15 @@ class GradientRequest(Struct, frozen=True):
 
 
 class GradientReply(Struct, frozen=True):
-    gradient: Gradient | None = None  # None if the caller has it already
+    gradient: Gradient | None = None  # None if the caller has it already, or it was not ready in time
     ended: bool = False  # the owner has ended this pairing
+    padding: bytes = b""
+
+    def padded(self) -> Self:
+        """Encodes to GRADIENT_REPLY_BYTES whatever it holds, since TLS does not hide a length."""
+        least = bytes(256)  # from here to 64 KiB, MessagePack spells a length in two bytes
+        missing = GRADIENT_REPLY_BYTES - len(wire.encode(replace(self, padding=least)))
+        return replace(self, padding=least + bytes(missing))
 
 
 # To the server, from anyone.

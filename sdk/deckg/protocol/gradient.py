@@ -7,6 +7,8 @@ import numpy as np
 from deckg.arrays import Floats, Keys, expect
 
 USER_LENGTH = 2.0  # of a user vector where refinement starts, and so of a direction
+SENT_ROWS = 4096  # at most, so that every gradient fits a reply of one size
+GRADIENT_REPLY_BYTES = 12 * SENT_ROWS + (8 << 10)  # the rows, and room for the direction
 MAX_ROWS = 100_000
 MAX_GRADIENT_BYTES = 2 << 20
 

@@ -76,6 +76,12 @@ def test_a_catalogue_of_bare_ids_can_still_exchange(pack):
     assert (gain[5:8] > np.median(gain)).all()
 
 
+def test_a_long_history_sends_its_strongest_rows(engine, monkeypatch):
+    whole = local_gradient(engine, ALL[:50])
+    monkeypatch.setattr("deckg.learning.embeddings.SENT_ROWS", 20)
+    assert sorted(local_gradient(engine, ALL[:50]).scales) == sorted(whole.scales)[:20]
+
+
 def test_a_huge_gradient_does_no_more_than_an_honest_one_could(engine):
     honest = local_gradient(engine, ALL[:8])
     at_limit = replace(honest, scales=np.full_like(honest.scales, -1))

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 
@@ -5,8 +7,9 @@ from deckg.errors import InputError, NetworkError, NotReadyError
 from deckg.peers import membership
 from deckg.peers.dialler import RefusedError
 from deckg.protocol import calls, wire
-from deckg.protocol.calls import GradientRequest, PairingStep
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.calls import GradientReply, GradientRequest, PairingStep
+from deckg.protocol.gradient import GRADIENT_REPLY_BYTES, Gradient
+from deckg.protocol.link import fingerprint
 from deckg.protocol.pairing import ATTEMPTS, Handshake
 from tests.networking import call_peer, live, name, quick, until
 
@@ -64,6 +67,38 @@ async def test_a_new_place_reaches_the_paired_device(couple, pack):
     assert pack.catalogue.keys[row] not in gradients(a)[name(b)].keys
     b.check_in(pack.catalogue.ids[row])
     await until(lambda: pack.catalogue.keys[row] in gradients(a)[name(b)].keys)
+
+
+async def test_a_replys_length_says_nothing_of_the_history(couple, pack):
+    a, b = couple
+    await pair(a, b)
+
+    async def ask(held=b""):
+        request = GradientRequest(membership.pairings(b._home)[name(a)], fingerprint(held))
+        while not (reply := await call_peer(b, a, calls.GRADIENT, request)).gradient and not held:
+            pass
+        return reply
+
+    few = await ask()
+    unchanged = await ask(wire.encode(few.gradient))
+    for row in range(100, 130):
+        a.check_in(pack.catalogue.ids[row])
+    many = await ask()
+    assert unchanged.gradient is None and len(many.gradient.keys) > len(few.gradient.keys)
+    assert {len(wire.encode(reply)) for reply in (few, unchanged, many)} == {GRADIENT_REPLY_BYTES}
+
+
+async def test_a_reply_does_not_wait_for_a_slow_gradient(couple, pack, monkeypatch):
+    a, b = couple
+    await pair(a, b)
+    gradient, finish = a._model.gradient, threading.Event()
+    monkeypatch.setattr(a._model, "gradient", lambda: finish.wait(60) and gradient())
+    row = np.flatnonzero(~pack.catalogue.sensitive)[40]
+    a.check_in(pack.catalogue.ids[row])
+    request = GradientRequest(membership.pairings(a._home)[name(b)], "")
+    assert await call_peer(b, a, calls.GRADIENT, request) == GradientReply().padded()
+    finish.set()
+    await until(lambda: pack.catalogue.keys[row] in gradients(b)[name(a)].keys)
 
 
 async def test_only_the_paired_device_gets_a_gradient(couple, fleet):

@@ -2,7 +2,7 @@ from deckg.peers.refining import LOOKS, Refining
 
 
 def test_when_a_device_refines_says_nothing_of_its_check_ins(device, monkeypatch):
-    def refinements(check_in_at=None, arrival_at=None):
+    def refinements(check_in_at=None, arrival_at=None, change_at=None):
         refining, times = Refining(device._home, device._model), []
         monkeypatch.setattr(device._model, "refine", lambda: times.append(look))
         for look in range(2 * LOOKS + 1):
@@ -10,8 +10,11 @@ def test_when_a_device_refines_says_nothing_of_its_check_ins(device, monkeypatch
                 device.check_in("p1")
             if look == arrival_at:
                 device._home.store.query("INSERT INTO gradients VALUES ('peer', x'00')")
+            if look == change_at:
+                device._home.store.query("UPDATE gradients SET body = x'01'")
             refining.look()
         return times
 
     assert refinements() == refinements(check_in_at=5) == [0, LOOKS, 2 * LOOKS]
     assert refinements(arrival_at=5) == [0, 5, LOOKS + 5]
+    assert refinements(change_at=5) == [0, LOOKS, 2 * LOOKS]

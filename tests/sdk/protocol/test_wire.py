@@ -6,7 +6,7 @@ import pytest
 from deckg.errors import ProtocolError
 from deckg.protocol import wire
 from deckg.protocol.calls import GradientReply
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.gradient import GRADIENT_REPLY_BYTES, SENT_ROWS, Gradient
 from tests.faults.refusals.damage import changed, swelling
 
 REPLY = GradientReply(Gradient(np.array([5, 3], np.uint64), np.ones(2, np.float32), np.ones(4, np.float32)))
@@ -28,3 +28,12 @@ def test_a_gradient_names_each_entity_once():
     assert wire.decode(wire.encode(REPLY), GradientReply).gradient.keys.tolist() == [5, 3]
     with pytest.raises(ProtocolError, match="twice"):
         wire.decode(changed(REPLY, ["gradient", "keys"], np.array([3, 3], np.uint64)), GradientReply)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 22, 64, SENT_ROWS])
+@pytest.mark.parametrize("dimensions", [32, 1024])
+def test_every_padded_reply_has_one_length(rows, dimensions):
+    keys = np.arange(rows, dtype=np.uint64)
+    gradient = Gradient(keys, np.ones(rows, np.float32), np.ones(dimensions, np.float32))
+    replies = GradientReply(gradient), GradientReply(), GradientReply(ended=True)
+    assert {len(wire.encode(reply.padded())) for reply in replies} == {GRADIENT_REPLY_BYTES}
