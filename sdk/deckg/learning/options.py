@@ -1,6 +1,6 @@
 """The two sets of places that picks come from, each scored by its own head."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -63,6 +63,11 @@ class NewPlaces:
             self.weights += [learned.discovery.get(name, 0) for name in discovery.SIGNALS]
         self._rough = self._signals.sweep(self.weights)
         self._remembered: dict[tuple[int, ...], Scored] = {}
+        self.paired: NewPlaces | None = None  # the same side, as paired devices would have it
+        if learned and learned.paired_taste:
+            self.paired = NewPlaces(
+                knowledge, replace(learned, taste=learned.paired_taste, paired_taste=None)
+            )
 
     def options(self, count: int, categories: tuple[int, ...], near: Position | None) -> Scored:
         """`count` candidates, or CANDIDATES if that is more, and each one's share of them."""

@@ -8,19 +8,20 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best, positions
 from deckg.geography import Position, points
 from deckg.learning import reasons
-from deckg.learning.options import CANDIDATES, NO_OPTIONS, NewPlaces, OwnPlaces, Scored
+from deckg.learning.options import CANDIDATES, NO_OPTIONS, NewPlaces, OwnPlaces
 from deckg.learning.refinement import Knowledge, Learned
 from deckg.pack.catalogue import NOTHING, Edge, Place
 
 CANDIDATES_SHARE = 0.5  # of visits to new places, roughly how many go to a candidate
 VARIETY = 1.0  # log-odds that an empty device takes off for each better pick of the same category, or brand
+PAIRED_EVERY = 4  # paired devices, all together, decide at most one pick in this many
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,13 @@ class Query:
     is_open: Callable[[str], bool] | None = None  # of a place's opening hours
 
 
+@dataclass(frozen=True, eq=False)
+class _Chosen:
+    rows: Ints  # (n,) the best first
+    scores: Floats  # (n,) log-chances
+    reason: Callable[[int], str]  # by rank
+
+
 class Recommender:
     def __init__(
         self, knowledge: Knowledge, learned: Learned | None, new_places: NewPlaces | None = None
@@ -55,31 +63,35 @@ class Recommender:
 
     def ranking(self, query: Query) -> Ints:
         """The rows of the picks, best first."""
-        options, _, known, new = self._choose(query)
-        return np.concatenate([known.rows, new.rows])[options]
+        return self._choose(query).rows
 
     def recommend(self, query: Query) -> list[Pick]:
-        options, scores, known, new = self._choose(query)
-        catalogue, rows = self._engine.catalogue, np.concatenate([known.rows, new.rows])[options]
+        chosen = self._choose(query)
         distances = None
         if query.near:
-            distances = np.linalg.norm(self._engine.points(rows) - points(*query.near), axis=1).tolist()
+            distances = np.linalg.norm(
+                self._engine.points(chosen.rows) - points(*query.near), axis=1
+            ).tolist()
         picks = []
-        for i, (option, row) in enumerate(zip(options.tolist(), rows.tolist(), strict=True)):
-            if option < len(known.rows):
-                reason = reasons.for_known_place(
-                    known.signals[option], int((self._visits.places == row).sum())
-                )
-            else:
-                terms = new.signals[option - len(known.rows)] * self._new_places.weights
-                reason = reasons.for_new_place(catalogue, row, terms, len(self._visits) > 0)
-            if distances:
-                reason = reasons.with_distance(reason, distances[i])
-            picks.append(Pick(catalogue.place(row), math.exp(scores[i]), reason))
+        for i, row in enumerate(chosen.rows.tolist()):
+            reason = reasons.with_distance(chosen.reason(i), distances[i]) if distances else chosen.reason(i)
+            picks.append(Pick(self._engine.catalogue.place(row), math.exp(chosen.scores[i]), reason))
         return picks
 
-    def _choose(self, query: Query) -> tuple[Ints, Floats, Scored, Scored]:
-        """Positions among the known places followed by the new ones, their log-chances, and both sets."""
+    def _choose(self, query: Query) -> _Chosen:
+        """Paired devices may lie, so they change only so many picks, and not the chance at any rank."""
+        alone = self._best(query, self._new_places)
+        if self._new_places.paired is None:
+            return alone
+        paired, count = self._best(query, self._new_places.paired), len(alone.rows)
+        order = _merged(alone.rows.tolist(), paired.rows.tolist())
+        return _Chosen(
+            np.concatenate([alone.rows, paired.rows]).take(order),
+            alone.scores,
+            lambda i: alone.reason(order[i]) if order[i] < count else paired.reason(order[i] - count),
+        )
+
+    def _best(self, query: Query, new_places: NewPlaces) -> _Chosen:
         catalogue = self._engine.catalogue
         categories = catalogue.matching_categories(query.category) if query.category else ()
         known, somewhere_new = NO_OPTIONS, 0.0
@@ -91,7 +103,7 @@ class Recommender:
         alike = catalogue.edges[Edge.BRAND if categories else Edge.CATEGORY]
         wanted = query.count
         while True:
-            new = self._new_places.options(wanted, categories, query.near)
+            new = new_places.options(wanted, categories, query.near)
             new_scores = new.scores + (somewhere_new + math.log(CANDIDATES_SHARE))
             new_scores -= self._sameness(alike.take(new.rows), new.scores)
             rows, scores = np.concatenate([known.rows, new.rows]), np.concatenate([known.scores, new_scores])
@@ -100,8 +112,17 @@ class Recommender:
                 open_now = (i for i in order if query.is_open(catalogue.opening_hours[rows[i]]))
                 order = np.fromiter(islice(open_now, query.count), np.int64)
             if len(order) == query.count or len(new.rows) < max(wanted, CANDIDATES):
-                return order, scores[order], known, new
+                break
             wanted = 4 * len(new.rows)  # closed places used the candidates up
+
+        def reason(rank: int) -> str:
+            option, row = int(order[rank]), int(rows[order[rank]])
+            if option < len(known.rows):
+                return reasons.for_known_place(known.signals[option], int((self._visits.places == row).sum()))
+            terms = new.signals[option - len(known.rows)] * new_places.weights
+            return reasons.for_new_place(catalogue, row, terms, len(self._visits) > 0)
+
+        return _Chosen(rows[order], scores[order], reason)
 
     def _sameness(self, kinds: Ints, scores: Floats) -> Floats:
         """While little is known of the owner, a place loses score for each better one of its kind."""
@@ -111,3 +132,19 @@ class Recommender:
         better[kinds == NOTHING] = 0
         better *= VARIETY * (2 / (2 + len(self._visits.own))) ** 2
         return better
+
+
+def _merged(alone: list[int], paired: list[int]) -> list[int]:
+    """Positions in `alone + paired` of as many distinct rows as `alone` has.
+
+    They follow `paired`, but the first n always include the first n - n // PAIRED_EVERY of `alone`.
+    """
+    taken: dict[int, int] = {}
+    offers = ((row, len(alone) + i) for i, row in enumerate(paired))
+    spares = ((row, i) for i, row in enumerate(alone))
+    free = (offer for offer in chain(offers, spares) if offer[0] not in taken)
+    for n in range(1, len(alone) + 1):
+        due = n - n // PAIRED_EVERY - 1
+        row, position = next(free) if alone[due] in taken else (alone[due], due)
+        taken[row] = position
+    return list(taken.values())

@@ -40,9 +40,10 @@ class Knowledge:
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    taste: Taste
+    taste: Taste  # from the owner's places alone
     discovery: dict[str, float]  # changes to the heads' starting weights, by signal
     habit: dict[str, float]
+    paired_taste: Taste | None = None  # with paired devices' gradients mixed in
 
 
 def refine(
@@ -52,8 +53,13 @@ def refine(
     training: Training = Training(),  # noqa: B008, RUF100
 ) -> Learned:
     """The same inputs always give the same result."""
-    taste = refine_taste(knowledge.engine, knowledge.visits.own, subgraph, gradients, training)
-    return Learned(taste, _discovery_changes(knowledge), _habit_changes(knowledge))
+    engine, own = knowledge.engine, knowledge.visits.own
+    return Learned(
+        refine_taste(engine, own, subgraph, (), training),
+        _discovery_changes(knowledge),
+        _habit_changes(knowledge),
+        refine_taste(engine, own, subgraph, gradients, training) if gradients else None,
+    )
 
 
 def _discovery_changes(knowledge: Knowledge) -> dict[str, float]:

@@ -181,7 +181,8 @@ class Fleet:
         return exchange.learn(learner, self._received(device)) if exchange else learner.refine(())
 
     def learned(self, device: int) -> Learned:
-        if not isinstance(self.method.exchange, str):  # the heads' lessons do not depend on the taste
+        if self.method.trusting or not isinstance(self.method.exchange, str):
+            # The heads' lessons do not depend on the taste.
             return replace(refine(self.knowledge(device)), taste=self.taste(device))
         subgraph = self._learner(device).subgraph
         return refine(self.knowledge(device), subgraph, self._received(device), self.method.training)

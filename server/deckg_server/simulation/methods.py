@@ -21,6 +21,7 @@ class Method:
     assigned: bool = True
     group: int = MAX_CIRCLE
     neighbours: int = NEIGHBOURS  # of each kind, where the server assigns pairings
+    trusting: bool = False  # gradients may change every pick, as in the paper and on no real device
     embeddings: Literal["pretrained", "random", "none"] = "pretrained"
     head: bool = True  # without it, places are ranked by the embeddings' score alone
     replayed: bool = False  # lived through in time order, in place of one round at the end
@@ -48,7 +49,7 @@ METHODS = {
     "private": Method(),
     "alone": Method(exchange="none"),
     # The paper puts no cap on neighbours, and its accuracy grows with their number.
-    "paper": Method(decoys="literal", exchange="gradients", neighbours=500),
+    "paper": Method(decoys="literal", exchange="gradients", neighbours=500, trusting=True),
     "replay": Method(replayed=True),
     "no-embeddings": Method(embeddings="none", training=Training(rate=0)),
     "random-decoys": Method(decoys="random"),

@@ -5,7 +5,13 @@ import numpy as np
 import pytest
 
 from deckg.geography import points
+from deckg.learning.crowd import Crowd
+from deckg.learning.embeddings import local_gradient
+from deckg.learning.engine import Engine
+from deckg.learning.recommender import Query, Recommender
+from deckg.learning.refinement import Knowledge, refine
 from deckg.pack.hours import is_open
+from deckg.protocol.gradient import Gradient
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -97,3 +103,38 @@ def test_a_place_from_long_ago_is_still_an_option(device, town, monkeypatch):
 def test_an_empty_device_does_not_fill_a_category_with_one_chain(device):
     brands = [pick.place.brand for pick in device.recommend(10, category="café") if pick.place.brand]
     assert len(brands) == len(set(brands))
+
+
+def paired_with(pack, visits, gradients):
+    knowledge = Knowledge(Engine(pack), visits, Crowd.of(pack, []))
+    return Recommender(knowledge, refine(knowledge, None, gradients))
+
+
+@pytest.mark.parametrize("partners", [1, 16])
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_paired_devices_send_three_picks_in_four_stay(pack, people, seed, partners):
+    visits, rng = list(people.values())[seed], np.random.default_rng(seed)
+    seen = local_gradient(Engine(pack), visits.own)
+    keys = np.union1d(seen.keys, rng.choice(pack.catalogue.keys, 300))
+    lie = Gradient(keys, rng.uniform(-1, 1, len(keys)).astype(np.float32), seen.direction)
+    alone, lied_to = paired_with(pack, visits, []), paired_with(pack, visits, [lie] * partners)
+    for query in (
+        Query(30, time=0, new_only=True),
+        Query(30, time=0, near=(pack.catalogue.lat[0], pack.catalogue.lon[0])),
+        Query(30, time=0, category="Café", is_open=lambda hours: len(hours) % 2 == 0),
+    ):
+        before, after = alone.ranking(query).tolist(), lied_to.ranking(query).tolist()
+        assert len(set(after)) == len(before)
+        assert all(set(before[: n - n // 4]) <= set(after[:n]) for n in range(len(before) + 1))
+        assert before != after or not query.new_only
+
+
+def test_an_honest_partners_places_come_in_and_are_named(pack, people):
+    visits, query = next(iter(people.values())), Query(20, time=0, new_only=True)
+    theirs = paired_with(pack, visits, []).ranking(Query(40, time=0, new_only=True))[20:]
+    gradient = local_gradient(Engine(pack), np.union1d(visits.own, theirs))
+    picks = paired_with(pack, visits, [gradient]).recommend(query)
+    gained = [pick for pick in picks if pack.catalogue.row(pick.place.id) in theirs]
+    assert len(gained) >= 4
+    assert "Someone you paired with goes here" in {pick.reason for pick in gained}
+    assert [pick.score for pick in picks] == sorted((pick.score for pick in picks), reverse=True)
