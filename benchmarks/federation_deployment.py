@@ -62,10 +62,19 @@ def deploy(places: str, options: list[str]) -> None:
     cards = [f"{name}/card.json" for name in MEMBERS]
     finish(
         federate(
-            "plan", "hub", *cards, "--places", places, "--address", "localhost:9092", "--exact", *options
+            "plan",
+            "hub",
+            *cards,
+            "--places",
+            places,
+            "--address",
+            "localhost:9092",
+            "--exact",
+            "--vouch=all",
+            *options,
         )
     )
-    common = "--plan", "hub/plan.json", "--places", places, "--exact"
+    common = "--plan", "hub/plan.json", "--places", places, "--exact", "--vouch=all"
     running = {"hub": federate("coordinate", "hub")} | {
         name: federate("member", name, *common, "--checkins", f"{name}.csv", "--rankings", f"{name}.out")
         for name in MEMBERS

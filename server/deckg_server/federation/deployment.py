@@ -9,7 +9,7 @@ from deckg_server.federation.folders.documents import read_document
 from deckg_server.federation.folders.invitation import Invitation
 from deckg_server.federation.folders.lock import exclusively
 from deckg_server.federation.folders.member import MemberFolder
-from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.fields import PlaceMap
 from deckg_server.federation.inputs.plan import Privacy
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.prior import prior_of, write_prior
@@ -28,7 +28,7 @@ def run_coordinator(folder: CoordinatorFolder, host: str) -> None:
     with exclusively(folder.folder), flower.superlink(folder, invitation, host) as link:
         log.info("Coordinating plan %s for %s, listening on %s", plan.fingerprint, invitation.address, host)
         progress = coordinate(plan, link.ask, folder.journal)
-        fields = folder.journal.get("catalogue", Fields)
+        fields = folder.journal.get("catalogue", PlaceMap)
         if fields and (prior := prior_of(plan, fields, progress.tally)):
             write_prior(prior, folder.prior_path)
             log.info("Wrote %s", folder.prior_path)

@@ -14,7 +14,7 @@ from deckg_server.federation.network.graph import CANDIDATES, Graph
 from deckg_server.federation.network.predictor import Network
 from deckg_server.federation.network.relations import table
 from deckg_server.federation.network.training import BATCH, NetworkTrainer
-from deckg_server.federation.spectral.statistics import exact_statistics, with_others
+from deckg_server.federation.spectral.statistics import exact_statistics, with_others, with_withheld
 from deckg_server.federation.sums.accounting import Noise
 from deckg_server.federation.sums.contributions import Program, alone
 from deckg_server.federation.tally.totals import noised_totals
@@ -67,12 +67,16 @@ def with_exact_totals(
     """The network learns to find held-out places from the graph of the rest, then gets the whole graph."""
     rng, rated = np.random.default_rng(settings.seed), stars is not None
     visits, early, network = visits.disclose(settings.public, rng), None, None
+    sent = visits.sendable.of_active_people()
     if settings.model is not ModelKind.SPECTRAL:
-        past, later = visits.hold_out(rng)
+        past, later = sent.hold_out(rng)
         early = yield from exact_statistics(past, settings, rated)
         network = yield from NetworkTrainer(Graph(past, early, settings), later).federate()
-    statistics = yield from exact_statistics(visits, settings, rated, early)
-    return MemberRecommender(Graph(visits, statistics, settings), network, stars)
+    statistics = yield from exact_statistics(sent, settings, rated, early)
+    graph = Graph(visits, with_withheld(visits, statistics), settings)
+    if network:
+        network.personal.extend(graph, network.shared.places, lookup(visits.people, sent.people))
+    return MemberRecommender(graph, network, stars)
 
 
 def with_noise(

@@ -1,5 +1,6 @@
 """A federation's public result, which `deckg-server build --prior` puts into a pack."""
 
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,7 +9,7 @@ from msgspec import Meta, Struct
 from deckg.arrays import Floats
 from deckg.errors import PrivacyError
 from deckg_server.federation.folders.documents import read_document, write_document
-from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.fields import PlaceMap
 from deckg_server.federation.inputs.plan import Plan, Privacy
 from deckg_server.federation.sums.accounting import Noise
 from deckg_server.federation.tally.totals import public_visitors
@@ -20,13 +21,14 @@ class NoisedPrior(Struct, frozen=True):
     visitors: dict[str, Annotated[float, Meta(gt=-1e12, lt=1e12)]]  # for each place id, with noise
 
 
-def prior_of(plan: Plan, fields: Fields, tally: Floats | None) -> NoisedPrior | None:
-    """None for a run with exact totals."""
+def prior_of(plan: Plan, fields: PlaceMap, tally: Floats | None) -> NoisedPrior | None:
+    """None for a run with exact totals. It names no withheld place, whatever a member put in."""
     if plan.privacy is None or tally is None:
         return None
     noise = Noise(plan.privacy.epsilon, len(plan.members))
     visitors = public_visitors(fields, tally, plan.stars is not None, noise)
-    return NoisedPrior(1, plan.privacy, dict(zip(fields.ids, visitors.round(3).tolist(), strict=True)))
+    counts = zip(fields.ids, visitors.round(3).tolist(), strict=True)
+    return NoisedPrior(1, plan.privacy, dict(compress(counts, ~fields.withheld)))
 
 
 def write_prior(prior: NoisedPrior, path: Path) -> None:

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -37,13 +38,13 @@ def test_check_counts_what_matches():
     ]
 
 
-def test_simulate_adds_noise_by_default_and_writes_its_results():
+def test_simulate_adds_noise_by_default_and_writes_its_results(fields):
     output = federate(
         "simulate", *DATA, "--model=spectral", "--rankings=top.csv", "--prior=prior.json", "--json"
     )
     assert json.loads(output) == {"people": 60, "privacy": {"epsilon": 4}}
     assert len(Path("top.csv").read_text().splitlines()) == 1 + 60 * 20
-    assert len(read_prior(Path("prior.json"))) == 200
+    assert len(read_prior(Path("prior.json"))) == np.count_nonzero(~fields.withheld)
 
 
 @pytest.mark.parametrize(("privacy", "count"), [(None, 2.5), ({"epsilon": 4}, 2)])
@@ -87,6 +88,28 @@ def test_a_member_refuses_terms_that_it_has_not_agreed_to(terms, message):
     cards = [f"{name}/card.json" for name in "abc"]
     federate("plan", "hub", *cards, "--places=places.csv", "--address=127.0.0.1:9092", terms)
     assert message in federate("member", "a", "--plan=hub/plan.json", *DATA, "--rankings=top.csv", code=1)
+
+
+def test_a_deployment_must_vouch_for_bare_ids_and_a_simulation_need_not(village):
+    Path("places.csv").write_text("place_id\n" + "\n".join(village.ids))
+    federate("simulate", *DATA, "--model=spectral")
+    assert "at withheld places" in federate("check", *DATA)
+    assert "at withheld places" not in federate("check", *DATA, "--vouch=all")
+    for name in "abc":
+        federate("init", name)
+    plan = (
+        "plan",
+        "hub",
+        *(f"{name}/card.json" for name in "abc"),
+        DATA[0],
+        DATA[1],
+        "--address=127.0.0.1:9092",
+    )
+    assert "--vouch all" in federate(*plan, code=1)
+    federate(*plan, "--vouch=all")
+    assert "--vouch all" in federate(
+        "member", "a", "--plan=hub/plan.json", *DATA, "--rankings=top.csv", code=1
+    )
 
 
 @pytest.mark.timeout(1200)  # mostly waiting for SuperNodes to poll

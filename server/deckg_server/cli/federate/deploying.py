@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from deckg.cli.console import FILE, columns, json_option, show
-from deckg_server.catalogue import read_check_ins, read_places
+from deckg_server.catalogue import read_check_ins
 from deckg_server.cli._outputs import check_outputs
 from deckg_server.cli.federate.options import (
     check_ins_option,
@@ -16,8 +16,10 @@ from deckg_server.cli.federate.options import (
     guarantee,
     places_option,
     ratings_option,
-    read_data,
+    read_fields,
+    read_people,
     report_progress,
+    sensitivity_options,
     settings_options,
     terms_options,
 )
@@ -26,7 +28,6 @@ from deckg_server.federation.folders.coordinator import CoordinatorFolder
 from deckg_server.federation.folders.documents import read_document
 from deckg_server.federation.folders.invitation import Card, Invitation
 from deckg_server.federation.folders.member import MemberFolder
-from deckg_server.federation.inputs.fields import Fields
 from deckg_server.federation.inputs.plan import ModelSettings, Plan, Privacy, Stars
 from deckg_server.federation.inputs.visits import MemberVisits, match
 
@@ -36,10 +37,13 @@ _folder = click.argument("folder", type=click.Path(file_okay=False, path_type=Pa
 @click.command()
 @places_option
 @check_ins_option
+@sensitivity_options
 @json_option
-def check(places: Path, checkins: Path, as_json: bool) -> None:
+def check(
+    places: Path, checkins: Path, vouch: tuple[str, ...], sensitive: tuple[str, ...], as_json: bool
+) -> None:
     """Tell how much of a member's file matches the catalogue. Sends nothing."""
-    found = match(Fields.of(read_places(places)), read_check_ins(checkins))
+    found = match(read_fields(places, vouch, sensitive), read_check_ins(checkins))
     lines = [
         f"{matched:,} of {count:,} {noun} match ({matched / max(count, 1):.1%})."
         for noun, count, matched in (
@@ -48,6 +52,10 @@ def check(places: Path, checkins: Path, as_json: bool) -> None:
             ("places", found.places, found.matched_places),
         )
     ]
+    if found.withheld_check_ins:
+        lines.append(
+            f"{found.withheld_check_ins:,} of the check-ins are at withheld places, and count only here."
+        )
     if found.commonest_unknown:
         lines.append(f"The commonest unknown places: {', '.join(found.commonest_unknown)}")
     show(found, as_json, lines)
@@ -67,6 +75,7 @@ def init(folder: Path, name: str | None) -> None:
 @_folder
 @click.argument("cards", type=FILE, nargs=-1, required=True)
 @places_option
+@sensitivity_options
 @click.option("--address", required=True, metavar="HOST:PORT", help="Where members reach the coordinator.")
 @terms_options
 @ratings_option
@@ -75,6 +84,8 @@ def plan(
     folder: Path,
     cards: tuple[Path, ...],
     places: Path,
+    vouch: tuple[str, ...],
+    sensitive: tuple[str, ...],
     address: str,
     exact: bool,
     epsilon: float | None,
@@ -87,7 +98,7 @@ def plan(
     privacy, stars = chosen_privacy(exact, epsilon), Stars(*ratings) if ratings else None
     _describe(
         own.create(
-            address, members, Fields.of(read_places(places)), privacy, stars, ModelSettings(**settings)
+            address, members, read_fields(places, vouch, sensitive), privacy, stars, ModelSettings(**settings)
         )
     )
     click.echo(f"Send {own.invitation_path} to every member.")
@@ -108,6 +119,7 @@ def coordinate(folder: Path, host: str) -> None:
 @_folder
 @click.option("--plan", "plan_path", type=FILE, required=True, help="The coordinator's plan.json.")
 @data_options
+@sensitivity_options
 @click.option("--rankings", type=FILE, required=True, help="Where to write each person's top 20 new places.")
 @click.option("--exact", is_flag=True, help="Agree to exact totals, which can give away histories.")
 @click.option(
@@ -119,6 +131,8 @@ def member(
     places: Path,
     checkins: Path,
     friends: Path | None,
+    vouch: tuple[str, ...],
+    sensitive: tuple[str, ...],
     rankings: Path,
     exact: bool,
     epsilon: float,
@@ -132,7 +146,8 @@ def member(
 
     check_outputs({"rankings": rankings}, [plan_path, places, checkins, friends])
     invitation = read_document(plan_path, Invitation)
-    fields, check_ins, friendships = read_data(places, checkins, friends)
+    fields = read_fields(places, vouch, sensitive)
+    check_ins, friendships = read_people(fields, checkins, friends)
     visits = MemberVisits.of(fields, check_ins, friendships, invitation.plan.stars)
     _describe(invitation.plan)
     report_progress()

@@ -1,7 +1,7 @@
 """The options that real and simulated federations share, and what they stand for."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
@@ -9,6 +9,8 @@ import click
 from deckg.cli.console import FILE, F
 from deckg.errors import InputError
 from deckg_server.catalogue import CheckIns, read_check_ins, read_friends, read_places
+from deckg_server.catalogue.entries import Findings
+from deckg_server.catalogue.sensitivity import mark, vouch_for_all, withheld
 from deckg_server.federation.inputs.fields import Fields
 from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Privacy
 
@@ -31,6 +33,17 @@ check_ins_option = click.option(
 data_options = together(
     places_option, check_ins_option, click.option("--friends", type=FILE, help="user_id, friend_id.")
 )
+sensitivity_options = together(
+    click.option(
+        "--vouch",
+        metavar="CATEGORY",
+        multiple=True,
+        help="An unknown category that is not sensitive, or `all`.",
+    ),
+    click.option(
+        "--sensitive", metavar="CATEGORY", multiple=True, help="One more category to treat as sensitive."
+    ),
+)
 terms_options = together(
     click.option("--exact", is_flag=True, help="Add no noise. Exact totals can give away histories."),
     click.option("--epsilon", type=float, help=f"For one person's place.  [default: {Privacy().epsilon:g}]"),
@@ -47,15 +60,37 @@ settings_options = together(
 )
 
 
-def read_data(
-    places: Path, checkins: Path, friends: Path | None
-) -> tuple[Fields, CheckIns, list[tuple[str, str]]]:
-    fields, check_ins = Fields.of(read_places(places)), read_check_ins(checkins)
+def read_fields(places: Path, vouch: Sequence[str], sensitive: Sequence[str]) -> Fields:
+    """A real federation's catalogue. Says which places are withheld."""
+    findings = Findings()
+    catalogue = mark(read_places(places), sensitive, vouch, findings)
+    fields = Fields.of(catalogue)
+    for note in findings.notes:
+        click.echo(note, err=True)
+    if count := int(fields.withheld.sum()):
+        unknown = count - int(withheld(vouch_for_all(catalogue)).sum())
+        hint = " If a category is not sensitive, say so with --vouch CATEGORY." if unknown else ""
+        click.echo(
+            f"Withholding {count - unknown:,} sensitive places and {unknown:,} of unknown kind.{hint}",
+            err=True,
+        )
+    return fields
+
+
+def read_own_fields(places: Path) -> Fields:
+    """A simulation's catalogue, which it vouches for."""
+    return Fields.of(vouch_for_all(read_places(places)))
+
+
+def read_people(
+    fields: Fields, checkins: Path, friends: Path | None
+) -> tuple[CheckIns, list[tuple[str, str]]]:
+    check_ins = read_check_ins(checkins)
     if unknown := int((fields.rows(check_ins.places) < 0).sum()):
         click.echo(
             f"Leaving out {unknown:,} of {len(check_ins):,} check-ins: not in the catalogue.", err=True
         )
-    return fields, check_ins, read_friends(friends) if friends else []
+    return check_ins, read_friends(friends) if friends else []
 
 
 def chosen_privacy(exact: bool, epsilon: float | None) -> Privacy | None:

@@ -14,7 +14,8 @@ from deckg_server.cli.federate.options import (
     data_options,
     guarantee,
     ratings_option,
-    read_data,
+    read_own_fields,
+    read_people,
     report_progress,
     settings_options,
     terms_options,
@@ -67,7 +68,8 @@ def simulate(
         raise PrivacyError("only a federation with noise has a result that may go into a pack")
     chosen, stars = ModelSettings(**settings), Stars(*ratings) if ratings else None
     check_outputs({"rankings": rankings, "prior": prior}, [places, checkins, friends, test])
-    fields, train, friendships = read_data(places, checkins, friends)
+    fields = read_own_fields(places)
+    train, friendships = read_people(fields, checkins, friends)
     held = read_check_ins(test) if test else None
     wanted = wanted_places(train, held) if held else {}
 
@@ -118,7 +120,8 @@ def study(
     from deckg_server.federation.simulation.study import Experiment
 
     base = FederationScenario(ModelSettings(**settings), None, members, split)
-    fields, train, friendships = read_data(places, checkins, friends)
+    fields = read_own_fields(places)
+    train, friendships = read_people(fields, checkins, friends)
     train, held = (train, read_check_ins(test)) if test else hold_back(train)
     rows = []
     for row in Experiment(fields, train, held, friendships).run(studies or STUDIES[:3], base, seeds):

@@ -15,7 +15,7 @@ from deckg.errors import InputError
 from deckg.files import make_folder, write_atomically, writing
 from deckg_server.federation.folders.documents import write_document
 from deckg_server.federation.folders.invitation import Card, Invitation, host_and_port
-from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.fields import Fields, PlaceMap
 from deckg_server.federation.inputs.plan import ModelSettings, Plan, Privacy, Stars
 from deckg_server.federation.rounds.journal import Journal
 
@@ -40,6 +40,7 @@ class CoordinatorFolder:
     ) -> Plan:
         if self.invitation_path.exists():
             raise InputError(f"{self.folder} has a plan already; a new run needs a new folder")
+        fields.check_some_may_be_sent()
         members = {card.name: card.key for card in cards}
         if len(members) < len(cards):
             raise InputError("two cards have the same name")
@@ -49,7 +50,7 @@ class CoordinatorFolder:
             make_folder(self.folder)
         write_atomically(self.key_path, key)
         write_atomically(self.certificate_path, certificate, public=True)
-        self.journal.put("catalogue", fields)
+        self.journal.put("catalogue", PlaceMap(fields.ids, fields.points, fields.withheld))
         node_keys = {card.name: card.node_key for card in cards}
         write_document(self.invitation_path, Invitation(plan, address, certificate.decode(), node_keys))
         return plan

@@ -8,41 +8,27 @@ from typing import Self
 import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask
+from deckg.errors import InputError
 from deckg.geography import points
 from deckg.pack.catalogue import place_keys
-from deckg.pack.kinds import is_office, is_sensitive
+from deckg.pack.kinds import is_office
 from deckg.protocol.private_sum.messages import digest
 from deckg_server.catalogue import Places
+from deckg_server.catalogue.sensitivity import vouch_for_all, withheld
 
 
 @dataclass(frozen=True, eq=False)
-class Fields:
+class PlaceMap:
     """Rows follow a hash of the place ids, so neither a file's order nor its numbering matters."""
 
     ids: list[str]
-    categories: Ints  # (N,) 0 where there is none
-    brands: Ints  # (N,) likewise
     points: Floats  # (N, 3) metres from the Earth's centre; NaN where unknown
-    withheld: Mask  # (N,) homes, offices and sensitive places, which are never recommended to strangers
-
-    @classmethod
-    def of(cls, places: Places) -> Self:
-        order = np.argsort(place_keys(places.ids))
-        private = {path for path in set(places.categories) if is_sensitive(path) or is_office(path)}
-        return cls(
-            [places.ids[row] for row in order],
-            _codes(places.categories)[order],
-            _codes(places.brands)[order],
-            points(places.lat, places.lon)[order],
-            (places.sensitive | [path in private for path in places.categories])[order],
-        )
+    withheld: (
+        Mask  # (N,) sensitive, or of unknown kind and not vouched for: they influence nothing that is sent
+    )
 
     def __len__(self) -> int:
         return len(self.ids)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return digest(self.ids, self.categories, self.brands, self.located).hex()[:32]
 
     @cached_property
     def located(self) -> Ints:
@@ -51,6 +37,39 @@ class Fields:
     def rows(self, place_ids: Sequence[str]) -> Ints:
         """Each id's row, or -1."""
         return lookup(self.ids, place_ids)
+
+    def check_some_may_be_sent(self) -> None:
+        if self.withheld.all():
+            raise InputError(
+                "every place of the catalogue is sensitive or of unknown kind, so nothing could be sent;"
+                " name the ordinary categories with --vouch CATEGORY, or give --vouch all"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Fields(PlaceMap):
+    categories: Ints  # (N,) 0 where there is none
+    brands: Ints  # (N,) likewise
+    private: Mask  # (N,) homes, offices and sensitive places, which are never recommended to strangers
+
+    @classmethod
+    def of(cls, places: Places) -> Self:
+        order = np.argsort(place_keys(places.ids))
+        offices = set(filter(is_office, set(places.categories)))
+        sensitive = withheld(vouch_for_all(places))
+        return cls(
+            ids=[places.ids[row] for row in order],
+            points=points(places.lat, places.lon)[order],
+            withheld=withheld(places)[order],
+            categories=_codes(places.categories)[order],
+            brands=_codes(places.brands)[order],
+            private=(sensitive | [path in offices for path in places.categories])[order],
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """What members must agree on. Each decides for itself which places it withholds."""
+        return digest(self.ids, self.categories, self.brands, self.located).hex()[:32]
 
 
 def lookup(known: Sequence[str], wanted: Sequence[str]) -> Ints:

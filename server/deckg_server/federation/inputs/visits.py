@@ -94,14 +94,27 @@ class MemberVisits:
         """The public interactions, which are all that others' graphs are built from."""
         return self if self.public.all() else self._where(self.public)
 
+    @cached_property
+    def sendable(self) -> Self:
+        """Without the check-ins at withheld places. Everything that a member sends is computed from these."""
+        return self._where(~self.fields.withheld[self.place])
+
+    def of_active_people(self) -> Self:
+        """Without the people who have no check-in left, and their friendships."""
+        kept, person = np.unique(self.person, return_inverse=True)
+        people = [self.people[row] for row in kept]
+        return replace(self, people=people, follows=self.follows[kept][:, kept], person=person)
+
     def matrix(self, values: Floats) -> sparse.csr_array:
         """(U, N) with one of `values` (E,) for each pair."""
         shape = len(self.people), len(self.fields)
         return sparse.csr_array((values, (self.pairs.person, self.pairs.place)), shape=shape)
 
     def disclose(self, ratio: float, rng: np.random.Generator) -> Self:
-        """Make each pair public with probability `ratio`."""
-        return replace(self, public=np.repeat(rng.random(len(self.pairs)) < ratio, self.pairs.count))
+        """Make each sendable pair public with probability `ratio`."""
+        pairs, public = self.sendable.pairs, self.public.copy()
+        public[~self.fields.withheld[self.place]] = np.repeat(rng.random(len(pairs)) < ratio, pairs.count)
+        return replace(self, public=public)
 
     def hold_out(self, rng: np.random.Generator) -> tuple[Self, Self]:
         """The past, and the places that people found after it: the latest fifth, or a random one."""
@@ -128,10 +141,11 @@ class CatalogueMatch:
     places: int
     matched_places: int
     commonest_unknown: list[str]
+    withheld_check_ins: int  # of those that match
 
 
 def match(fields: Fields, check_ins: CheckIns) -> CatalogueMatch:
-    known = set(fields.ids)
+    known, found = set(fields.ids), fields.rows(check_ins.places)
     unknown = Counter(place for place in check_ins.places if place not in known)
     rows = zip(check_ins.people, check_ins.places, strict=True)
     places = len(set(check_ins.places))
@@ -143,6 +157,7 @@ def match(fields: Fields, check_ins: CheckIns) -> CatalogueMatch:
         places,
         places - len(unknown),
         [place for place, _ in unknown.most_common(5)],
+        int(fields.withheld[found[found >= 0]].sum()),
     )
 
 

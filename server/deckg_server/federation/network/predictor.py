@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from deckg.arrays import Array
+from deckg.arrays import Array, Ints
 from deckg_server.federation.inputs.plan import Part
 from deckg_server.federation.network.graph import PATHS, SIGNALS, Batch, Graph, MetaPath
 from deckg_server.federation.network.layers import Hop, TimeSlices
@@ -45,10 +45,15 @@ class Personal(nn.Module):
 
     def __init__(self, graph: Graph, places: Tensor) -> None:
         super().__init__()
-        people = unit_rows(graph.visits.visited @ places.detach().numpy())
-        self.people = nn.Parameter(torch.from_numpy(people))
+        self.people = nn.Parameter(_first_people(graph, places))
         personalised = Part.PERSONALISATION not in graph.settings.without
         self.output = nn.Parameter(torch.zeros(HIDDEN + SIGNALS, 2), requires_grad=personalised)
+
+    def extend(self, graph: Graph, places: Tensor, rows: Ints) -> None:
+        """Take in all of `graph`'s people. Those it was trained on keep their embeddings, at `rows`."""
+        people = _first_people(graph, places)
+        people[torch.from_numpy(rows)] = self.people.detach()
+        self.people = nn.Parameter(people)
 
 
 class Network(nn.Module):
@@ -112,6 +117,11 @@ class Network(nn.Module):
 
     def tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self.shared.output.device)
+
+
+def _first_people(graph: Graph, places: Tensor) -> Tensor:
+    """(U, d): the direction of the sum of each person's places."""
+    return torch.from_numpy(unit_rows(graph.visits.visited @ places.detach().cpu().numpy())).to(places.device)
 
 
 def _first_embeddings(graph: Graph) -> Tensor:

@@ -45,6 +45,9 @@ def check_consent(plan: Plan, identity: Ed25519PrivateKey, visits: MemberVisits,
         raise PrivacyError(
             "the plan asks for exact totals, which can give away histories; agree with --exact"
         )
+    visits.fields.check_some_may_be_sent()
+    if plan.privacy is None and not len(visits.sendable.pairs):
+        raise InputError("all of this member's check-ins are at places that are sensitive or of unknown kind")
 
 
 class FederationMember:

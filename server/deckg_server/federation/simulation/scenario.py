@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -76,6 +76,8 @@ def run_scenario(
 ) -> SimulatedRun:
     """`alone` has each member train by itself, and `pooled` has one party train on everything."""
     stars, settings = stars or usual_scale(check_ins), scenario.settings
+    if scenario.method != "federated":  # the baselines send nothing
+        fields = replace(fields, withheld=np.zeros(len(fields), bool))
     parts = [check_ins] if scenario.method == "pooled" else divide(fields, check_ins, scenario)
     holdings = [MemberVisits.of(fields, part, friends, stars) for part in parts]
     if scenario.method != "federated":

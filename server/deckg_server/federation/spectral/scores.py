@@ -108,7 +108,7 @@ def shortlist(
     everyone = np.arange(len(visits.people))
     places, scales = np.full((len(everyone), count), -1), np.ones((len(scorers), len(everyone)), np.float32)
     tie_break = (1e-4 * np.log1p(statistics.visitors)).astype(np.float32)
-    tie_break[visits.fields.withheld] = -np.inf
+    tie_break[visits.fields.private] = -np.inf
     offsets, visited = visits.visited.indptr, visits.visited.indices
     for people in np.split(everyone, range(BLOCK, len(everyone), BLOCK)):
         blocks = [scorer.everywhere(people) for scorer in scorers]

@@ -76,5 +76,20 @@ def with_others(visits: MemberVisits, others: OthersTotals, settings: ModelSetti
     return replace(statistics, praise=own.praise + trust * praise, raters=own.raters + trust * strangers)
 
 
+def with_withheld(visits: MemberVisits, totals: PlaceStatistics) -> PlaceStatistics:
+    """Exact totals, with what this member alone knows of the places that it withheld. It is never sent."""
+    withheld, shown = visits.fields.withheld, visits.shown
+    own = count_visitors(shown) * withheld
+    visitors, spectrum = totals.visitors + own, totals.spectrum
+    if spectrum and own.any():
+        # Nyström's extension: a place outside the matrix gets a vector from co-visits with those inside.
+        product = _times_gram(normalised(shown, visitors), spectrum.vectors)
+        extension = product / np.where(spectrum.eigenvalues > 0, spectrum.eigenvalues, np.inf)
+        vectors = np.where((withheld & (totals.visitors < 0.5))[:, None], extension, spectrum.vectors)
+        spectrum = Spectrum(vectors, spectrum.eigenvalues, visitors)
+    praise = totals.praise + sum_praise(shown) * withheld
+    return replace(totals, visitors=visitors, praise=praise, raters=visitors, spectrum=spectrum)
+
+
 def _times_gram(matrix: sparse.csr_array, basis: Floats) -> Floats:
     return np.asarray(matrix.T @ (matrix @ basis))

@@ -10,7 +10,7 @@ import numpy as np
 
 from deckg.arrays import Floats, Ints
 from deckg.privacy.mechanisms import vote
-from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.fields import PlaceMap
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.graph.clusters import bisect
 
@@ -25,7 +25,7 @@ class TallyDistricts:
     count: int
 
     @classmethod
-    def of(cls, fields: Fields, epsilon: float) -> "TallyDistricts":
+    def of(cls, fields: PlaceMap, epsilon: float) -> "TallyDistricts":
         """From the public catalogue alone. Finer districts need a larger ε; no positions, one district."""
         located, of_place = fields.located, np.zeros(len(fields), np.int64)
         if len(located) <= len(fields) / 2:

@@ -6,7 +6,7 @@ import numpy as np
 
 from deckg.arrays import Floats
 from deckg.privacy.noise import keyed_generator
-from deckg_server.federation.inputs.fields import Fields
+from deckg_server.federation.inputs.fields import PlaceMap
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.sums.accounting import Noise
 from deckg_server.federation.sums.contributions import Contribution, PrivacyCost, Program
@@ -34,6 +34,7 @@ def tally_cost(districts: TallyDistricts, rated: bool, noise: Noise) -> PrivacyC
 
 def noised_totals(visits: MemberVisits, rated: bool, noise: Noise, secret: bytes) -> Program[OthersTotals]:
     """`secret` keys the votes, so that a member that is started again knows what it sent."""
+    visits = visits.sendable
     districts = TallyDistricts.of(visits.fields, noise.epsilon)
     cost = tally_cost(districts, rated, noise)
     own = districts.tally(visits, districts.vote(visits, cost.votes, keyed_generator(secret)))
@@ -48,7 +49,7 @@ def noised_totals(visits: MemberVisits, rated: bool, noise: Noise, secret: bytes
     return OthersTotals(crowd, (total.values - own) / RATING_STEPS, noise.variance(cost) / RATING_STEPS**2)
 
 
-def public_visitors(fields: Fields, tally: Floats, rated: bool, noise: Noise) -> Floats:
+def public_visitors(fields: PlaceMap, tally: Floats, rated: bool, noise: Noise) -> Floats:
     """(N,) what anyone who has the noised tally can tell of each place's visitors."""
     districts = TallyDistricts.of(fields, noise.epsilon)
     variance = noise.variance(tally_cost(districts, rated, noise))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -26,7 +28,10 @@ def test_vectors_past_the_rank_are_zero():
 
 
 def test_members_reach_the_pooled_spectrum(fields, check_ins):
-    settings = ModelSettings(ModelKind.SPECTRAL)
+    settings, fields = (
+        ModelSettings(ModelKind.SPECTRAL),
+        replace(fields, withheld=np.zeros(len(fields), bool)),
+    )
     federated, pooled = (
         run_scenario(fields, check_ins, (), FederationScenario(settings, None, method=method))
         .recommenders[0]
