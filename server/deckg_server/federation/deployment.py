@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from deckg.protocol.private_sum import Step
 from deckg_server.federation.folders.coordinator import CoordinatorFolder
@@ -50,12 +51,15 @@ def run_member(
         check_consent,
     )
 
-    plan, identity = invitation.plan, folder.identity()
-    check_consent(plan, identity, visits, exact=exact)
-    with exclusively(folder.folder):
-        member = FederationMember(plan, identity, visits, folder.charge(plan, limit), exact=exact)
+    plan = invitation.plan
+    with folder.opened() as (identity, ledger):
+        check_consent(plan, identity, visits, exact=exact)
+        journal, record_input = folder.journal(plan, ledger, limit), partial(ledger.record_input, plan)
+        member = FederationMember(plan, identity, visits, journal, exact=exact, record_input=record_input)
         if member.recommender:
             deliver(member.recommender.recommend())
+        else:
+            ledger.check_open(plan)
 
         def answer(question: Question) -> Reply:
             unfinished, reply = not member.recommender, member.answer(question)

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -88,6 +89,18 @@ def test_a_member_refuses_terms_that_it_has_not_agreed_to(terms, message):
     cards = [f"{name}/card.json" for name in "abc"]
     federate("plan", "hub", *cards, "--places=places.csv", "--address=127.0.0.1:9092", terms)
     assert message in federate("member", "a", "--plan=hub/plan.json", *DATA, "--rankings=top.csv", code=1)
+
+
+def test_a_restored_member_stops_before_it_connects():
+    for name in "abc":
+        federate("init", name)
+    federate("plan", "hub", *(f"{name}/card.json" for name in "abc"), *DATA[:2], "--address=127.0.0.1:9092")
+    shutil.copytree("a", "restored")
+    member = "member", "restored", "--plan=hub/plan.json", *DATA, "--rankings=top.csv"
+    assert "federate recover restored" in federate(*member, code=1)
+    assert "--moved" in federate("recover", "restored", code=1)
+    assert "spent ε 4" in federate("recover", "restored", "--spent=4")
+    assert "add up to ε 8" in federate(*member, code=1)
 
 
 def test_a_deployment_must_vouch_for_bare_ids_and_a_simulation_need_not(village):

@@ -10,6 +10,7 @@ from deckg_server.cli.federate import deploying, simulating
         deploying.plan,
         deploying.coordinate,
         deploying.member,
+        deploying.recover,
         simulating.simulate,
         simulating.study,
     ],

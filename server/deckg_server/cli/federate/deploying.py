@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from deckg.cli.console import FILE, columns, json_option, show
+from deckg.errors import InputError
 from deckg_server.catalogue import read_check_ins
 from deckg_server.cli._outputs import check_outputs
 from deckg_server.cli.federate.options import (
@@ -152,6 +153,21 @@ def member(
     _describe(invitation.plan)
     report_progress()
     run_member(MemberFolder(folder), invitation, visits, deliver, limit=Privacy(epsilon), exact=exact)
+
+
+@click.command()
+@_folder
+@click.option("--moved", is_flag=True, help="This is the folder's latest state, and no other copy is in use.")
+@click.option(
+    "--spent", type=float, help="It came from a backup; all of its runs, later ones too, had this ε in sum."
+)
+def recover(folder: Path, moved: bool, spent: float | None) -> None:
+    """Let a member's FOLDER send again after it was moved, copied or restored."""
+    if moved == (spent is not None):
+        raise InputError("give --moved if the folder was only moved, or --spent if it came from a backup")
+    with MemberFolder(folder).opened() as (_, ledger):
+        ledger.recover(spent)
+        click.echo(f"This member can send again. It has spent ε {ledger.spent:g}.")
 
 
 def _describe(run: Plan) -> None:

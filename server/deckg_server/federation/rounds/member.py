@@ -1,5 +1,6 @@
 """A member's side of a run: its algorithm, behind the account and the private sum."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,7 @@ class _Stored(Struct, frozen=True):
     round: int
     state: bytes
     masked: bytes | None
+    noised: Ints | None = None  # stored with the masks' secret, so that the two never part
 
 
 @dataclass
@@ -51,7 +53,10 @@ def check_consent(plan: Plan, identity: Ed25519PrivateKey, visits: MemberVisits,
 
 
 class FederationMember:
-    """Picks up where `journal` ends, by replaying the stored totals. `recommender` is set when it is done."""
+    """Picks up where `journal` ends, by replaying the stored totals. `recommender` is set when it is done.
+
+    `record_input` gets each round's number and masked input before that is sent, and may refuse it.
+    """
 
     def __init__(
         self,
@@ -61,9 +66,11 @@ class FederationMember:
         journal: Journal,
         *,
         exact: bool = False,
+        record_input: Callable[[int, bytes], None] = lambda number, masked: None,
     ) -> None:
         check_consent(plan, identity, visits, exact=exact)
         self._plan, self._identity, self._journal = plan, identity, journal
+        self._record_input = record_input
         noise = Noise(plan.privacy.epsilon, len(plan.members)) if plan.privacy else None
         self._account = Account(noise, len(plan.members))
         if noise:
@@ -82,6 +89,8 @@ class FederationMember:
                 raise StoreError("stored totals are missing, so this run cannot resume; start a new plan")
             self._round.protocol = private_sum.Member.from_bytes(stored.state, identity)
             self._round.masked = stored.masked
+            if stored.noised is not None:
+                self._round.vector = stored.noised
 
     @property
     def dismissed(self) -> bool:
@@ -98,13 +107,18 @@ class FederationMember:
         if not (now := self._round):
             self._journal.put("dismissed", question.step is Step.DONE)
             return Reply(None)
-        if question.step is Step.MASK and now.masked:
-            return Reply(now.header, now.masked)
+        body = now.masked if question.step is Step.MASK and now.masked else self._take_step(now, question)
+        if question.step is Step.MASK:
+            self._record_input(self._number, body)
+        return Reply(now.header, body)
+
+    def _take_step(self, now: _OpenSum, question: Question) -> bytes:
         body = now.protocol.answer(question.step, question.body, self._plan.keys, now.vector)
         if question.step is Step.MASK:
             now.masked, now.vector = body, np.empty(0, np.int32)
-        self._journal.put("round", _Stored(self._number, now.protocol.to_bytes(), now.masked))
-        return Reply(now.header, body)
+        noised = now.vector if self._plan.privacy else None
+        self._journal.put("round", _Stored(self._number, now.protocol.to_bytes(), now.masked, noised))
+        return body
 
     def _advance(self, total: Total | None) -> None:
         """Run the algorithm up to its next sum."""

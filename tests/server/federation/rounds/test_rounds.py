@@ -41,9 +41,14 @@ class Federation:
             (folder / name).mkdir(parents=True)
         self.members = {name: self.start(name) for name in "abc"}
 
-    def start(self, name):
+    def start(self, name, **options):
         return FederationMember(
-            self.plan, self.identities[name], self.visits[name], Journal(self.folder / name), exact=True
+            self.plan,
+            self.identities[name],
+            self.visits[name],
+            Journal(self.folder / name),
+            exact=True,
+            **options,
         )
 
     def run(self, kill=lambda name, question: False):
@@ -90,6 +95,26 @@ def test_kills_at_every_step_draw_no_fresh_noise(noised):
     progress = noised.run_with_kills(list(itertools.product("b", (0, 1), list(Step)[:5])))
     assert progress.done
     assert noised.start("a").recommender.recommend() == noised.rankings()[0]
+
+
+def test_a_member_set_back_to_before_its_input_masks_the_same_noise(noised):
+    noised.stop_at(0, Step.SHARE)
+    earlier = (noised.folder / "a" / "round").read_bytes()
+    noised.stop_at(0, Step.MASK)
+    (noised.folder / "a" / "round").write_bytes(earlier)
+    noised.members["a"] = noised.start("a")
+    assert noised.run().done  # which checks that each answer is the one given before
+
+
+def test_an_input_that_the_ledger_refuses_is_never_sent(noised):
+    def refuse(number, masked):
+        raise PrivacyError("a copy")
+
+    for _ in range(2):  # made afresh, then from the journal
+        noised.members["a"] = noised.start("a", record_input=refuse)
+        with pytest.raises(PrivacyError, match="a copy"):
+            noised.run()
+    assert ("a", 0, Step.MASK) not in noised.said
 
 
 def test_a_resumed_run_ends_with_the_same_model(fields, check_ins, tmp_path, monkeypatch):

@@ -1,0 +1,61 @@
+"""federation-1.zip is a finished run of three at ε 4 in a generated village, with throwaway keys.
+
+It has the coordinator's folder, member a's folder, its files and the rankings that it got. Never rewrite it.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from msgspec import structs
+
+from deckg.errors import PrivacyError
+from deckg_server.cli import main
+from deckg_server.federation.folders.coordinator import CoordinatorFolder
+from deckg_server.federation.folders.documents import read_document
+from deckg_server.federation.folders.invitation import Invitation
+from deckg_server.federation.folders.member import MemberFolder
+from deckg_server.federation.inputs.fields import PlaceMap
+from deckg_server.federation.inputs.plan import Privacy
+from deckg_server.federation.prior import prior_of, read_prior
+from deckg_server.federation.rounds.coordinator import Progress
+
+
+@pytest.fixture
+def plan(tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).with_name("federation-1.zip"), tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return read_document(Path("hub/plan.json"), Invitation).plan
+
+
+def test_a_member_of_format_1_opens_with_its_key_and_what_it_spent(plan):
+    member = MemberFolder(Path("a"))
+    for _ in range(2):
+        with member.opened() as (identity, ledger):
+            assert identity.public_key().public_bytes_raw() == plan.members["a"]
+            assert ledger.spent == 4
+            with pytest.raises(PrivacyError, match="add up to ε 8"):
+                member.journal(structs.replace(plan, run="second"), ledger, Privacy())
+
+
+def test_a_member_of_format_1_rewrites_its_rankings(plan):
+    options = "--plan=hub/plan.json", "--places=places.csv", "--checkins=a.csv", "--rankings=again.csv"
+    result = CliRunner().invoke(main, ["federate", "member", "a", *options])
+    assert result.exit_code == 0, result.output
+    before, after = (
+        {
+            tuple(sorted(field for field in row.split(",") if not field.isdigit()))
+            for row in path.read_text().splitlines()
+        }
+        for path in (Path("a.out"), Path("again.csv"))
+    )
+    assert len(before & after) > 0.8 * len(before)
+
+
+def test_a_coordinator_of_format_1_opens(plan):
+    journal = CoordinatorFolder(Path("hub")).journal
+    prior = prior_of(plan, journal.get("catalogue", PlaceMap), journal.get("progress", Progress).tally)
+    stored = read_prior(Path("hub/prior.json"))
+    assert len(stored) == 200
+    assert max(stored, key=stored.get) == max(prior.visitors, key=prior.visitors.get)
