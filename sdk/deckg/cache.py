@@ -64,8 +64,11 @@ def _digest_of_code() -> bytes:
     """Another release may work things out otherwise, such as which categories are sensitive."""
     digest = hashlib.sha256()
     for folder, _, names in sorted(os.walk(Path(__file__).parent)):
-        for name in sorted(name for name in names if name.endswith(".py")):
-            digest.update(Path(folder, name).read_bytes())
+        for name in sorted(names):
+            if name.endswith(".py"):
+                digest.update(Path(folder, name).read_bytes())
+            elif name.endswith(".npy"):  # too long to read at every start
+                digest.update(b"%d" % Path(folder, name).stat().st_size)
     return digest.digest()
 
 

@@ -19,6 +19,7 @@ class Engine:
         self.pack = pack
         self.catalogue = pack.catalogue
         self.layout = layout or Layout.of(pack.catalogue)
+        self.catalogue.restore_verdicts(self.layout.verdicts)
         self.digest = digest  # of the file that the pack came from, if any
 
     @cached_property

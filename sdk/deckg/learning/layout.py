@@ -77,6 +77,7 @@ class Layout:
     kinds: Groups  # the same categories, brand, prominence and weight
     sites: Groups  # the same segment and first further link
     tiles: Tiles
+    verdicts: Ints  # the catalogue's, here so that the cache keeps them
     on_request: Mask  # (P,) recommended only when asked for, or to those who already go there
     by_category: Ints  # (P,) CSR by attribute
     category_offsets: Ints
@@ -92,6 +93,7 @@ class Layout:
             Groups.by(catalogue, kind, catalogue.prominence, catalogue.featured),
             Groups.by(catalogue, [Edge.SEGMENT, Edge.EXTRA]),
             Tiles.of(catalogue.lat, catalogue.lon),
+            catalogue.verdicts,
             catalogue.sensitive | catalogue.offices,
             by_category,
             offsets_of(edges[Edge.CATEGORY, by_category], len(catalogue.attributes)),

@@ -27,7 +27,7 @@ from deckg.arrays import (
     spans,
 )
 from deckg.errors import InputError, UnknownPlaceError
-from deckg.pack.kinds import is_known, is_office, is_sensitive
+from deckg.pack.kinds import Verdict, is_office, verdict
 from deckg.pack.texts import Texts
 from deckg.text import stems
 
@@ -185,16 +185,25 @@ class Catalogue:
         return {int(a): self.attributes[a].partition(":")[2] for a in used if a != NOTHING}
 
     @cached_property
+    def verdicts(self) -> Ints:
+        """(A,) the SDK's own `Verdict` on each category. It is no field, so that no pack can state it."""
+        verdicts = np.full(len(self.attributes), Verdict.UNKNOWN, np.uint8)
+        verdicts[list(self.categories)] = list(map(verdict, self.categories.values()))
+        return verdicts
+
+    def restore_verdicts(self, verdicts: Ints) -> None:
+        """Take back the `verdicts` that this device has kept from an earlier reading of the same pack."""
+        vars(self)["verdicts"] = verdicts
+
+    @cached_property
     def sensitive(self) -> Mask:
-        """(P,) by the SDK's own list, which the operator can extend but not shorten."""
-        return self.marked_sensitive | self._of(
-            a for a, path in self.categories.items() if is_sensitive(path)
-        )
+        """(P,) by the SDK's own verdict, which the operator can add to but not overrule."""
+        return self.marked_sensitive | self._judged(Verdict.SENSITIVE)
 
     @cached_property
     def withheld(self) -> Mask:
         """(P,) what must influence nothing that is sent: sensitive, or of an unknown, unvouched kind."""
-        known = self._of(a for a, path in self.categories.items() if is_known(path))
+        known = self._judged(Verdict.ORDINARY)
         return self.sensitive | ~(known if self.vouched is None else known | self.vouched)
 
     @property
@@ -216,6 +225,9 @@ class Catalogue:
 
     def in_category(self, category: str) -> Mask:
         return self._of(self.matching_categories(category))
+
+    def _judged(self, verdict: Verdict) -> Mask:
+        return np.asarray((self.verdicts == verdict).take(self.edges[Edge.CATEGORY]))
 
     def _of(self, categories: Iterable[int]) -> Mask:
         chosen = np.zeros(len(self.attributes), bool)
