@@ -21,7 +21,7 @@ MAX_WEIGHT = 1_000_000
 
 COLUMNS = {
     "place_id": (*PLACE_ID, "id", "uuid", "osm id", "object id", "fid"),
-    "name": (*NAME, "place", "venue"),
+    "name": (*NAME, "primary name", "names primary", "place", "venue"),
     "category": CATEGORY,
     "brand": ("brand name", "chain"),
     "segment": ("segment id", "region id"),

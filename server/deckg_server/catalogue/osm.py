@@ -1,8 +1,10 @@
 """A catalogue from an OpenStreetMap extract. Ids are OpenStreetMap's own, so they hold across extracts."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,27 +17,49 @@ from deckg_server.catalogue.area import centre
 from deckg_server.catalogue.entries import Entry, Findings
 from deckg_server.catalogue.taxonomy import OSM_GROUPS, osm_categories
 
+OSM_IDS = ("node/", "way/", "relation/")
+
 _SAME_PLACE = 50.0  # metres
+_NAMES = ("name", "brand", "name:en", "int_name", "official_name")
+# Keys that say whom a place is for, with the values that give nothing away. Subkeys count too: lgbtq:men.
+_REVEALING = {
+    **dict.fromkeys(("lgbtq", "gay", "lesbian"), "no welcome friendly"),
+    **dict.fromkeys(
+        ("religion", "denomination", "social_facility", "healthcare", "political_party"), "no none"
+    ),
+    "community_centre:for": "all child juvenile family multigeneration multigenerational student athlete",
+}
+# Keys whose value is a finer kind: office=company with company=law.
+_FINER = ("company", "consulting", "government", "association", "ngo", "community_centre", "massage", "sauna")
+_HOMES = "apartments residential house detached semidetached_house terrace bungalow dormitory"
+# The tags that are read from a table's columns.
+TAGS = (
+    *(*OSM_GROUPS, *_NAMES[2:], *_REVEALING, *_FINER, "lgbtq:men", "lgbtq:women", "lgbtq:trans"),
+    *("social_facility:for", "healthcare:speciality", "cuisine", "information", "wikipedia"),
+    *("disused", "abandoned", "end_date"),
+)
 
 
 def read_osm(path: Path, findings: Findings) -> list[Entry]:
     from osmium import InvalidLocationError
 
     try:
-        return _without_doubles(_entries(path, findings), findings)
+        return without_doubles(_entries(path, findings), findings)
     except (RuntimeError, ValueError, InvalidLocationError) as error:
         raise InputError(f"{path} is not a whole OpenStreetMap extract: {tidy(str(error))}") from None
 
 
 def osm_entry(place_id: str, tags: Mapping[str, str], lat: float, lon: float) -> Entry | str:
     """The place that the tags describe, or the reason why they describe none."""
-    name = tidy(tags.get("name") or tags.get("brand") or "")
+    translated = sorted(key for key in tags if re.fullmatch(r"name:[a-z]{2,3}(-\w+)?", key))
+    name = tidy(next(filter(None, map(tags.get, (*_NAMES, *translated))), ""))
     if not name:
         return "without a name"
     if (
         tags.get("disused") == "yes"
         or tags.get("abandoned") == "yes"
         or tags.get("opening_hours") == "closed"
+        or _has_ended(tags)
     ):
         return "closed for good"
     categories = osm_categories(tags)
@@ -50,9 +74,31 @@ def osm_entry(place_id: str, tags: Mapping[str, str], lat: float, lon: float) ->
         lat=lat,
         lon=lon,
         notable="wikidata" in tags or "wikipedia" in tags,
-        sensitive=any(map(is_sensitive, categories[1:]))
-        or tags.get("lgbtq") in ("primary", "only")
-        or tags.get("gay") in ("yes", "only"),
+        sensitive=any(map(is_sensitive, categories[1:])) or _is_revealing(tags) or _is_home(tags),
+    )
+
+
+def _has_ended(tags: Mapping[str, str]) -> bool:
+    """A ruin's `end_date` is that of what it once was."""
+    date = re.match(r"\d{4}(-\d\d){0,2}", tags.get("end_date", ""))
+    if not date or "historic" in tags:
+        return False
+    return date[0] < datetime.now(UTC).isoformat()[: len(date[0])]
+
+
+def _is_revealing(tags: Mapping[str, str]) -> bool:
+    for key, value in tags.items():
+        harmless = _REVEALING.get(key) or _REVEALING.get(key.partition(":")[0])
+        if harmless and not set(value.lower().replace(";", " ").split()) <= set(harmless.split()):
+            return True
+    return any(is_sensitive(tags[key]) for key in _FINER if key in tags)
+
+
+def _is_home(tags: Mapping[str, str]) -> bool:
+    """A listed house is somebody's home still, unless another tag opens it to the public."""
+    lived_in = tags.get("building") in _HOMES.split() or tags.get("building:use") in _HOMES.split()
+    return lived_in and not osm_categories(
+        {k: v for k, v in tags.items() if k not in ("building", "historic")}
     )
 
 
@@ -68,7 +114,7 @@ def _entries(path: Path, findings: Findings) -> Iterator[Entry]:
     from osmium.filter import KeyFilter
 
     # These filters run in C++, and keep nameless trees and houses from ever reaching Python.
-    named, tagged = KeyFilter("name", "brand", "amenity", "shop", "tourism"), KeyFilter(*OSM_GROUPS)
+    named, tagged = KeyFilter(*_NAMES, "amenity", "shop", "tourism"), KeyFilter(*OSM_GROUPS)
     # osmium would fetch a relative path that looks like a URL, and knows extensions in lower case only.
     file = osmium.io.File(
         str(path.absolute()), {".pbf": "pbf", ".gz": "osm.gz"}.get(path.suffix.lower(), "osm")
@@ -101,11 +147,14 @@ def _entries(path: Path, findings: Findings) -> Iterator[Entry]:
     findings.skipped["whose outline is not in the extract"] += len(relations - outlined)
 
 
-def _without_doubles(entries: Iterable[Entry], findings: Findings) -> list[Entry]:
+def without_doubles(entries: Iterable[Entry], findings: Findings) -> list[Entry]:
     """Mappers often draw a place both as a point and as an outline. The point takes the facts of both."""
     kept: list[Entry] = []
     namesakes: dict[tuple[str, str, int], list[int]] = defaultdict(list)
     for entry in entries:
+        if not entry.id.startswith(OSM_IDS) or math.isnan(entry.lat):
+            kept.append(entry)
+            continue
         name, band = fold(entry.name), int(entry.lat * METRES_A_DEGREE // _SAME_PLACE)
         nearby = (
             row for step in (-1, 0, 1) for row in namesakes.get((name, entry.category, band + step), ())

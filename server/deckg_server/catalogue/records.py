@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from deckg.errors import InputError
-from deckg.pack.kinds import is_sensitive
 from deckg.reading.columns import recognise
 from deckg.reading.jsonstream import dig, records, text_of
 from deckg.reading.numbers import parse_degrees, parse_number, usable_position
@@ -20,20 +19,15 @@ from deckg.text import tidy
 from deckg_server.catalogue import entries
 from deckg_server.catalogue.area import Box, centre
 from deckg_server.catalogue.entries import Entry, Findings
-from deckg_server.catalogue.osm import osm_entry
-from deckg_server.catalogue.taxonomy import OSM_GROUPS, overture_category
+from deckg_server.catalogue.osm import without_doubles
+from deckg_server.catalogue.publishers import FACTS, completed, first_category, overture_name
 
-MIN_CONFIDENCE = 0.3  # Overture's estimate that a place exists
 MAX_FEATURE_VALUES = 5_000_000
-
-_OVERTURE = ("names", "categories", "taxonomy", "basic_category", "confidence", "operating_status")
-# A table may well have a column called "place" or "building"; these keys only OpenStreetMap has.
-_OSM_KEYS = OSM_GROUPS.keys() - {"place", "building", "office", "club"}
 
 Record = tuple[Mapping[str, Any], Any]  # properties, and a GeoJSON geometry or None
 
 
-def read_geojson(path: Path, findings: Findings) -> Iterator[Entry]:
+def read_geojson(path: Path, findings: Findings) -> list[Entry]:
     """Read a FeatureCollection, an array of features, or one feature a line."""
 
     def features() -> Iterator[Record]:
@@ -47,7 +41,7 @@ def read_geojson(path: Path, findings: Findings) -> Iterator[Entry]:
                 properties["id"] = feature["id"]
             yield properties, feature.get("geometry")
 
-    return _entries(path, features(), findings)
+    return without_doubles(_entries(path, features(), findings), findings)
 
 
 def read_parquet(path: Path, box: Box | None, findings: Findings) -> Iterator[Entry]:
@@ -58,7 +52,8 @@ def read_parquet(path: Path, box: Box | None, findings: Findings) -> Iterator[En
         with duckdb.connect(config=offline) as database:
             source, file = "FROM read_parquet(?)", [glob.escape(str(path.absolute()))]
             columns = [column[0] for column in database.execute(f"DESCRIBE {source}", file).fetchall()]
-            wanted = {*_columns(tuple(columns)).values(), *_OVERTURE, "geometry", "date_closed"}
+            wanted = {*_columns(tuple(columns)).values(), *FACTS, "geometry"}
+            wanted |= {fact.partition(".")[0] for fact in FACTS}
             names = [name for name in columns if name in wanted]
             if not names:
                 raise InputError(f"{path} has none of a catalogue's columns, such as id, name and geometry")
@@ -102,27 +97,16 @@ def _entry(properties: Mapping[str, Any], geometry: Any) -> Entry | str:
         lat, lon = usable_position(*centre(outline))
     else:
         lat, lon = usable_position(parse_degrees(cells["lat"]), parse_degrees(cells["lon"]))
-    name = text_of(dig(properties, "names", "primary")) or cells["name"]
+    name = overture_name(properties) or cells["name"]
     if not cells["place_id"] and not name:
         return "without a name or an id"
     place_id = cells["place_id"] or entries.derived_id(name, lat, lon)
 
-    if properties.get("operating_status") == "permanently_closed" or properties.get("date_closed"):
-        return "closed for good"
-    if isinstance(properties.get("names"), dict):
-        return _overture_entry(Entry(place_id, name, "", lat=lat, lon=lon), properties)
-    from_osm = place_id.startswith(("node/", "way/", "relation/")) or not _OSM_KEYS.isdisjoint(properties)
-    if from_osm and not properties.get("category"):
-        return osm_entry(
-            place_id, {key: text_of(value) for key, value in properties.items() if value}, lat, lon
-        )
-
-    listed = properties.get(_columns(tuple(properties)).get("category", ""))
-    categories = [*map(text_of, listed), ""] if isinstance(listed, list) else [cells["category"]]
-    return Entry(
+    category, sensitive = first_category(properties.get(_columns(tuple(properties)).get("category", "")))
+    entry = Entry(
         id=place_id,
         name=name,
-        category=entries.category_path(categories[0]),
+        category=category,
         brand=cells["brand"],
         segment=cells["segment"],
         opening_hours=cells["opening_hours"],
@@ -130,37 +114,14 @@ def _entry(properties: Mapping[str, Any], geometry: Any) -> Entry | str:
         lon=lon,
         weight=entries.check_weight(parse_number(cells["weight"])),
         notable=entries.is_notable(cells["wikidata"]),
-        sensitive=entries.parse_flag(cells["sensitive"]) or any(map(is_sensitive, categories[1:])),
+        sensitive=entries.parse_flag(cells["sensitive"]) or sensitive,
     )
-
-
-def _overture_entry(entry: Entry, properties: Mapping[str, Any]) -> Entry | str:
-    confidence = properties.get("confidence")
-    if isinstance(confidence, int | float) and confidence < MIN_CONFIDENCE:
-        return f"that probably do not exist (confidence under {MIN_CONFIDENCE})"
-    primary = (
-        dig(properties, "taxonomy", "primary")
-        or dig(properties, "categories", "primary")
-        or properties.get("basic_category")
-    )
-    hierarchy = _texts(dig(properties, "taxonomy", "hierarchy")) or _texts([primary])
-    others = _texts(dig(properties, "categories", "alternate")) + _texts(
-        dig(properties, "taxonomy", "alternates")
-    )
-    return entry._replace(
-        category=overture_category(*hierarchy) if hierarchy else "",
-        brand=text_of(dig(properties, "brand", "names", "primary")),
-        sensitive=any(map(is_sensitive, others)),
-    )
+    return completed(entry, properties)
 
 
 @lru_cache(maxsize=1_000)
 def _columns(keys: tuple[str, ...]) -> dict[str, str]:
     return {column: keys[position] for column, position in recognise(keys, entries.COLUMNS).items()}
-
-
-def _texts(values: Any) -> list[str]:
-    return list(filter(None, map(text_of, values))) if isinstance(values, list) else []
 
 
 def _outline(geometry: Any) -> list[list[float]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from deckg.arrays import Mask
 from deckg.pack.catalogue import CATEGORY_SEPARATOR
-from deckg.pack.kinds import is_known, is_sensitive
+from deckg.pack.kinds import is_known, is_office, is_sensitive
 from deckg.text import stems
 from deckg_server.catalogue.entries import Findings
 from deckg_server.catalogue.tables import Places
@@ -19,12 +19,15 @@ MAX_LISTED = 20  # unknown kinds
 
 
 def mark(places: Places, sensitive: Iterable[str], vouched: Iterable[str], findings: Findings) -> Places:
-    """Mark the categories that contain an entry as whole words. `vouched` may also hold "all"."""
+    """Mark the categories that contain an entry as whole words. `vouched` may also hold "all".
+
+    Where a category says little, such as "Office > Company", the name may make a place sensitive too.
+    """
     vouched = _listed(vouched)
     named = [name for name in vouched if name.lower() != ALL]
     places = replace(
         places,
-        sensitive=places.sensitive | _matching(places, _listed(sensitive), "sensitive", findings),
+        sensitive=_by_name(places) | _matching(places, _listed(sensitive), "sensitive", findings),
         vouched=places.vouched | _matching(places, named, "vouched", findings),
     )
     return places if named == vouched else vouch_for_all(places)
@@ -65,6 +68,17 @@ def _matching(places: Places, names: list[str], role: str, findings: Findings) -
             findings.notes.append(f"No category matches the {role} category {name!r}")
         matches |= found
     return _by_category(places, matches.__contains__)
+
+
+def _by_name(places: Places) -> Mask:
+    marked = places.sensitive.copy()
+    for row in np.flatnonzero(_by_category(places, _says_little) & ~marked).tolist():
+        marked[row] = is_sensitive(places.names[row])
+    return marked
+
+
+def _says_little(category: str) -> bool:
+    return not is_known(category) or is_office(category) or stems(category) in (["shop"], ["store"])
 
 
 def _sensitive(places: Places) -> Mask:
