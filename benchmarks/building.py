@@ -27,7 +27,6 @@ _STAGES = {
     "pretrain": "pretraining",
     "find_districts": "clusters",
     "find_themes": "clusters",
-    "export_models": "models",
 }
 
 

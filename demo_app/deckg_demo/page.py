@@ -80,7 +80,9 @@ class Api:
 
     async def _view(self, request: web.Request) -> web.Response:
         asked, device = await _body(request, Asking), self._device(request)
-        return _json(await to_thread(view_device, device, self._time(asked.hour), asked.near, asked.new_only))
+        return _json(
+            await to_thread(view_device, device, self._time(request, asked.hour), asked.near, asked.new_only)
+        )
 
     async def _search(self, request: web.Request) -> web.Response:
         asked = await _body(request, Searching)
@@ -88,7 +90,7 @@ class Api:
 
     async def _check_in(self, request: web.Request) -> web.Response:
         asked, device = await _body(request, CheckingIn), self._device(request)
-        at = self._stage.visit_time(self._time(asked.hour))
+        at = self._stage.visit_time(self._time(request, asked.hour))
         done = await to_thread(device.check_in, asked.place, at=at)
         await to_thread(device.refine)
         return _json(done)
@@ -102,8 +104,8 @@ class Api:
     def _device(self, request: web.Request) -> Device:
         return self._stage.device(request.match_info["name"])
 
-    def _time(self, hour: int | None) -> datetime:
-        now = self._stage.now()
+    def _time(self, request: web.Request, hour: int | None) -> datetime:
+        now = self._device(request).now()
         return now if hour is None else now.replace(hour=hour, minute=0, second=0, microsecond=0)
 
 

@@ -39,7 +39,7 @@ def invent_residents(places: Places, count: int, seed: int) -> list[Resident]:
     """Their pasts end yesterday, so that habits are fresh."""
     past, later = split(generate_residents(places, count, VISITS, seed), HELD_BACK)
     assert past.times is not None
-    times = [datetime.fromtimestamp(time, UTC) for time in past.times.tolist()]
+    times = [datetime.fromtimestamp(time, UTC).replace(tzinfo=None) for time in past.times.tolist()]
     shift = datetime.now(UTC).date() - max(times).date() - timedelta(days=1)
     visits = list(zip(past.people, past.places, times, strict=True))
     return [

@@ -15,8 +15,6 @@ class Stage(Protocol):
 
     def device(self, name: str) -> Device: ...
 
-    def now(self) -> datetime: ...
-
     def visit_time(self, shown: datetime) -> datetime:
         """When a check-in happens, if it is made while the page shows the time `shown`."""
 
@@ -38,12 +36,9 @@ class OwnStage:
             raise InputError(f"this page has one device, and it is not {name!r}")
         return self._device
 
-    def now(self) -> datetime:
-        return datetime.now().astimezone()
-
     def visit_time(self, shown: datetime) -> datetime:
         """A real history gets no made-up times."""
-        return self.now()
+        return self._device.now()
 
     async def town(self) -> None:
         return None

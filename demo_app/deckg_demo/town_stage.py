@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from deckg import Device
@@ -43,9 +43,6 @@ class TownStage:
             if resident.name == name:
                 return resident.device
         raise InputError(f"nobody called {name!r} lives here")
-
-    def now(self) -> datetime:
-        return datetime.now(UTC)
 
     def visit_time(self, shown: datetime) -> datetime:
         return shown

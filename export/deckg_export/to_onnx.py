@@ -1,10 +1,10 @@
 """Export the device's models, and check each against torch as a device would run it."""
 
-import functools
 import logging
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 from deckg.arrays import Array
 from deckg.errors import PackError
-from deckg.pack.format import Models
-from deckg.runtime import Session
+from deckg.runtime import ModelName, Session
 from deckg_export import models
 
 CHECKED_STEPS = 30
@@ -74,7 +73,7 @@ def _head_example(size: int) -> dict[str, Array]:
     }
 
 
-EXPORTS = {
+EXPORTS: dict[ModelName, Export] = {
     "match": Export(models.match, _match_example),
     "rank": Export(models.rank, _rank_example),
     "embedding_step": Export(models.embedding_step, _embedding_example, carried=2),
@@ -82,13 +81,11 @@ EXPORTS = {
 }
 
 
-@functools.cache
-def export_models() -> Models:
+def export_models(folder: Path) -> None:
     """The same for every city: all sizes are dynamic."""
-    exported = {name: to_onnx(export) for name, export in EXPORTS.items()}
-    for name, model in exported.items():
-        check(name, model, EXPORTS[name])
-    return Models(**exported)
+    for name, export in EXPORTS.items():
+        check(name, Session(model := to_onnx(export)), export)
+        (folder / f"{name}.onnx").write_bytes(model)
 
 
 class _Traced(torch.nn.Module):
@@ -124,9 +121,8 @@ def to_onnx(export: Export) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def check(name: str, model: bytes, export: Export) -> None:
+def check(name: str, session: Session, export: Export) -> None:
     """Run both for many steps, each on its own outputs, at sizes that the tracing never saw."""
-    session = Session(model)
     for size in (1, 12):
         ours, theirs = export.example(size), export.example(size)
         for step in range(CHECKED_STEPS if export.carried else 1):

@@ -66,6 +66,15 @@ def metres_from(
     return np.asarray(METRES_A_DEGREE * np.sqrt(north * north + east * east))
 
 
+def middle(lat: Floats, lon: Floats) -> Position | None:
+    """The position of a place in the middle of the others."""
+    lat, lon = lat[~np.isnan(lat)], lon[~np.isnan(lat)]
+    if not len(lat):
+        return None
+    row = metres_from(float(np.median(lat)), float(np.median(lon)), lat, lon).argmin()
+    return float(lat[row]), float(lon[row])
+
+
 def looks_swapped(lat: float, lon: float, lats: Floats, lons: Floats) -> bool:
     """Whether a position is far from all of some places, and would be among them the other way round."""
     return not (metres_from(lat, lon, lats, lons) < OUT_OF_TOWN).any() and bool(

@@ -4,7 +4,6 @@ import hashlib
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import astuple
 from pathlib import Path
 
 from deckg.cache import Cached, kept
@@ -14,7 +13,6 @@ from deckg.learning.engine import Engine
 from deckg.learning.layout import Layout
 from deckg.pack.format import MAX_PACK_BYTES, Envelope, Pack, unseal
 from deckg.privacy.ledger import Ledger
-from deckg.runtime import Session
 from deckg.store import Store
 
 SCHEMA = Path(__file__).with_name("schema")
@@ -71,8 +69,6 @@ class Home:
         envelope = unseal(data)
         self._admit(envelope)
         pack = envelope.open()
-        for model in astuple(pack.models):  # a pack that cannot be run must not replace one that can
-            Session(model)
         with ExitStack() as installing:
             with replacing(self.pack_path) as draft:
                 draft.write(data)

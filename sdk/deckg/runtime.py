@@ -1,6 +1,9 @@
 """The one place where onnxruntime is imported and configured."""
 
 import os
+from functools import cache
+from importlib.resources import files
+from typing import Literal
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when the library loads
 
@@ -35,3 +38,15 @@ class Session:
         except Exception as error:
             raise PackError(f"an ONNX model failed to run: {error}") from error
         return outputs
+
+
+ModelName = Literal["match", "rank", "embedding_step", "head_step"]
+
+
+@cache
+def shipped(name: ModelName) -> Session:
+    """One of the models that `python -m deckg_export` makes. They hold no weights, and suit every city.
+
+    They come with the SDK because they read the history: an operator's model could give it away by its speed.
+    """
+    return Session(files("deckg").joinpath("models", f"{name}.onnx").read_bytes())

@@ -1,16 +1,17 @@
 """From a city's tables to its pack."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from deckg.errors import InputError
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import Pack, Prior
+from deckg.pack.hours import zone_of
 from deckg_export.heads import shipped_heads
 from deckg_export.quantise import quantise
 from deckg_export.subgraph import make_template
-from deckg_export.to_onnx import export_models
 from deckg_server.catalogue import Places, Triples
 from deckg_server.city import Build
 from deckg_server.graph.clusters import find_districts, find_themes
@@ -27,13 +28,14 @@ def build_city(
     previous: Build | None = None,
     version: int | None = None,
     visitors: dict[str, float] | None = None,
+    zone: str | None = None,
     seed: int = 0,
     progress: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> Build:
     """Build the next version after `previous`. `visitors` is a federation's noised count by place id."""
     graph = build_graph(places, triples, report)
-    catalogue = graph.catalogue
+    catalogue = replace(graph.catalogue, zone=zone or zone_of(places.lat, places.lon))
     report(f"Graph: {graph.entities - 1:,} entities and {graph.triples.shape[1]:,} triples.")
     pretrained = pretrain(
         graph, previous.graph.checkpoint if previous else None, seed=seed, progress=progress
@@ -52,7 +54,6 @@ def build_city(
         embeddings=quantise(pretrained.vectors),
         districts=find_districts(catalogue, vectors),
         themes=find_themes(vectors),
-        models=export_models(),
         discovery_head=heads.discovery,
         habit_head=heads.habit,
         prior=_prior(catalogue, visitors) if visitors else None,

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -55,15 +55,17 @@ class _Position(click.ParamType[tuple[float, float]]):
         return lat, lon
 
 
-class _Time(click.ParamType[datetime]):
+class _Time(click.ParamType[datetime | time]):
     name = "TIME"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> datetime | time:
         from deckg.reading.times import parse_time
 
         try:
             time_of_day = re.fullmatch(r"\d\d?(:\d\d){1,2} ?([ap]m)?|\d\d? ?[ap]m", value, re.IGNORECASE)
-            return parse_time(f"{datetime.now().astimezone():%Y-%m-%d} {value}" if time_of_day else value)
+            return parse_time(f"2000-01-01 {value}").time() if time_of_day else parse_time(value)
         except ValueError as error:
             self.fail(str(error), param, ctx)
 

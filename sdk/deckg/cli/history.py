@@ -1,6 +1,6 @@
 """Commands for check-ins."""
 
-from datetime import datetime
+from datetime import datetime, time
 
 import click
 
@@ -20,7 +20,7 @@ def check_in(
     device: Device,
     place: str | None,
     position: tuple[float, float] | None,
-    at: datetime | None,
+    at: datetime | time | None,
     as_json: bool,
 ) -> None:
     """Record a visit to a PLACE, given by id or name, or to a position."""

@@ -1,6 +1,6 @@
 """Commands for the pack and for recommendations."""
 
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 
 import click
@@ -55,7 +55,7 @@ def recommend(
     device: Device,
     count: int,
     near: tuple[float, float] | None,
-    at: datetime | None,
+    at: datetime | time | None,
     category: str | None,
     new_only: bool,
     open_only: bool,

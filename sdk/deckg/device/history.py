@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 
 import deckg
@@ -20,14 +20,15 @@ class HistoryPart(DeviceBase):
         self,
         place_id: str | None = None,
         *,
-        at: datetime | None = None,
+        at: datetime | time | None = None,
         position: tuple[float, float] | None = None,
     ) -> CheckIn:
         """Record a visit to a place, given by id or name, or to a (latitude, longitude).
 
         It is on disk when this returns. A bare position is matched to a place if that leaves little doubt.
         """
-        store, catalogue, when = self._home.store, self._catalogue_if_any(), check_ins.moment(at)
+        store, catalogue = self._home.store, self._catalogue_if_any()
+        when = check_ins.moment(at, catalogue)
         if position is not None:
             position = arguments.position("position", position, catalogue)
         if place_id is not None:

@@ -1,6 +1,6 @@
 """The pack, and recommendations from it."""
 
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 
 import deckg
@@ -43,7 +43,7 @@ class PlacesPart(DeviceBase):
         n: int = 10,
         *,
         near: Position | None = None,
-        at: datetime | None = None,
+        at: datetime | time | None = None,
         category: str | None = None,
         new_only: bool = False,
         open_only: bool = False,
@@ -54,10 +54,15 @@ class PlacesPart(DeviceBase):
         """
         n, near = _count(n), self._near(near)
         category = None if category is None else arguments.text("category", category)
-        when = moment(at)
+        catalogue = self._home.pack().catalogue
+        when = moment(at, catalogue).astimezone(catalogue.clock)
         check_hours = (lambda hours: is_open(hours, when)) if open_only else None
         query = Query(n, when.timestamp(), utc_offset(when), near, category, new_only, check_hours)
         return self._model.recommender().recommend(query)
+
+    def now(self) -> datetime:
+        """The time on the city's clock, which hours and habits follow."""
+        return moment(None, self._home.pack().catalogue if self._home.has_pack else None)
 
     def status(self) -> "deckg.Status":
         from deckg.status import read_status

@@ -1,13 +1,14 @@
 """Check-ins in the store."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, time, timedelta, timezone
 
 import numpy as np
 
 from deckg.errors import InputError
 from deckg.learning.visits import Visits
 from deckg.pack.catalogue import Catalogue
+from deckg.pack.hours import offsets_at
 from deckg.store import Store
 
 MAX_LEARNED_FROM = 100_000  # the latest visits: ten a day for 27 years
@@ -25,15 +26,20 @@ class CheckIn:
     confirmed: bool = True  # False until the owner confirms a place that was chosen by position alone
 
 
-def moment(at: datetime | None) -> datetime:
-    """`at` with its UTC offset. None is now, and a naive time is in the device's own time zone."""
+def moment(at: datetime | time | None, catalogue: Catalogue | None) -> datetime:
+    """`at` with its UTC offset. None is now, and a naive time or a time of day is on the city's clock."""
+    clock = catalogue.clock if catalogue else None
     if at is None:
-        return datetime.now().astimezone()
+        return datetime.now(UTC).astimezone(clock)
+    if isinstance(at, time):
+        at = datetime.combine(datetime.now(at.tzinfo or clock), at)
     if not isinstance(at, datetime):
         raise InputError(f"a time must be a datetime, not {type(at).__name__}")
     if not 1900 <= at.year < 2200:
         raise InputError(f"a time must be between the years 1900 and 2199, not in {at.year}")
-    return at if at.utcoffset() is not None else at.astimezone()
+    if at.utcoffset() is not None:
+        return at
+    return at.replace(tzinfo=clock) if clock else at.astimezone()
 
 
 def utc_offset(at: datetime) -> int:
@@ -90,16 +96,16 @@ def load_visits(store: Store, catalogue: Catalogue, row_of: dict[str, int]) -> V
     `row_of` holds the rows that earlier calls found in this catalogue, and gains the others.
     """
     rows = store.query(
-        "SELECT place_id, at, utc_offset, lat, lon FROM visits ORDER BY at DESC, id DESC LIMIT ?",
+        "SELECT place_id, at, lat, lon FROM visits ORDER BY at DESC, id DESC LIMIT ?",
         [MAX_LEARNED_FROM],
     )[::-1]
     ids = list({row[0] for row in rows if row[0] not in row_of} - {None})
     row_of.update(zip(ids, catalogue.rows(ids).tolist(), strict=True))
     places = np.array([row_of.get(row[0], -1) for row in rows], np.int64)
-    times, offsets, lat, lon = np.array([row[1:] for row in rows], np.float64).reshape(-1, 4).T
+    times, lat, lon = np.array([row[1:] for row in rows], np.float64).reshape(-1, 3).T
     listed = places >= 0
     lat[listed], lon[listed] = catalogue.lat[places[listed]], catalogue.lon[places[listed]]
-    return Visits(places, times, offsets.astype(np.int64), lat, lon)
+    return Visits(places, times, offsets_at(times, catalogue.clock), lat, lon)
 
 
 def _select(store: Store, catalogue: Catalogue | None, clause: str, *parameters: object) -> list[CheckIn]:

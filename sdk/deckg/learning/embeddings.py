@@ -11,6 +11,7 @@ from deckg.learning.neighbours import Neighbours
 from deckg.pack.catalogue import NOTHING
 from deckg.pack.subgraph import SubGraph
 from deckg.protocol.gradient import SENT_ROWS, USER_LENGTH, Gradient
+from deckg.runtime import shipped
 
 UNVISITED = 128  # places that each visited one is ranked against
 
@@ -71,7 +72,7 @@ def refine_taste(
         }
         trained, embeddings = table.entities, fixed["first_embeddings"]
         for _ in range(training.steps):
-            user, embeddings, lifts = engine.embedding_step(user=user, embeddings=embeddings, **fixed)
+            user, embeddings, lifts = shipped("embedding_step")(user=user, embeddings=embeddings, **fixed)
         # The few places that stood for all unvisited ones are no worse than the rest.
         lifts = np.where(trained < len(catalogue), np.maximum(lifts, 0), lifts)
     else:
@@ -92,7 +93,7 @@ def local_gradient(engine: Engine, places: Ints) -> Gradient:
         return Gradient(start.keys, start.lifts, start.user)
     table = _Table(engine, places, None)
     first = table.inputs["first_embeddings"]
-    _, _, lifts = engine.embedding_step(
+    _, _, lifts = shipped("embedding_step")(
         user=start.user,
         embeddings=first,
         neighbours_gradient=np.zeros_like(first),
@@ -175,7 +176,7 @@ class Scores:
 
         `edges` is `own_edges` of the rows, from a caller that scores the same rows often.
         """
-        (pretrained,) = self._engine.match(
+        (pretrained,) = shipped("match")(
             embeddings=self._engine.pack.embeddings.take(rows, axis=0), user=self._user
         )
         attributes, weights = edges or own_edges(self._engine, rows)

@@ -9,7 +9,6 @@ from deckg.geography import points
 from deckg.learning.layout import Layout
 from deckg.pack.catalogue import Edge
 from deckg.pack.format import Pack
-from deckg.runtime import Session
 
 
 class Engine:
@@ -21,22 +20,6 @@ class Engine:
         self.layout = layout or Layout.of(pack.catalogue)
         self.catalogue.restore_verdicts(self.layout.verdicts)
         self.digest = digest  # of the file that the pack came from, if any
-
-    @cached_property
-    def match(self) -> Session:
-        return Session(self.pack.models.match)
-
-    @cached_property
-    def rank(self) -> Session:
-        return Session(self.pack.models.rank)
-
-    @cached_property
-    def embedding_step(self) -> Session:
-        return Session(self.pack.models.embedding_step)
-
-    @cached_property
-    def head_step(self) -> Session:
-        return Session(self.pack.models.head_step)
 
     @cached_property
     def has_positions(self) -> bool:

@@ -11,6 +11,7 @@ from deckg.learning import discovery, habit
 from deckg.learning.embeddings import Scores, unrefined
 from deckg.learning.refinement import Knowledge, Learned
 from deckg.pack.catalogue import Catalogue
+from deckg.runtime import shipped
 
 CANDIDATES = 400
 REMEMBERED = 16  # categories whose candidates are kept, as an app asks for the same few again
@@ -46,7 +47,7 @@ class OwnPlaces:
         (signals,) = self._known.signals(np.array([time]), np.array([offset]))
         offsets = np.zeros(len(signals), np.float32)
         offsets[:-1] = _nearness(self._engine.catalogue, self._rows, near)
-        scores = _log_shares(*self._engine.rank(signals=signals, weights=self._weights, offsets=offsets))
+        scores = _log_shares(*shipped("rank")(signals=signals, weights=self._weights, offsets=offsets))
         return Scored(self._rows, signals[:-1], scores[:-1]), float(scores[-1])
 
 
@@ -111,7 +112,7 @@ class NewPlaces:
     def _scored(self, rows: Ints, near: Position | None) -> Scored:
         signals = self._signals.at(rows)
         offsets = self._signals.offsets(rows) + _nearness(self._engine.catalogue, rows, near)
-        (scores,) = self._engine.rank(signals=signals, weights=self.weights, offsets=offsets)
+        (scores,) = shipped("rank")(signals=signals, weights=self.weights, offsets=offsets)
         return Scored(rows, signals, _log_shares(scores))
 
 

@@ -75,7 +75,7 @@ def _discovery_changes(knowledge: Knowledge) -> dict[str, float]:
     offsets = matrix @ weights + np.concatenate([signals.offsets(own), signals.offsets(rows) + stands_for])
     chosen = np.zeros(len(matrix), np.float32)
     chosen[: len(own)] = 1
-    change = train_head(engine, matrix[None], offsets[None], chosen[None], DISCOVERY_STIFFNESS)
+    change = train_head(matrix[None], offsets[None], chosen[None], DISCOVERY_STIFFNESS)
     return dict(zip(discovery.SIGNALS, change.tolist(), strict=True))
 
 
@@ -91,7 +91,7 @@ def _habit_changes(knowledge: Knowledge) -> dict[str, float]:
         for signals, options, chosen in blocks
     ]
     signals, offsets, chosen = map(np.concatenate, zip(*parts, strict=True))
-    change = train_head(engine, signals, offsets, chosen, HABIT_STIFFNESS)
+    change = train_head(signals, offsets, chosen, HABIT_STIFFNESS)
     return dict(zip(habit.SIGNALS, change.tolist(), strict=True))
 
 

@@ -1,1 +1,1 @@
-"""The pack: a city's catalogue, embeddings and models, signed by its operator."""
+"""The pack: a city's catalogue and embeddings, signed by its operator."""

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -88,6 +89,7 @@ class Catalogue:
     borders: Ints  # (2, B) pairs of segments that touch, both ways
     near: Ints  # (2, N) pairs of segments one step further apart, both ways
     vouched: Mask | None = None  # (P,) ordinary by the operator's word, should the kind be unknown
+    zone: str = ""  # the city's, such as Europe/Helsinki; "" if unknown
 
     def __post_init__(self) -> None:
         places, attributes = len(self.keys), len(self.attribute_keys)
@@ -152,6 +154,11 @@ class Catalogue:
             lon=round(lon, 6) if located else None,
             opening_hours=self.opening_hours[row] or None,
         )
+
+    @property
+    def clock(self) -> ZoneInfo | None:
+        """The zone that hours and habits follow. None stands for the device's own."""
+        return ZoneInfo(self.zone) if self.zone else None
 
     @cached_property
     def located(self) -> Mask:

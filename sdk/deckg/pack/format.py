@@ -1,8 +1,13 @@
-"""The pack file: MAGIC, then a signed envelope around the compressed pack."""
+"""The pack file: MAGIC, then a signed envelope around the compressed pack.
+
+The operator is not trusted, so a pack holds no code, and what follows from its other fields is checked or
+worked out again when it is opened.
+"""
 
 import hashlib
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from zoneinfo import available_timezones
 
 import msgspec
 import numpy as np
@@ -10,26 +15,21 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg.arrays import Floats, Ints, expect, expect_below
 from deckg.errors import PackError, ProtocolError
-from deckg.pack.catalogue import Catalogue
+from deckg.pack.catalogue import Catalogue, place_keys
 from deckg.pack.districts import Districts
+from deckg.pack.hours import zone_of
+from deckg.pack.texts import Texts
 from deckg.protocol import wire
+from deckg.text import words
 
-FORMAT = 1
+FORMAT = 2  # 1 had no time zone, and carried ONNX models, which are now ignored
 MAGIC = b"DECKG PACK\n"
 MAX_PACK_BYTES = 256 << 20  # about four million places
 MAX_UNPACKED_BYTES = 1 << 30
+MAX_DIMENSIONS = 256
+MAX_TEXT_BYTES = 1 << 14  # of an id, a name, a label or opening hours
 MAX_INFLATION = 64  # a real city's is 2 to 4
 EMBEDDING_SCALE = 1 / 127  # embeddings are unit vectors, so one scale serves them all
-
-
-@dataclass(frozen=True)
-class Models:
-    """ONNX graphs; `deckg_export.models` defines them."""
-
-    match: bytes
-    rank: bytes
-    embedding_step: bytes
-    head_step: bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,6 @@ class Pack:
     embeddings: Ints  # (P + A, d) int8
     districts: Districts
     themes: Ints  # (P,) the embedding cluster of each place
-    models: Models
     discovery_head: Head
     habit_head: Head
     prior: Prior | None = None
@@ -100,11 +99,11 @@ class Envelope(msgspec.Struct, frozen=True):
                 raise PackError(f"the pack is cut short or unpacks to over {room >> 20} MiB")
             pack = wire.decode(contents, Pack)
             _check(pack, self.version)
+            return replace(pack, catalogue=_completed(pack.catalogue, self.format))
         except (zlib.error, ProtocolError, ValueError) as error:
             raise PackError(f"the pack is damaged: {error}") from error
         except MemoryError as error:
             raise PackError("the pack unpacks to more than there is memory for") from error
-        return pack
 
 
 def _room(body: memoryview) -> int:
@@ -116,19 +115,33 @@ def _check(pack: Pack, version: int) -> None:
     catalogue = pack.catalogue
     if pack.version != version:
         raise ValueError("it states two versions")
-    if not pack.embeddings.size:
-        raise ValueError("it has no embeddings")
-    if (np.abs(catalogue.lat) > 90).any() or (np.abs(catalogue.lon) > 180).any():
+    if not 0 < pack.embeddings.shape[1] <= MAX_DIMENSIONS:
+        raise ValueError(f"its embeddings must have from 1 to {MAX_DIMENSIONS} dimensions")
+    lat, lon = catalogue.lat, catalogue.lon
+    if lat.dtype.kind != "f" or lon.dtype.kind != "f" or (np.isnan(lat) != np.isnan(lon)).any():
+        raise ValueError("a position is not a pair of numbers")
+    if (np.abs(lat) > 90).any() or (np.abs(lon) > 180).any():
         raise ValueError("a position is not on Earth")
     for texts in (catalogue.ids, catalogue.names, catalogue.opening_hours, catalogue.attributes):
-        str(texts.data, "utf-8")
+        texts.check(MAX_TEXT_BYTES)
+    # Places are found by key and paid for by id. If the two could disagree, a place could pay many times.
+    if not np.array_equal(place_keys(catalogue.ids), catalogue.keys):
+        raise ValueError("its ids disagree with its keys")
+    if catalogue.zone and catalogue.zone not in available_timezones():
+        raise ValueError(f"its time zone, {catalogue.zone[:40]!r}, is unknown; upgrade tzdata")
+
+
+def _completed(catalogue: Catalogue, stored_as: int) -> Catalogue:
+    search_names = Texts.of(name and " ".join(words(name)) for name in catalogue.names)
+    zone = zone_of(catalogue.lat, catalogue.lon) if stored_as == 1 else catalogue.zone
+    return replace(catalogue, search_names=search_names, zone=zone)
 
 
 def seal(pack: Pack, key: Ed25519PrivateKey) -> bytes:
     body = memoryview(zlib.compress(contents := wire.encode(pack)))
     if len(contents) >= _room(body):  # so repetitive that devices would take it for a bomb
         body = memoryview(zlib.compress(contents, level=0))
-    signature = wire.sign(key, "pack", _digest(pack.version, body))
+    signature = wire.sign(key, "pack", _digest(FORMAT, pack.version, body))
     return MAGIC + wire.encode(
         Envelope(FORMAT, pack.version, key.public_key().public_bytes_raw(), signature, body)
     )
@@ -142,16 +155,17 @@ def unseal(data: bytes) -> Envelope:
         raise PackError(f"the pack is over the limit of {MAX_PACK_BYTES >> 20} MiB")
     contents = memoryview(data)[len(MAGIC) :]
     try:
-        if (found := wire.decode(contents, _Format).format) != FORMAT:
+        if not 1 <= (found := wire.decode(contents, _Format).format) <= FORMAT:
             raise PackError(
                 f"the pack has format {found} and this release reads format {FORMAT}; upgrade deckg"
             )
         envelope = wire.decode(contents, Envelope)
-        wire.verify(envelope.signer, "pack", _digest(envelope.version, envelope.body), envelope.signature)
+        signed = _digest(envelope.format, envelope.version, envelope.body)
+        wire.verify(envelope.signer, "pack", signed, envelope.signature)
     except ProtocolError as error:
         raise PackError(f"the pack is damaged: {error}") from error
     return envelope
 
 
-def _digest(version: int, body: memoryview) -> bytes:
-    return wire.encode((FORMAT, version, hashlib.sha256(body).digest()))
+def _digest(stored_as: int, version: int, body: memoryview) -> bytes:
+    return wire.encode((stored_as, version, hashlib.sha256(body).digest()))

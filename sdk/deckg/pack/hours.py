@@ -1,6 +1,36 @@
-"""Opening hours, in OpenStreetMap's syntax."""
+"""The city's clock, and opening hours in OpenStreetMap's syntax."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, tzinfo
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints
+from deckg.geography import middle
+
+_WEEK = 7 * 86_400  # no zone changes its clocks and changes them back within one
+
+
+def zone_of(lat: Floats, lon: Floats) -> str:
+    """The time zone in the middle of some places, or "" if none has a position."""
+    from deckg.reading.times import zone_at
+
+    return zone_at(*found).key if (found := middle(lat, lon)) else ""
+
+
+def offsets_at(times: Floats, clock: tzinfo | None) -> Ints:
+    """(n,) seconds east of UTC at each of `times`; 0 where the time is NaN."""
+
+    def exactly(seconds: Floats) -> Ints:
+        moments = (datetime.fromtimestamp(second, UTC).astimezone(clock) for second in seconds.tolist())
+        return np.array([(moment.utcoffset() or timedelta()).total_seconds() for moment in moments], np.int64)
+
+    timed = np.flatnonzero(~np.isnan(times))
+    weeks, week = np.unique(times[timed] // _WEEK * _WEEK, return_inverse=True)
+    offsets, at_start = np.zeros(len(times), np.int64), exactly(weeks)
+    offsets[timed] = at_start[week]
+    changing = timed[(at_start != exactly(weeks + _WEEK))[week]]
+    offsets[changing] = exactly(times[changing])
+    return offsets
 
 
 def is_open(opening_hours: str, at: datetime) -> bool:

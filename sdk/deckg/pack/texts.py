@@ -50,6 +50,13 @@ class Texts:
         for start, end in pairwise([*self._runs[:-1:64].tolist(), len(self.data)]):
             yield from str(self.data[start:end], "utf-8").split(_END)[:-1]
 
+    def check(self, longest: int) -> None:
+        """Of a column that came from outside."""
+        str(self.data, "utf-8")
+        starts = self._starts()
+        if starts[-1] != len(self.data) or np.diff(starts).max(initial=0) > longest + 1:
+            raise ValueError(f"a text is cut short, or longer than {longest:,} bytes")
+
     def containing(self, text: str) -> Ints:
         """The rows in which `text` occurs."""
         to_the_end = re.compile(re.escape(text.encode()) + b"[^\0]*\0")

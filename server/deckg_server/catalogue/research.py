@@ -41,7 +41,7 @@ def read_triples(path: str | PathLike[str]) -> Triples:
 
 
 def read_check_ins(path: str | PathLike[str]) -> CheckIns:
-    """A time without an offset is local time, and gets offset 0. A missing rating is NaN."""
+    """A time without an offset is on the city's clock. A missing rating is NaN."""
     table = Table(Path(path), _CHECK_INS, [("user_id", "place_id")], max_lines=MAX_LINES)
     if "time" not in table and "date" not in table and (dated := table.unread_dates()):
         raise InputError(f"{path}: the column {dated[0]!r} holds dates; call it time, or remove it")
@@ -54,8 +54,10 @@ def read_check_ins(path: str | PathLike[str]) -> CheckIns:
             if when is None:
                 raise InputError(f"{rows.where(row)}: the time is missing; give every row one, or none")
             seconds.append((when if when.tzinfo else when.replace(tzinfo=UTC)).timestamp())
-            east.append((when.utcoffset() or timedelta()).total_seconds())
-        times, offsets = np.array(seconds), np.array(east, dtype=np.int32)
+            east.append(when.utcoffset())
+        times = np.array(seconds)
+        if any(offset is not None for offset in east):
+            offsets = np.array([(offset or timedelta()).total_seconds() for offset in east], np.int32)
     if "rating" in table:
         stars = rows.numbers("rating")
         ratings = None if all(map(math.isnan, stars)) else np.array(stars)

@@ -44,7 +44,7 @@ class CheckIns:
     people: list[str]
     places: list[str]
     times: Floats | None = None  # seconds since 1970, UTC
-    offsets: Ints | None = None  # seconds east of UTC
+    offsets: Ints | None = None  # seconds east of UTC; None if `times` are on the city's clock instead
     ratings: Floats | None = None
 
     def __len__(self) -> int:

@@ -6,6 +6,7 @@ from deckg.arrays import offsets_of
 from deckg.errors import InputError
 from deckg.learning.visits import Visits
 from deckg.pack.catalogue import Catalogue, entity_keys
+from deckg.pack.hours import offsets_at
 from deckg_server.catalogue import CheckIns
 
 
@@ -23,7 +24,10 @@ def histories(catalogue: Catalogue, check_ins: CheckIns) -> dict[str, Visits]:
     number = {name: i for i, name in enumerate(names)}
     people = np.array([number[person] for person in check_ins.people])
     times = np.full(len(places), np.nan) if check_ins.times is None else check_ins.times
-    offsets = np.zeros(len(places), np.int64) if check_ins.offsets is None else check_ins.offsets
+    clock = catalogue.clock
+    if check_ins.offsets is None:  # the times were read off the wall
+        times = times - offsets_at(times - offsets_at(times, clock), clock)
+    offsets = offsets_at(times, clock) if clock or check_ins.offsets is None else check_ins.offsets
     order = np.lexsort([np.nan_to_num(times, nan=-np.inf), people])
     order = order[places[order] >= 0]
     everyone = Visits.at_places(catalogue, places[order], times[order], offsets[order])

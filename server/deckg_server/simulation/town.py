@@ -115,7 +115,7 @@ def generate_residents(places: Places, people: int = 40, visits: int = 80, seed:
                 (round(START + 3600 * (24 * day + hour)), f"resident-{person + 1}", places.ids[seen[-1]])
             )
     times, who, what = zip(*sorted(rows), strict=True)
-    return CheckIns(list(who), list(what), np.array(times, np.float64), np.zeros(len(rows), np.int64))
+    return CheckIns(list(who), list(what), np.array(times, np.float64))
 
 
 def write_places(places: Places, path: Path) -> None:
@@ -128,7 +128,10 @@ def write_places(places: Places, path: Path) -> None:
 
 def write_check_ins(check_ins: CheckIns, path: Path) -> None:
     assert check_ins.times is not None
-    times = (datetime.fromtimestamp(time, UTC).isoformat() for time in check_ins.times.tolist())
+    times = (
+        datetime.fromtimestamp(time, UTC).replace(tzinfo=None).isoformat()
+        for time in check_ins.times.tolist()
+    )
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["user_id", "place_id", "time"])

@@ -69,8 +69,8 @@ def tampered(message, fields, depth):
 
 def signed_pack(key, version, body):
     """A pack with a true signature on any compressed body."""
-    signature = wire.sign(key, "pack", wire.encode((1, version, hashlib.sha256(body).digest())))
-    envelope = {"format": 1, "version": version, "signer": public(key), "signature": signature, "body": body}
+    signature = wire.sign(key, "pack", wire.encode((2, version, hashlib.sha256(body).digest())))
+    envelope = {"format": 2, "version": version, "signer": public(key), "signature": signature, "body": body}
     return MAGIC + wire.encode(envelope)
 
 
@@ -117,7 +117,7 @@ def signed_nonsense(key, pack):
             "malformed",
             zlib.compress(changed(newer, ["catalogue", "ids", "data"], b"\xff\0" * len(catalogue))),
         ),
-        ("malformed", zlib.compress(changed(newer, ["models", "rank"], b"no model"))),
+        ("malformed", zlib.compress(changed(newer, ["catalogue", "zone"], "Nowhere"))),
     ]:
         yield kind, signed_pack(key, newer.version, body)
 

@@ -1,5 +1,6 @@
 import zlib
 from dataclasses import replace
+from importlib.resources import files
 
 import msgspec
 import numpy as np
@@ -26,8 +27,8 @@ def sealed(pack):
 def signed(contents):
     """A pack that the operator really signed, whatever is in it."""
     body = memoryview(zlib.compress(contents))
-    signature = wire.sign(KEY, "pack", packs._digest(1, body))
-    return MAGIC + wire.encode(packs.Envelope(1, 1, KEY.public_key().public_bytes_raw(), signature, body))
+    signature = wire.sign(KEY, "pack", packs._digest(2, 1, body))
+    return MAGIC + wire.encode(packs.Envelope(2, 1, KEY.public_key().public_bytes_raw(), signature, body))
 
 
 def test_a_pack_comes_back_whole(pack, sealed):
@@ -44,8 +45,8 @@ def test_any_changed_byte_or_cut_is_refused(sealed, data):
 
 
 def test_a_later_format_asks_for_an_upgrade():
-    with pytest.raises(PackError, match=r"format 2.*upgrade"):
-        unseal(MAGIC + wire.encode({"format": 2, "anything": "else"}))
+    with pytest.raises(PackError, match=r"format 3.*upgrade"):
+        unseal(MAGIC + wire.encode({"format": 3, "anything": "else"}))
 
 
 def test_a_pack_that_unpacks_too_far_is_refused(monkeypatch):
@@ -61,6 +62,12 @@ def test_a_pack_that_unpacks_too_far_is_refused(monkeypatch):
         ("prominence", lambda values: values * np.nan),
         ("keys", lambda keys: keys[::-1]),
         ("lat", lambda lat: lat[1:]),
+        ("lat", lambda lat: lat * np.nan),
+        ("lon", lambda lon: lon.astype(np.int32)),
+        ("ids", lambda ids: Texts.of(f"{place_id}-again" for place_id in ids)),
+        ("ids", lambda ids: Texts.of(list(ids)[::-1])),
+        ("names", lambda names: Texts.of(name * 9999 for name in names)),
+        ("zone", lambda zone: "../../etc/passwd"),
     ],
 )
 def test_signed_nonsense_is_refused(pack, field, spoil):
@@ -68,6 +75,13 @@ def test_signed_nonsense_is_refused(pack, field, spoil):
     raw["catalogue"][field] = spoil(getattr(pack.catalogue, field))
     with pytest.raises(PackError, match="damaged"):
         unseal(signed(wire.encode(raw))).open()
+
+
+def test_a_place_is_found_by_the_name_that_is_shown(pack):
+    raw = msgspec.msgpack.decode(wire.encode(pack))
+    raw["catalogue"]["search_names"] = Texts.of(["clinic"] * len(pack.catalogue))
+    opened = unseal(signed(wire.encode(raw))).open()
+    assert list(opened.catalogue.search_names) == list(pack.catalogue.search_names)
 
 
 def test_foreign_and_older_packs_change_nothing(device, city, pack, tmp_path):
@@ -92,7 +106,7 @@ def test_a_damaged_pack_file_can_be_installed_over(device, city, tmp_path):
 
 
 def test_a_subgraph_must_be_one(pack):
-    for model in (b"\x00\x01", pack.models.rank, bytes(2 << 20)):
+    for model in (b"\x00\x01", files("deckg").joinpath("models/rank.onnx").read_bytes(), bytes(2 << 20)):
         with pytest.raises(PackError):
             read_subgraph(model)
 

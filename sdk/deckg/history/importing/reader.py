@@ -4,14 +4,13 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
 from deckg.errors import InputError
-from deckg.geography import IN_TOWN, OUT_OF_TOWN, metres_from
+from deckg.geography import IN_TOWN, OUT_OF_TOWN, Position, metres_from, middle
 from deckg.history.importing.exports import read_export
 from deckg.history.importing.gpx import read_gpx
 from deckg.history.importing.spreadsheet import read_spreadsheet
@@ -40,7 +39,7 @@ class Reading:
 
 def read_visits(paths: Sequence[Path], catalogue: Catalogue, reading: Reading) -> Iterator[Visit]:
     """The visits that say where they were, from files and from folders of exports."""
-    middle = _middle(catalogue)
+    centre = middle(catalogue.lat, catalogue.lon)
     count = 0
     for path in paths:
         before = count
@@ -50,14 +49,10 @@ def read_visits(paths: Sequence[Path], catalogue: Catalogue, reading: Reading) -
                 continue
             if (count := count + 1) > MAX_VISITS:
                 raise InputError(f"{path}: more than the limit of {MAX_VISITS:,} visits in one import")
-            if middle and not near:
-                near = bool(metres_from(*middle, visit.lat, visit.lon) < OUT_OF_TOWN)
-                near_if_swapped |= bool(metres_from(*middle, visit.lon, visit.lat) < IN_TOWN)
-            yield (
-                replace(visit, when=_localised(visit.when, visit, reading.zone, middle))
-                if visit.when
-                else visit
-            )
+            if centre and not near:
+                near = bool(metres_from(*centre, visit.lat, visit.lon) < OUT_OF_TOWN)
+                near_if_swapped |= bool(metres_from(*centre, visit.lon, visit.lat) < IN_TOWN)
+            yield _localised(visit, reading.zone, centre, catalogue.clock)
         if near_if_swapped and not near:
             raise InputError(
                 f"{path}: latitude and longitude look swapped; exchanged, its visits are in this city"
@@ -101,25 +96,16 @@ def _read(path: Path, reading: Reading) -> Iterator[Visit]:
             )
 
 
-def _middle(catalogue: Catalogue) -> tuple[float, float] | None:
-    """The position of a place in the middle of the city."""
-    rows = np.flatnonzero(catalogue.located)
-    if not len(rows):
-        return None
-    lat, lon = catalogue.lat[rows], catalogue.lon[rows]
-    row = metres_from(float(np.median(lat)), float(np.median(lon)), lat, lon).argmin()
-    return float(lat[row]), float(lon[row])
-
-
-def _localised(
-    when: datetime, visit: Visit, zone: tzinfo | None, middle: tuple[float, float] | None
-) -> datetime:
-    """Habits follow the clock on the wall, so a time in UTC is moved to the zone of the visit."""
-    if when.utcoffset():
-        return when
+def _localised(visit: Visit, zone: tzinfo | None, centre: Position | None, clock: tzinfo | None) -> Visit:
+    """The visit at the time on the wall where it was made. In the city, that is its `clock`."""
+    if (when := visit.when) is None:
+        return visit
+    in_town = centre is not None and bool(metres_from(*centre, visit.lat, visit.lon) < IN_TOWN)
+    if when.utcoffset() and not in_town:
+        return visit
     if not when.tzinfo and zone:
         when = when.replace(tzinfo=zone)
-    position = middle if math.isnan(visit.lat) else (visit.lat, visit.lon)
-    if position is None:
-        return when.astimezone(zone)
-    return when.astimezone(zone_at(*position)) if when.tzinfo else when.replace(tzinfo=zone_at(*position))
+    local = (clock or zone) if in_town or math.isnan(visit.lat) else zone_at(visit.lat, visit.lon)
+    return replace(
+        visit, when=when.astimezone(local) if when.tzinfo or not local else when.replace(tzinfo=local)
+    )

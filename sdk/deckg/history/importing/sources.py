@@ -3,13 +3,13 @@
 import json
 import math
 from collections.abc import Iterator
+from datetime import datetime, tzinfo
 from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
 
 from deckg.geography import METRES_A_DEGREE
-from deckg.history.check_ins import local_time
 from deckg.history.importing.matching import ID_REACH, SETTLED, Match, Matcher, Source, Stay, Verdict
 from deckg.history.importing.visit import Visit
 from deckg.pack.catalogue import Catalogue
@@ -81,7 +81,9 @@ def match_sources(store: Store, catalogue: Catalogue, only: int | None = None) -
         for number, source, place_id in _open_sources(db, only):
             if place_id and catalogue.rows([place_id])[0] < 0:
                 continue  # its place has closed, which does not make it the shop next door
-            match = matcher.by_id_or_name(source) or matcher.by_position(source, _stays(db, number))
+            match = matcher.by_id_or_name(source) or matcher.by_position(
+                source, _stays(db, number, catalogue.clock)
+            )
             _record(db, catalogue, number, match)
 
 
@@ -138,16 +140,18 @@ def _open_sources(db: Connection, only: int | None) -> Iterator[tuple[int, Sourc
         after = page[-1][0]
 
 
-def _stays(db: Connection, source: int) -> list[Stay]:
+def _stays(db: Connection, source: int, clock: tzinfo | None) -> list[Stay]:
     rows = db.execute(
-        """SELECT at, utc_offset, minutes, (
+        """SELECT at, minutes, (
                SELECT place_id FROM check_ins INDEXED BY witnesses
                WHERE confirmed AND place_id NOT NULL AND minutes IS NULL
                    AND at BETWEEN this.at AND this.at + 60 * this.minutes)
            FROM check_ins AS this WHERE source = ? AND at NOT NULL ORDER BY at DESC LIMIT ?""",
         [source, _STAYS_READ],
     )
-    return [Stay(local_time(at, offset), minutes or math.nan, place) for at, offset, minutes, place in rows]
+    return [
+        Stay(datetime.fromtimestamp(at, clock), minutes or math.nan, place) for at, minutes, place in rows
+    ]
 
 
 def _real_name(visit: Visit) -> str:
