@@ -132,4 +132,4 @@ def _rows_in(values: Ints, wanted: Ints) -> Ints:
 def _is_only(names: Ints, wanted: Ints) -> Mask:
     """Whether each of `wanted` is a name, and occurs just once among `names`."""
     distinct, counts = np.unique(names, return_counts=True)
-    return np.isin(wanted, distinct[counts == 1]) & (wanted != hash(""))
+    return np.isin(wanted, distinct[(counts == 1) & (distinct != hash(""))])

@@ -66,7 +66,7 @@ def test_a_pack_that_unpacks_too_far_is_refused(monkeypatch):
         ("lon", lambda lon: lon.astype(np.int32)),
         ("ids", lambda ids: Texts.of(f"{place_id}-again" for place_id in ids)),
         ("ids", lambda ids: Texts.of(list(ids)[::-1])),
-        ("names", lambda names: Texts.of(name * 9999 for name in names)),
+        ("names", lambda names: Texts.of(["long" * 9999, *list(names)[1:]])),
         ("zone", lambda zone: "../../etc/passwd"),
     ],
 )
