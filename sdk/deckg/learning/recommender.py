@@ -21,7 +21,7 @@ from deckg.pack.catalogue import NOTHING, Edge, Place
 
 CANDIDATES_SHARE = 0.5  # of visits to new places, roughly how many go to a candidate
 VARIETY = 1.0  # log-odds that an empty device takes off for each better pick of the same category, or brand
-PAIRED_EVERY = 4  # paired devices, all together, decide at most one pick in this many
+PAIRED_EVERY = 3  # paired devices, all together, decide at most one pick in this many
 
 
 @dataclass(frozen=True)

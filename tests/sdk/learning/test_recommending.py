@@ -112,7 +112,7 @@ def paired_with(pack, visits, gradients):
 
 @pytest.mark.parametrize("partners", [1, 16])
 @pytest.mark.parametrize("seed", range(3))
-def test_whatever_paired_devices_send_three_picks_in_four_stay(pack, people, seed, partners):
+def test_whatever_paired_devices_send_two_picks_in_three_stay(pack, people, seed, partners):
     visits, rng = list(people.values())[seed], np.random.default_rng(seed)
     seen = local_gradient(Engine(pack), visits.own)
     keys = np.union1d(seen.keys, rng.choice(pack.catalogue.keys, 300))
@@ -125,7 +125,7 @@ def test_whatever_paired_devices_send_three_picks_in_four_stay(pack, people, see
     ):
         before, after = alone.ranking(query).tolist(), lied_to.ranking(query).tolist()
         assert len(set(after)) == len(before)
-        assert all(set(before[: n - n // 4]) <= set(after[:n]) for n in range(len(before) + 1))
+        assert all(set(before[: n - n // 3]) <= set(after[:n]) for n in range(len(before) + 1))
         assert before != after or not query.new_only
 
 
