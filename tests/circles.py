@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from deckg.protocol import certificates, circle, wire
 from deckg.protocol.counts import Counts
 from deckg.protocol.private_sum import Collector, Member, Step
+from deckg.protocol.revocations import Revocations
 from deckg.protocol.schedule import HOUR, Pace, Schedule
 from deckg.protocol.tally import Tally, Witnesses
 
@@ -66,3 +67,4 @@ class LanRound:
         signers = tuple(self.certificates[key] for key in self.proof.signatures)
         self.witnesses = Witnesses(self.certificates[public(self.keys[0])], pack.version, self.proof, signers)
         self.tally = Tally.signed(self.keys[0], self.proof, self.counts, self.witnesses)
+        self.endorsed = self.tally.nameless(self.tally.endorse(city_key, Revocations()))

@@ -29,7 +29,7 @@ def circles(device: Device, as_json: bool) -> None:
 @click.argument("subnet", required=False)
 @pass_device
 def approve(device: Device, subnet: str | None) -> None:
-    """Allow circles on the network that this device is on. Their tallies name the devices on it."""
+    """Allow circles on the network that this device is on. The server learns who took part."""
     click.echo(f"Circles may form on {device.approve_network(subnet)}.")
 
 
@@ -49,6 +49,6 @@ def minimum(device: Device, size: int) -> None:
     """Join no circle of fewer than SIZE devices. The default is 32."""
     device.set_minimum_circle(size)
     click.echo(
-        f"The smallest circle is now {size}. In one of that size, your places are safe from its collector "
-        f"together with up to {colluders(size)} other members."
+        f"The smallest circle is now {size}. In one of that size, your places are safe while up to "
+        f"{colluders(size)} members side with the collector. On a LAN, the collector is one of those."
     )

@@ -25,7 +25,7 @@ class CirclesPart(DeviceBase):
     def approve_network(self, subnet: str | None = None) -> str:
         """Allow LAN circles on a network that the device is on now, and give its name.
 
-        A LAN circle's tally shows the whole fleet which devices shared a network.
+        The server learns which devices were in such a circle. The rest of the fleet does not.
         """
         from deckg.peers.circles import choices, networks
 

@@ -86,7 +86,7 @@ def take_revocations(home: Home, model: Model, offered: Revocations) -> Revocati
         home.store.set("revocations", offered)
         for name in pairings(home).keys() & offered.names:
             end_pairing(home, model, name)
-        if Shelf(home.store, city_key, KEPT).purge(set(offered.names)):
+        if Shelf(home.store, city_key, KEPT).purge(offered):
             model.unlearn()
         return offered
 

@@ -1,4 +1,4 @@
-"""A circle's result, signed so that anyone may pass it on."""
+"""A circle's result, and the signatures that show it to be one."""
 
 import math
 from collections.abc import Container
@@ -6,12 +6,14 @@ from typing import Annotated, Self
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from deckg.errors import ProtocolError
 from deckg.protocol import certificates, circle, wire
 from deckg.protocol.calls import Call, Count, Key
 from deckg.protocol.counts import MAX_CIRCLE, MAX_COUNTED_PLACES, MIN_CIRCLE, Counts
 from deckg.protocol.private_sum import MIN_MEMBERS, Proof, colluders, threshold
+from deckg.protocol.revocations import Revocations
 
 KEPT = 128  # tallies on a device
 MAX_TALLY_BYTES = 10 * MAX_COUNTED_PLACES + (128 << 10)  # the counts, and the largest circle's witnesses
@@ -21,12 +23,27 @@ Ids = Annotated[tuple[Key, ...], Meta(max_length=KEPT)]
 
 
 class Witnesses(Struct, frozen=True):
-    """What shows that a device really collected for a circle: two thirds of it signed for the round."""
+    """What shows that a device really collected for a circle: two thirds of it signed for the round.
+
+    It names devices that shared a network, so the rest of the fleet gets an `Endorsement` in its place.
+    """
 
     collector: bytes  # its certificate
     pack_version: Count
     proof: Proof
     certificates: circle.Certificates  # of those who signed the proof
+
+    @property
+    def devices(self) -> set[bytes]:
+        """The keys of the circle's members."""
+        return {*self.proof.survivors.members, *self.proof.survivors.dropped}
+
+
+class Endorsement(Struct, frozen=True, array_like=True):
+    """The server's word that it has checked a LAN tally's witnesses."""
+
+    revocations: Count  # the version of the list that it checked them against
+    signature: bytes  # by the city's key
 
 
 class Listing(Struct, frozen=True, array_like=True):
@@ -36,6 +53,15 @@ class Listing(Struct, frozen=True, array_like=True):
     size: Size
     by_server: bool
     signal: Count  # the sum of the counts that stand clear of the noise
+    endorsed: Count | None = None  # its endorsement's version of the revocations
+
+    @property
+    def names_devices(self) -> bool:
+        return not self.by_server and self.endorsed is None
+
+    def is_outdated(self, revocations: Revocations) -> bool:
+        """Only the server can tell whether a later revocation voids an endorsed tally."""
+        return self.endorsed is not None and self.endorsed < revocations.version
 
     def suits(self, minimum: int) -> bool:
         """A few devices could make any number of small LAN tallies, so the receiver's minimum applies."""
@@ -50,8 +76,9 @@ class Tally(Struct, frozen=True):
     id: Key  # the scope of the private sum
     size: Size  # of the roster
     counts: bytes  # an encoded Counts
-    signature: bytes  # by the collector
-    witnesses: Witnesses | None  # None if the server collected, and signed with the city's key
+    signature: bytes  # by the collector; empty if it is endorsed
+    witnesses: Witnesses | None  # None if it is endorsed, or the server collected it
+    endorsement: Endorsement | None = None
 
     @classmethod
     def signed(
@@ -60,6 +87,17 @@ class Tally(Struct, frozen=True):
         content = proof.survivors.scope, proof.survivors.size, wire.encode(counts)
         return cls(*content, wire.sign(key, "tally", wire.encode(content)), witnesses)
 
+    def endorse(self, city: Ed25519PrivateKey, revocations: Revocations) -> Endorsement:
+        """For a LAN tally that has been verified."""
+        if self.is_tainted(city.public_key().public_bytes_raw(), set(revocations.names)):
+            raise ProtocolError("the tally comes from revoked devices")
+        content = wire.encode((self.id, self.size, self.counts, revocations.version))
+        return Endorsement(revocations.version, wire.sign(city, "endorsement", content))
+
+    def nameless(self, endorsement: Endorsement) -> Self:
+        """The collector's signature goes too, since anyone could try the fleet's keys on it."""
+        return replace(self, signature=b"", witnesses=None, endorsement=endorsement)
+
     def verify(self, city_key: bytes, revoked: Container[str]) -> Listing:
         """Raises ProtocolError unless this is a tally of the city."""
         counts = wire.decode(self.counts, Counts)
@@ -67,12 +105,22 @@ class Tally(Struct, frozen=True):
             raise ProtocolError(f"a circle of {self.size} cannot have summed {counts.members} inputs")
         if not math.isclose(counts.variance, circle.variance(self.size, counts.members)):
             raise ProtocolError("the tally misstates its noise")
-        signer = self._check_witnesses(self.witnesses, counts, city_key) if self.witnesses else city_key
-        wire.verify(signer, "tally", wire.encode((self.id, self.size, self.counts)), self.signature)
+        content, endorsement = (self.id, self.size, self.counts), self.endorsement
+        if endorsement is None:
+            signer = self._check_witnesses(self.witnesses, counts, city_key) if self.witnesses else city_key
+            wire.verify(signer, "tally", wire.encode(content), self.signature)
+        elif self != self.nameless(endorsement):
+            raise ProtocolError("an endorsed tally has neither witnesses nor its collector's signature")
+        else:
+            endorsed = wire.encode((*content, endorsement.revocations))
+            wire.verify(city_key, "endorsement", endorsed, endorsement.signature)
         if self.is_tainted(city_key, revoked):
             raise ProtocolError("the tally comes from revoked devices")
         clear = counts.counts > 1 + 3 * math.sqrt(counts.variance)
-        return Listing(self.id, self.size, self.witnesses is None, int(counts.counts[clear].sum()))
+        by_server, signal = not (self.witnesses or endorsement), int(counts.counts[clear].sum())
+        return Listing(
+            self.id, self.size, by_server, signal, endorsement.revocations if endorsement else None
+        )
 
     def is_tainted(self, city_key: bytes, revoked: Container[str]) -> bool:
         """Whether its collector is revoked, or more of its witnesses than a circle can bear."""
@@ -112,7 +160,7 @@ class Offer(Struct, frozen=True):
 class Stock(Struct, frozen=True):
     listings: Annotated[tuple[Listing, ...], Meta(max_length=2 * KEPT)]
     wanted: Ids = ()  # of those offered
-    yours: Ids = ()  # the server's rounds that hold an input of the caller
+    yours: Ids = ()  # the tallies that hold an input of the caller
 
 
 class Wish(Struct, frozen=True):

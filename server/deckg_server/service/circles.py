@@ -4,7 +4,9 @@ from asyncio import to_thread
 from collections.abc import Sequence, Set
 
 import numpy as np
+from msgspec.structs import replace
 
+from deckg.errors import ProtocolError
 from deckg.pack.format import Pack
 from deckg.peers.background import Task, repeat
 from deckg.peers.circles.abridging import abridged
@@ -15,7 +17,18 @@ from deckg.peers.listener import AnyRoute, Caller, Route
 from deckg.protocol.certificates import Identity
 from deckg.protocol.circle import CIRCLE
 from deckg.protocol.counts import MAX_CIRCLE
-from deckg.protocol.tally import GIVE_TALLY, KEPT, TALLIES, TALLY, Listing, Offer, Stock, Tally, Wish
+from deckg.protocol.private_sum import Proof
+from deckg.protocol.tally import (
+    GIVE_TALLY,
+    KEPT,
+    TALLIES,
+    TALLY,
+    Listing,
+    Offer,
+    Stock,
+    Tally,
+    Wish,
+)
 from deckg_server.service.hub import Hub
 from deckg_server.service.registry import Registry
 
@@ -71,13 +84,7 @@ class Circles:
         return [[by_number[number] for number in circle.tolist()] for circle in circles]
 
     def publish(self, result: Result) -> None:
-        tally = Tally.signed(self._registry.key, result.proof, result.counts, None)
-        with self._store.transaction() as db:
-            self._keep(tally)
-            db.executemany(
-                "INSERT OR IGNORE INTO tallied SELECT ?, id FROM tallies WHERE id = ?",
-                [(key, tally.id) for key in result.proof.survivors.members],
-            )
+        self._keep(Tally.signed(self._registry.key, result.proof, result.counts, None), result.proof)
 
     # Relaying
 
@@ -85,8 +92,12 @@ class Circles:
         def stock() -> Stock:
             rows = self._store.query("SELECT tally FROM tallied WHERE key = ? LIMIT ?", [caller.key, KEPT])
             yours = {tally_id for (tally_id,) in rows}
+            self._purge()
+            version = self._registry.revocations().version
             listings = (
-                one for rank, one in enumerate(self._shelf.listings()) if rank < KEPT or one.id in yours
+                replace(one, endorsed=version) if one.names_devices else one
+                for rank, one in enumerate(self._shelf.listings())
+                if rank < KEPT or one.id in yours
             )
             wanted = self._shelf.wanted(offer.listings) if offer.listings else ()
             return Stock(tuple(listings), tuple(listing.id for listing in wanted), tuple(yours))
@@ -94,17 +105,30 @@ class Circles:
         return await to_thread(stock)
 
     async def _give(self, caller: Caller, wish: Wish) -> Tally:
-        return await to_thread(lambda: abridged(self._shelf.get(wish.id), wish, self.pack().catalogue.keys))
+        def give() -> Tally:
+            tally = self._shelf.get(wish.id)
+            if tally.witnesses:  # they stay here, to be checked against later revocations
+                tally = tally.nameless(tally.endorse(self._registry.key, self._registry.revocations()))
+            return abridged(tally, wish, self.pack().catalogue.keys)
+
+        return await to_thread(give)
 
     async def _take(self, caller: Caller, tally: Tally) -> Listing:
-        return await to_thread(self._keep, tally)
+        return await to_thread(self._keep, tally, tally.witnesses.proof if tally.witnesses else None)
 
-    def _keep(self, tally: Tally) -> Listing:
+    def _keep(self, tally: Tally, proof: Proof | None) -> Listing:
         listing = tally.verify(self._registry.city_key, self.revoked())
-        self._shelf.add(tally, listing)
+        if listing.is_outdated(self._registry.revocations()):
+            raise ProtocolError("the tally was endorsed before the latest revocations")
+        with self._store.transaction() as db:
+            self._shelf.add(tally, listing)
+            db.executemany(
+                "INSERT OR IGNORE INTO tallied SELECT ?, id FROM tallies WHERE id = ?",
+                [(key, tally.id) for key in (proof.survivors.members if proof else ())],
+            )
         return listing
 
     def _purge(self) -> None:
         if (revocations := self._registry.revocations()).version != self._purged:
-            self._shelf.purge(set(revocations.names))
+            self._shelf.purge(revocations)
             self._purged = revocations.version

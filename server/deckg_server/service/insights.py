@@ -84,7 +84,7 @@ def read_insights(
         raise InputError(f"n must be at least 1, not {n}")
     catalogue, shelf = unseal(registry.city.pack_bytes()).open().catalogue, shelf_of(registry)
     shown = ~catalogue.withheld & (catalogue.in_category(category) if category else True)
-    shelf.purge(set(registry.revocations().names))
+    shelf.purge(registry.revocations())
     listings = shelf.listings()
     counted = [listing for listing in listings if listing.suits(minimum)]
     estimate = Estimate(catalogue.keys)

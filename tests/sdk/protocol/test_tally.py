@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from deckg.errors import ProtocolError
 from deckg.protocol import certificates, wire
+from deckg.protocol.revocations import Revocations
 from deckg.protocol.tally import Tally
 from tests.circles import LanRound, public
 
@@ -79,6 +80,33 @@ def test_revoking_the_collector_or_a_third_of_the_circle_voids_a_tally(lan):
     lan.tally.verify(public(CITY), signers[:1])
     refused(lan.tally, "revoked", signers[:2])
     refused(lan.tally, "revoked", ["d0"])
+
+
+def test_an_endorsed_tally_holds_nothing_that_points_to_a_device(lan):
+    data = wire.encode(lan.endorsed)
+    assert not any(part in data for part in (*lan.certificates, lan.tally.signature))
+    listing = wire.decode(data, Tally).verify(public(CITY), ())
+    assert (listing.id, listing.suits(6), listing.suits(7)) == (lan.tally.id, True, False)
+
+
+def test_an_endorsement_that_is_forged_or_moved(lan):
+    endorsement = lan.endorsed.endorsement
+    own = replace(endorsement, signature=lan.endorsed.endorse(lan.keys[0], Revocations()).signature)
+    fewer = wire.encode(dataclasses.replace(lan.counts, counts=lan.counts.counts - 1))
+    for change in (
+        {"endorsement": own},
+        {"endorsement": replace(endorsement, revocations=1)},
+        {"endorsement": None, "signature": endorsement.signature},
+        {"id": bytes(32)},
+        {"counts": fewer},
+        {"witnesses": lan.witnesses},
+    ):
+        refused(replace(lan.endorsed, **change), "signature")
+
+
+def test_the_server_endorses_no_tally_of_revoked_devices(lan):
+    with pytest.raises(ProtocolError, match="revoked"):
+        lan.tally.endorse(CITY, Revocations.signed(CITY, 1, ["d0"]))
 
 
 @given(position=st.integers(0, 100_000), flip=st.integers(1, 255))

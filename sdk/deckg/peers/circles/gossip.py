@@ -1,18 +1,26 @@
-"""Tallies spread over a LAN by being fetched: each device asks a few peers in turn."""
+"""Tallies spread over a LAN by being fetched: each device asks a few peers in turn.
+
+A tally with witnesses shows who shared a network. It goes only to a peer that knows as much already.
+"""
 
 import asyncio
 import time
 from asyncio import to_thread
+from collections.abc import Iterator
 from functools import partial
 
-from deckg.errors import NetworkError, ProtocolError
+from msgspec.structs import replace
+
+from deckg.errors import InputError, NetworkError, ProtocolError
 from deckg.home import SCHEMA
+from deckg.peers import discovery
 from deckg.peers.background import Task, log, repeat
+from deckg.peers.circles import networks
 from deckg.peers.circles.abridging import abridged
-from deckg.peers.circles.shelf import Shelf
+from deckg.peers.circles.shelf import NOT_HELD, Shelf
 from deckg.peers.listener import AnyRoute, Caller, Route
 from deckg.peers.node import LivePeer, Node
-from deckg.protocol.tally import KEPT, TALLIES, TALLY, Offer, Stock, Tally, Wish
+from deckg.protocol.tally import KEPT, TALLIES, TALLY, Listing, Offer, Stock, Tally, Wish
 from deckg.store import Store
 
 ASKED = 2  # peers in each interval
@@ -35,11 +43,43 @@ class Gossip:
         return [self._keep_asking()]
 
     async def _list(self, caller: Caller, offer: Offer) -> Stock:
-        return Stock(tuple(await to_thread(self._shelf.listings)))
+        peers = list(self._node.peers.values())
+
+        def shown() -> Iterator[Listing]:
+            for listing in self._shelf.listings():
+                seal = self._shelf.seal(listing.id) if listing.names_devices else None
+                if not listing.names_devices or (seal and self._may_see(caller, seal, peers)):
+                    yield listing
+                elif seal and seal.endorsement:
+                    yield replace(listing, endorsed=seal.endorsement.revocations)
+
+        return Stock(await to_thread(tuple, shown()))
 
     async def _give(self, caller: Caller, wish: Wish) -> Tally:
-        tallies = self._node.server.tallies
-        return await to_thread(lambda: abridged(self._shelf.get(wish.id), wish, tallies.catalogue()))
+        peers = list(self._node.peers.values())
+
+        def give() -> Tally:
+            tally = self._shelf.get(wish.id)
+            if not self._may_see(caller, tally, peers):
+                if not (seal := self._shelf.seal(wish.id)) or not seal.endorsement:
+                    raise InputError(NOT_HELD)
+                tally = tally.nameless(seal.endorsement)
+            return abridged(tally, wish, self._node.server.tallies.catalogue())
+
+        return await to_thread(give)
+
+    def _may_see(self, caller: Caller, tally: Tally, peers: list[LivePeer]) -> bool:
+        """Its witnesses: if the caller was in the circle, or has all of the circle on its network now."""
+        circle = tally.witnesses.devices if tally.witnesses else None
+        return circle is None or caller.key in circle or circle <= self._present(caller, peers)
+
+    def _present(self, caller: Caller, peers: list[LivePeer]) -> set[bytes]:
+        """The keys of the devices on the caller's network, if this one is on it too."""
+        for interface in discovery.interfaces(self._node.options.host):
+            if networks.holds([interface.network], caller.host):
+                near = (peer for peer in peers if networks.holds([interface.network], peer.address.host))
+                return {self._node.identity.key, *(peer.key for peer in near)}
+        return set()
 
     async def _keep_asking(self) -> None:
         seconds = self._node.options.peer_interval

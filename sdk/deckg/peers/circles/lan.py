@@ -11,7 +11,7 @@ from asyncio import to_thread
 from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from functools import partial
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import IPv4Network
 
 from deckg.errors import NetworkError, ProtocolError
 from deckg.pack.format import Pack
@@ -141,10 +141,7 @@ class LanCircles:
         self._avoided[name] = time.monotonic() + seconds
 
     def _is_approved(self, host: str) -> bool:
-        try:
-            return any(IPv4Address(host) in network for network in self._approved)
-        except ValueError:  # a static peer that is given by name could be anywhere
-            return False
+        return networks.holds(self._approved, host)
 
     # As the collector
 

@@ -1,6 +1,7 @@
 """Tell one local network from another. Half the world's are 192.168.1.0/24, so the router counts too."""
 
 import sys
+from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 
@@ -15,6 +16,13 @@ def attached(host: str) -> dict[str, IPv4Network]:
     """The networks that a listener on `host` is on, by name. One that cannot be identified is left out."""
     names = ((_name(interface.network), interface.network) for interface in interfaces(host))
     return {name: network for name, network in names if name}
+
+
+def holds(networks: Iterable[IPv4Network], host: str) -> bool:
+    try:
+        return any(IPv4Address(host) in network for network in networks)
+    except ValueError:  # a static peer that is given by name could be anywhere
+        return False
 
 
 def choose(subnet: str | None) -> str:

@@ -1,14 +1,17 @@
 """The tallies that a device or a server holds."""
 
-from collections.abc import Callable, Container, Iterable, Set
+from collections.abc import Callable, Iterable, Set
 
 from msgspec.structs import replace
 
 from deckg.cache import Cached
 from deckg.errors import InputError
 from deckg.protocol import wire
+from deckg.protocol.revocations import Revocations
 from deckg.protocol.tally import Listing, Tally
 from deckg.store import Store
+
+NOT_HELD = "no such tally is held here"
 
 
 class Shelf:
@@ -39,14 +42,26 @@ class Shelf:
             "SELECT seal, body FROM tallies JOIN tally_counts USING (id) WHERE id = ?", [tally_id]
         )
         if not rows:
-            raise InputError("no such tally is held here")
-        return replace(wire.decode(rows[0][0], Tally), counts=rows[0][1])
+            raise InputError(NOT_HELD)
+        tally = replace(wire.decode(rows[0][0], Tally), counts=rows[0][1])
+        return replace(tally, endorsement=None) if tally.witnesses else tally
+
+    def seal(self, tally_id: bytes) -> Tally | None:
+        """A held tally without its counts. Here, one that has witnesses may have an endorsement as well."""
+        rows = self._store.query("SELECT seal FROM tallies WHERE id = ?", [tally_id])
+        return wire.decode(rows[0][0], Tally) if rows else None
 
     def wanted(self, offered: Iterable[Listing]) -> list[Listing]:
         """Those of `offered` that are new, and would be kept."""
         held = {listing.id: listing for listing in self.listings()}
         merged = {listing.id: listing for listing in offered} | held
         return [listing for listing in self._keepers(merged.values()) if listing.id not in held]
+
+    def lacks_endorsement(self, offered: Listing) -> bool:
+        """Whether the tally is held with its witnesses, and with no endorsement as new as that offered."""
+        if offered.endorsed is None or not (seal := self.seal(offered.id)) or not seal.witnesses:
+            return False
+        return seal.endorsement is None or seal.endorsement.revocations < offered.endorsed
 
     def add(self, tally: Tally, listing: Listing) -> None:
         """`listing` is what verifying the tally gave. Of two tallies with one id, the first stays."""
@@ -59,17 +74,31 @@ class Shelf:
             held = self.listings()
             self._remove({one.id for one in held} - {one.id for one in self._keepers(held)})
 
-    def purge(self, revoked: Container[str]) -> bool:
-        """Drop what revoked devices made, and say whether there was any."""
-        tainted = [
-            listing.id
-            for listing in self.listings()
-            if not listing.by_server
-            for (seal,) in self._store.query("SELECT seal FROM tallies WHERE id = ?", [listing.id])
-            if wire.decode(seal, Tally).is_tainted(self._city_key, revoked)
-        ]
-        self._remove(tainted)
-        return bool(tainted)
+    def add_endorsement(self, endorsed: Tally, listing: Listing) -> None:
+        """Keep it beside the witnesses. Of two sets of counts with one id, the endorsed one stays."""
+        with self._store.transaction() as db:
+            if not self.lacks_endorsement(listing):
+                return
+            if (held := self.get(endorsed.id)).counts == endorsed.counts:
+                seal = replace(held, counts=b"", endorsement=endorsed.endorsement)
+                db.execute("UPDATE tallies SET seal = ? WHERE id = ?", [wire.encode(seal), held.id])
+            else:
+                self._remove([held.id])
+                self.add(endorsed, listing)
+
+    def purge(self, revocations: Revocations) -> bool:
+        """Drop what revoked devices made or may have made, and say whether there was any."""
+        revoked = set(revocations.names)
+
+        def is_void(listing: Listing) -> bool:
+            if listing.names_devices:
+                seal = self.seal(listing.id)
+                return seal is not None and seal.is_tainted(self._city_key, revoked)
+            return listing.is_outdated(revocations)
+
+        void = [listing.id for listing in self.listings() if is_void(listing)]
+        self._remove(void)
+        return bool(void)
 
     def _keepers(self, listings: Iterable[Listing]) -> list[Listing]:
         own = self._own()

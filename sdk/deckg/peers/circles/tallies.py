@@ -27,13 +27,16 @@ class Tallies:
 
     def take(self, tally: Tally, promised: Listing | None = None) -> None:
         """Check a tally from anywhere, and keep it if it earns its room."""
-        home = self._home
-        listing = tally.verify(self._member.city_key, set(membership.revocations(home).names))
+        home, revocations = self._home, membership.revocations(self._home)
+        listing = tally.verify(self._member.city_key, set(revocations.names))
+        if listing.is_outdated(revocations):
+            raise ProtocolError("the tally was endorsed before the latest revocations")
         if promised not in (None, listing):
             raise ProtocolError("the tally is not the one that was listed")
         own_key = self._member.key.public_key().public_bytes_raw()
         if tally.witnesses and own_key in tally.witnesses.proof.survivors.members:
             home.ledger.heard_of("tally", tally.id)
+        self.shelf.add_endorsement(tally, listing)
         self.shelf.add(tally, listing)
 
     def catalogue(self) -> Keys:
@@ -47,8 +50,10 @@ class Tallies:
         """Fetch what is new and worth keeping. Says whether all of it was what it claimed to be."""
 
         def choose() -> list[Listing]:
-            minimum = choices(self._home.store).minimum
-            return self.shelf.wanted(listing for listing in listings if listing.suits(minimum))
+            minimum, revocations = choices(self._home.store).minimum, membership.revocations(self._home)
+            current = [listing for listing in listings if not listing.is_outdated(revocations)]
+            new = self.shelf.wanted(listing for listing in current if listing.suits(minimum))
+            return new + list({one.id: one for one in current if self.shelf.lacks_endorsement(one)}.values())
 
         honest = True
         for listing in await to_thread(choose):
@@ -68,7 +73,12 @@ class Tallies:
         Given the `stamp` of the server's tallies, it makes no call while neither side has changed.
         """
         store = self._home.store
-        state = await to_thread(lambda: (stamp, store.revisions()["tallies"], choices(store).minimum))
+
+        def read_state() -> object:
+            revocations = membership.revocations(self._home).version
+            return stamp, store.revisions()["tallies"], choices(store).minimum, revocations
+
+        state = await to_thread(read_state)
         if stamp is not None and state == self._swapped:
             return
         offered = [listing for listing in await to_thread(self.shelf.listings) if not listing.by_server]

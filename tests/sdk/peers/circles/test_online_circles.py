@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, closing
 import pytest
 from msgspec.structs import replace
 
-from deckg.errors import NetworkError
+from deckg.errors import NetworkError, ProtocolError
 from deckg.peers.circles.collecting import Collecting
 from deckg.peers.circles.lan import by_precedence
 from deckg.peers.circles.rounds import Rounds
@@ -16,7 +16,8 @@ from deckg.peers.circles.tallies import Tallies
 from deckg.protocol.circle import CIRCLE
 from deckg.protocol.private_sum import Step
 from deckg.protocol.schedule import HOUR
-from deckg.protocol.tally import GIVE_TALLY, TALLIES, Offer
+from deckg.protocol.tally import GIVE_TALLY, TALLIES, TALLY, Offer, Wish
+from deckg_server.service.circles import shelf_of
 from tests.circles import LanRound, count_of, held, ordinary_places, public, schedule, spent
 from tests.networking import call_peer, live, name, quick, server_of, until
 
@@ -194,11 +195,49 @@ async def test_revoking_a_collector_takes_its_tally_off_the_server_and_devices(f
             await server.call(GIVE_TALLY, lan.tally)
 
 
+async def test_a_tally_that_names_its_circle_goes_no_further_until_it_is_endorsed(fleet, pack):
+    holder, stranger = gather(fleet, pack, 2)
+    lan = LanRound(fleet.city.key(), pack)
+    Tallies(holder._home).take(lan.tally)
+    port = fleet.server.address.port
+    fleet.stop()
+    async with holder.online(options()):
+        assert not (await call_peer(stranger, holder, TALLIES, Offer())).listings
+        with pytest.raises(NetworkError, match="no such tally"):
+            await call_peer(stranger, holder, TALLY, Wish(lan.tally.id))
+    fleet.start(port)
+    holder.sync()
+    holder.sync()
+    async with server_of(stranger) as server:
+        assert await server.call(TALLY, Wish(lan.tally.id)) == lan.endorsed
+    fleet.stop()
+    async with AsyncExitStack() as stack:
+        await one_lan(stack, [holder, stranger])
+        await until(lambda: held(stranger))
+    assert Tallies(stranger._home).shelf.get(lan.tally.id) == lan.endorsed
+    assert Tallies(holder._home).shelf.get(lan.tally.id) == lan.tally
+    assert len(held(holder)) == 1
+
+
+def test_a_revocation_voids_endorsements_and_the_server_renews_the_sound_ones(fleet, pack):
+    (device,), registry = gather(fleet, pack, 1), fleet.server.registry
+    sound = LanRound(fleet.city.key(), pack)
+    shelf_of(registry).add(sound.tally, sound.tally.verify(registry.city_key, ()))
+    unknown = LanRound(fleet.city.key(), pack).endorsed
+    device.sync()
+    Tallies(device._home).take(unknown)
+    registry.revoke([name(fleet.device())])
+    device.sync()
+    assert list(held(device)) == [sound.tally.id]
+    with pytest.raises(ProtocolError, match="before the latest revocations"):
+        Tallies(device._home).take(unknown)
+
+
 async def test_a_forged_or_mislabelled_tally_does_not_spread(fleet, pack):
     liar, honest = gather(fleet, pack, 2)
-    forged, inflated, true = (LanRound(fleet.city.key(), pack).tally for _ in range(3))
+    forged, inflated, true = (LanRound(fleet.city.key(), pack).endorsed for _ in range(3))
     shelf, city_key = Tallies(liar._home).shelf, public(fleet.city.key())
-    shelf.add(replace(forged, signature=true.signature), replace(forged.verify(city_key, ()), signal=9))
+    shelf.add(replace(forged, endorsement=true.endorsement), replace(forged.verify(city_key, ()), signal=9))
     shelf.add(inflated, replace(inflated.verify(city_key, ()), signal=10**6))
     Tallies(liar._home).take(true)
     fleet.stop()

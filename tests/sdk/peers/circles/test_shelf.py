@@ -32,6 +32,12 @@ def test_own_circles_and_the_strongest_stay_in_any_order_of_arrival(device, city
     assert not shelf.wanted([tallies[2].verify(public(city.key()), ())])
 
 
+def test_an_endorsed_copy_is_the_same_tally(device, city, pack):
+    lan = LanRound(city.key(), pack)
+    shelf_with(device, city, [lan.endorsed, lan.tally, lan.endorsed], 9)
+    assert list(held(device)) == [lan.tally.id]
+
+
 def test_small_lan_circles_cannot_crowd_out_the_servers(device, city, pack, tallies):
     weak = LanRound(city.key(), pack)
     official = Tally.signed(city.key(), weak.proof, weak.counts, None)
