@@ -1,7 +1,8 @@
-"""The operator's folder: the signing key, the pack, and the graph that goes with it."""
+"""The operator's folder: the signing key, the pack, its graph, and what they were built from."""
 
 import re
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +33,14 @@ class City:
 
     def graph_path(self, version: int) -> Path:
         return self.folder / f"city.{version}.graph"
+
+    def name_for(self, path: Path) -> str:
+        """How city.toml names a file. One inside the folder moves with it."""
+        path, folder = path.parent.resolve() / path.name, self.folder.resolve()
+        return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+    def locate(self, name: str) -> Path:
+        return self.folder / name
 
     def key(self) -> Ed25519PrivateKey:
         """The key that signs packs and certificates."""
@@ -87,8 +96,8 @@ class City:
             return 1
         return max(int(time.strftime("%Y%m%d%H%M%S", time.gmtime())), 1 + max(self._versions(), default=0))
 
-    def save(self, build: Build) -> None:
-        """The pack goes last, so a build that is cut short leaves the last one in force."""
+    def save(self, build: Build, records: Mapping[Path, bytes] | None = None) -> None:
+        """`records` are files that go with it. The pack is last, so a kill leaves the old one in force."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -101,7 +110,7 @@ class City:
             write_atomically(self.key_path, pem)
         pack = seal(build.pack, self.key())
         with locking(self.folder):
-            self._write(build, pack)
+            self._write(build, pack, records or {})
 
     def adopt(self, pack_bytes: bytes) -> None:
         """Take back a newer pack that a device holds and a restored folder has lost."""
@@ -112,14 +121,16 @@ class City:
             if envelope.version > unseal(self.pack_bytes()).version:
                 last, pack = self.load(), envelope.open()
                 graph = last.graph.renumbered(last.pack.catalogue, pack.catalogue)
-                self._write(Build(pack, graph), pack_bytes)
+                self._write(Build(pack, graph), pack_bytes, {})
 
-    def _write(self, build: Build, pack: bytes) -> None:
+    def _write(self, build: Build, pack: bytes, records: Mapping[Path, bytes]) -> None:
         version, graph = build.pack.version, wire.encode(build.graph)
         for what, data, limit in (("pack", pack, MAX_PACK_BYTES), ("graph", graph, MAX_UNPACKED_BYTES)):
             if len(data) > limit:
                 raise InputError(f"the {what} is over the limit of {limit >> 20} MiB; build a smaller city")
         write_atomically(self.graph_path(version), graph)
+        for path, data in records.items():
+            write_atomically(path, data, public=True)
         write_atomically(self.pack_path, pack, public=True)
         earlier = [one for one in self._versions() if one < version]
         for unused in earlier[:-1]:  # a running server may be loading the last one

@@ -40,11 +40,11 @@ def vouch_for_all(places: Places) -> Places:
 
 def withheld(places: Places) -> Mask:
     """The places that must influence nothing that is sent, as a device will find them in the pack."""
-    return _sensitive(places) | ~(places.vouched | _by_category(places, is_known))
+    return sensitive_places(places) | ~(places.vouched | _by_category(places, is_known))
 
 
 def summary(places: Places) -> Iterator[str]:
-    sensitive = _sensitive(places)
+    sensitive = sensitive_places(places)
     if kinds := _kinds(places, sensitive):
         yield f"{kinds.total():,} sensitive: {_listing(kinds, len(kinds))}"
     if kinds := _kinds(places, withheld(places) & ~sensitive):
@@ -81,7 +81,7 @@ def _says_little(category: str) -> bool:
     return not is_known(category) or is_office(category) or stems(category) in (["shop"], ["store"])
 
 
-def _sensitive(places: Places) -> Mask:
+def sensitive_places(places: Places) -> Mask:
     return places.sensitive | _by_category(places, is_sensitive)
 
 

@@ -1,15 +1,21 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from deckg.cli.console import FILE
+from deckg.cli.console import FILE, show
 from deckg.errors import InputError
 from deckg_server.cli._city import city_argument
 
 
 @click.command()
 @city_argument
-@click.option("--places", type=FILE, required=True, help="The catalogue: CSV, GeoJSON, Parquet or .osm.pbf.")
+@click.option(
+    "--places",
+    type=FILE,
+    multiple=True,
+    help="A source: CSV, GeoJSON, Parquet or .osm.pbf. Several are merged.",
+)
 @click.option("--triples", type=FILE, help="More edges for the graph: head, relation, tail.")
 @click.option("--bbox", metavar="W,S,E,N", help="Keep only the places in this box.")
 @click.option("--overrides", type=FILE, help="A CSV that features or excludes places.")
@@ -20,63 +26,69 @@ from deckg_server.cli._city import city_argument
     "--vouch",
     metavar="CATEGORY",
     multiple=True,
-    help="A category of unknown kind that is not sensitive, or all.",
+    help="One more unknown category that is not sensitive, or all.",
 )
 @click.option("--prior", type=FILE, help="A federation's noised result, for new devices to start from.")
-@click.option("--new-ids", is_flag=True, help="Go on even if devices' histories would lose their places.")
-@click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**32))
+@click.option("--time-zone", metavar="ZONE", help="Such as Europe/Helsinki. By default, that of the places.")
+@click.option("--seed", type=click.IntRange(0, 2**32), help="For pretraining; 0 by default.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
+@click.option("--allow-closures", "--new-ids", is_flag=True, help="Go on even if many places close.")
 def build(
     city: Path,
-    places: Path,
+    places: tuple[Path, ...],
     triples: Path | None,
-    bbox: str | None,
     overrides: Path | None,
-    sensitive: tuple[str, ...],
-    vouch: tuple[str, ...],
     prior: Path | None,
-    new_ids: bool,
-    seed: int,
+    dry_run: bool,
+    allow_closures: bool,
+    **others: Any,
 ) -> None:
-    """Pretrain a city's graph and write CITY/city.pack. Run it again when the city changes."""
-    from deckg_server.catalogue import read_places, read_triples
+    """Pretrain a city's graph and write CITY/city.pack.
+
+    CITY/city.toml remembers the options, so `build CITY` alone rebuilds it when its sources change.
+    """
+    from deckg_server.build_options import BuildOptions
     from deckg_server.catalogue.changes import Changes
     from deckg_server.city import City
-    from deckg_server.federation.prior import read_prior
-    from deckg_server.service.registry import has_devices
+    from deckg_server.preparing import prepare
 
-    catalogue = read_places(
-        places, bbox=bbox, overrides=overrides, sensitive=sensitive, vouch=vouch, report=click.echo
-    )
-    extra = read_triples(triples) if triples else None
-    visitors = read_prior(prior) if prior else None
     folder = City(city)
-    if previous := folder.previous():
-        since = Changes.between(previous.pack.catalogue, catalogue)
-        if since.has_other_ids and not new_ids and has_devices(folder):
+    files = {"triples": triples, "overrides": overrides, "prior": prior}
+    others |= {option: folder.name_for(path) for option, path in files.items() if path}
+    prepared = prepare(folder, BuildOptions(places=tuple(map(folder.name_for, places)), **others), _say)
+    if previous := prepared.previous:
+        changes = Changes.between(previous.pack.catalogue, prepared.places)
+        _say(f"Since version {previous.pack.version}: {changes.summary()}.")
+        show(None, False, changes.details() if dry_run else ())
+        if changes.closes_many and not allow_closures:
             raise InputError(
-                f"{places} has {since.kept:,} of the {since.kept + since.closed:,} place ids that devices"
-                " keep their history by; use the same source as before, another folder for another city,"
-                " or --new-ids"
+                f"this build would close {len(changes.closed):,} of the city's {changes.before:,} places, so"
+                " nothing was written. Name every source, each after its own --places. --dry-run lists the"
+                " changes, and --allow-closures goes on if they are meant"
             )
-        click.echo(
-            f"Since version {previous.pack.version}: {since.new:,} new, {since.closed:,} closed"
-            f" and {since.renamed:,} renamed."
-        )
+    if dry_run:
+        _say("This was a dry run: nothing was written.")
+        return
 
     from deckg_server.build import build_city  # torch takes seconds to load, so bad tables are refused first
 
-    name = previous.pack.city if previous else folder.folder.resolve().name
     built = build_city(
-        name,
-        catalogue,
-        extra,
+        previous.pack.city if previous else folder.folder.resolve().name,
+        prepared.places,
+        prepared.triples,
         previous=previous,
-        version=folder.next_version(),
-        visitors=visitors,
-        seed=seed,
+        version=prepared.known.pack_version,
+        visitors=prepared.visitors,
+        seed=prepared.options.seed or 0,
         progress=True,
-        report=click.echo,
+        report=_say,
     )
-    folder.save(built)
+    folder.save(built, prepared.records())
     size = folder.pack_path.stat().st_size / 1e6
-    click.echo(f"Wrote {folder.pack_path}: version {built.pack.version}, {size:.1f} MB.")
+    _say(f"Wrote {folder.pack_path}: version {built.pack.version}, {size:.1f} MB.")
+    if prepared.options != prepared.remembered:
+        _say(f"{folder.options_path} remembers the options: `deckg-server build {city}` now repeats this.")
+
+
+def _say(line: str) -> None:
+    show(None, False, [line])

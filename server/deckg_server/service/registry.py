@@ -212,12 +212,5 @@ class Registry:
         return self.store.get("revocations_version", int) or 0
 
 
-def has_devices(city: City) -> bool:
-    if not (city.folder / DATABASE).exists():
-        return False
-    with Registry(city) as registry:
-        return registry.size() > 0
-
-
 def _hidden(token: str) -> str:
     return fingerprint(token.encode())
