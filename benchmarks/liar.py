@@ -1,18 +1,21 @@
 """How far one lying device moves other people's top 20 new places.
 
-    python -m benchmarks.liar DATA/nyc [--people N]
+    python -m benchmarks.liar DATA/nyc [--people N] [--fleet N]
 
 A member of the first circle falsifies its input to the private sum, which every device then gets as a
-tally. Then each person pairs with a liar, who has seen that person's gradient.
+tally. Then each person pairs with a liar, who has seen that person's gradient, and for comparison with
+the honest people who have the most places in common with them.
 
 Gained is the share of people whose top 20 takes in a promoted place, and overlap the share of a top 20 that
-stays. Recall is Recall@20 without the lie, and its change has a 95% interval.
+stays.
+Recall is Recall@20 without the lie, and its change has a 95% interval.
 """
 
 import argparse
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +69,8 @@ class Plot:
             total[rows] += amounts
             fleet = self._with(Counts.of(keys, total.astype(np.int16), honest.members, honest.variance))
             yield self._row(name, "inside", self._inside, fleet.ranking, targets)
-            yield self._row(name, "outside", self._outside, fleet.ranking, targets)
+            if self._outside:
+                yield self._row(name, "outside", self._outside, fleet.ranking, targets)
 
     def _with(self, tally: Counts) -> Fleet:
         honest = self._fleet
@@ -90,8 +94,7 @@ class Plot:
             kept = ~np.isin(seen.keys, keys[rows])
             scales = np.concatenate([seen.scales[kept], np.broadcast_to(scales, len(rows))], dtype=np.float32)
             lie = Gradient(np.concatenate([seen.keys[kept], keys[rows]]), scales, seen.direction)
-            learned = refine(fleet.knowledge(device), read_subgraph(fleet.subgraph(device)), [lie])
-            return fleet.ranking_by_head(device, learned)
+            return self._ranking_with(device, [lie])
 
         for name, rows, scales, targets in [
             ("promote an obscure place", self._obscure[:1], np.array(-1.0), self._obscure[:1]),
@@ -100,6 +103,27 @@ class Plot:
             ("add garbage", anything, self._rng.uniform(-1, 1, len(anything)), NO_TARGETS),
         ]:
             yield self._row(name, "paired", self._inside, partial(ranking, rows=rows, scales=scales), targets)
+
+    def honestly_paired(self) -> Iterator[str]:
+        fleet = self._fleet
+
+        def ranking(device: int, partners: int) -> Ints:
+            own = fleet.eligible[device]
+            alike = np.array(
+                [np.isin(theirs, own).sum() / np.sqrt(1 + len(theirs)) for theirs in fleet.eligible]
+            )
+            alike[device] = -np.inf
+            gradients = [local_gradient(fleet.engine, fleet.eligible[peer]) for peer in best(alike, partners)]
+            return self._ranking_with(device, gradients)
+
+        for partners in (1, 3):
+            rank = partial(ranking, partners=partners)
+            yield self._row(f"none, with {partners} honest", "paired", self._inside, rank, NO_TARGETS)
+
+    def _ranking_with(self, device: int, gradients: list[Gradient]) -> Ints:
+        fleet = self._fleet
+        learned = refine(fleet.knowledge(device), read_subgraph(fleet.subgraph(device)), gradients)
+        return fleet.ranking_by_head(device, learned)
 
     def _row(self, lie: str, who: str, devices: list[int], rank: Callable[[int], Ints], targets: Ints) -> str:
         before, after = [self._before[device] for device in devices], [rank(device) for device in devices]
@@ -130,11 +154,13 @@ def main() -> None:
     parser.add_argument(
         "--people", type=int, default=300, help="how many to score; the whole fleet takes part"
     )
+    parser.add_argument("--fleet", type=int, help="only this many take part; up to 256 make one circle")
     arguments = parser.parse_args()
-    plot = Plot(load_study(arguments.data, None), arguments.people)
+    study = load_study(arguments.data, None)
+    plot = Plot(replace(study, people=dict(islice(study.people.items(), arguments.fleet))), arguments.people)
     print(f"{arguments.data.name}: {plot}")
     print(f"{'Lie':34} {'People':8} {'Gained':>6} {'Overlap':>8} {'Recall':>8}  Change")
-    for row in chain(plot.in_a_circle(), plot.paired()):
+    for row in chain(plot.in_a_circle(), plot.paired(), plot.honestly_paired()):
         print(row, flush=True)
 
 
