@@ -69,7 +69,7 @@ def test_options_are_remembered_through_a_backup_and_can_be_edited():
     shutil.rmtree("town")
     run("restore", "town", "backup.zip")
     assert "0 new, 0 closed and 0 renamed." in build()
-    assert (marked(), prior()) == ({"Place 3", "Place 4"}, PRIOR)
+    assert (marked(), prior(), pack().catalogue.zone) == ({"Place 3", "Place 4"}, PRIOR, "Asia/Tokyo")
 
     options = Path("town/city.toml")
     options.write_text(options.read_text().replace('["Casino"]', "[]  # ask the council"))
@@ -89,10 +89,24 @@ def test_a_city_that_remembers_nothing_keeps_its_marks_and_its_prior():
     assert (marked(), prior()) == ({"Place 3", "Place 4", "Place 7", "Lucky"}, PRIOR)
 
 
+def test_a_mark_made_after_the_backup_comes_back_with_a_devices_pack():
+    build("--places", "a.csv")
+    run("backup", "town", "backup.zip")
+    write("a.csv", [*ROWS, "Harbour,Café,60.3,24.9"])
+    build("--sensitive", "Casino")
+    held = City("town").pack_bytes()
+    shutil.rmtree("town")
+    run("restore", "town", "backup.zip")
+    City("town").adopt(held)
+    write("a.csv", ["Harbour,Café,60.3,24.9", *ROWS])
+    assert "0 new, 0 closed and 0 renamed." in build()
+    assert marked() == {"Place 3", "Place 4"}
+
+
 def test_sources_merge_and_leaving_one_out_stops_the_build():
     write("b.csv", [ROWS[5], "Harbour,Café,60.3,24.9"])
     assert "b.csv adds 1 places, and repeats 1" in build("--places", "a.csv", "--places", "b.csv")
-    assert len(pack().catalogue) == 31
+    assert (len(pack().catalogue), pack().catalogue.zone) == (31, "Europe/Helsinki")
     assert "would close 29 of the city's 31 places" in refusal("--places", "b.csv")
     build("--places", "b.csv", "--allow-closures")
     assert dict(zip(pack().catalogue.ids, pack().catalogue.names, strict=True)) == {
@@ -130,9 +144,9 @@ def test_histories_overrides_and_the_prior_stay_with_their_places_when_a_source_
 
 
 def test_vouching_lets_places_of_an_unknown_kind_count():
-    write("a.csv", [row.replace("Casino", "") for row in ROWS])
-    assert "2 of unknown kind: no category (2)" in build("--places", "a.csv", "--dry-run")
-    build("--places", "a.csv", "--vouch", "all")
+    write("a.csv", [row.replace("Casino", "Zxq") for row in ROWS])
+    assert "2 of unknown kind: Zxq (2)" in build("--places", "a.csv", "--dry-run")
+    build("--places", "a.csv", "--vouch", "Zxq")
     assert not pack().catalogue.withheld.any()
 
 

@@ -10,6 +10,7 @@ from deckg.geography import metres_from
 from deckg.pack.identity import REDRAWN, SAME_DOOR, successors
 from deckg.pack.names import Likeness, likeness
 from deckg_server.catalogue import sensitivity
+from deckg_server.catalogue.entries import Findings
 from deckg_server.catalogue.ids import listing_of, unused_ids
 from deckg_server.catalogue.tables import Places, select
 
@@ -20,7 +21,8 @@ def merge(first: Places, second: Places) -> tuple[Places, dict[str, str]]:
     Where both have a place, `second` only fills gaps, but it is sensitive if either says so.
     """
     ours, theirs = _shared(first, second)
-    second = replace(second, sensitive=sensitivity.sensitive_places(second))
+    by_name = sensitivity.mark(second, (), (), Findings())
+    second = replace(second, sensitive=sensitivity.sensitive_places(by_name))
     added = select(second, ~np.isin(np.arange(len(second)), theirs))
     ids = dict(zip(added.ids, unused_ids(added.ids, first.ids), strict=True))
     added = replace(added, ids=list(ids.values()))

@@ -79,6 +79,7 @@ def build(
         previous=previous,
         version=prepared.known.pack_version,
         visitors=prepared.visitors,
+        zone=prepared.options.time_zone,
         seed=prepared.options.seed or 0,
         progress=True,
         report=_say,
