@@ -1,3 +1,4 @@
+from contextlib import closing
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ import pytest
 from deckg import Device, cache
 from deckg.arrays import Array
 from deckg.cache import kept
+from deckg.home import Home
 
 
 @dataclass
@@ -66,3 +68,11 @@ def test_a_device_recommends_the_same_without_its_caches(device, tmp_path):
             assert again.recommend(new_only=True) == picks
         for file in files:
             file.unlink()
+
+
+def test_categories_are_judged_once_for_a_pack(device, pack, tmp_path, monkeypatch):
+    withheld = pack.catalogue.withheld
+    assert withheld.any()
+    monkeypatch.setattr("deckg.pack.catalogue.verdict", lambda path: pytest.fail(f"judged {path} again"))
+    with closing(Home(tmp_path / "home")) as again:
+        assert (again.pack().catalogue.withheld == withheld).all()

@@ -49,7 +49,7 @@ def table_keys(role: Role, texts: Iterable[str]) -> Keys:
     return np.frombuffer(b"".join(hashlib.blake2b(e, digest_size=8).digest() for e in entries), "<u8")
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4_096)
 def verdict(category_path: str) -> Verdict:
     """A path such as "Shop > Pharmacy" is sensitive if any level is, or else ordinary if any level is."""
     levels = [stems(level) for level in category_path.split(">")]

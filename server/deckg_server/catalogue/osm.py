@@ -74,7 +74,7 @@ def osm_entry(place_id: str, tags: Mapping[str, str], lat: float, lon: float) ->
         lat=lat,
         lon=lon,
         notable="wikidata" in tags or "wikipedia" in tags,
-        sensitive=any(map(is_sensitive, categories[1:])) or _is_revealing(tags) or _is_home(tags),
+        sensitive=any(map(is_sensitive, categories[1:])) or is_revealing(tags) or _is_home(tags),
     )
 
 
@@ -86,10 +86,11 @@ def _has_ended(tags: Mapping[str, str]) -> bool:
     return date[0] < datetime.now(UTC).isoformat()[: len(date[0])]
 
 
-def _is_revealing(tags: Mapping[str, str]) -> bool:
+def is_revealing(tags: Mapping[str, str]) -> bool:
+    """Whether a secondary tag says something sensitive about those who go there."""
     for key, value in tags.items():
         harmless = _REVEALING.get(key) or _REVEALING.get(key.partition(":")[0])
-        if harmless and not set(value.lower().replace(";", " ").split()) <= set(harmless.split()):
+        if harmless and not set(value.lower().replace(";", " ").split()) <= {*harmless.split(), "false", "0"}:
             return True
     return any(is_sensitive(tags[key]) for key in _FINER if key in tags)
 

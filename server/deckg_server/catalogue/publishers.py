@@ -12,7 +12,7 @@ from deckg.reading.jsonstream import dig, text_of
 from deckg.reading.numbers import MISSING, parse_number
 from deckg.text import words
 from deckg_server.catalogue.entries import Entry, category_path
-from deckg_server.catalogue.osm import OSM_IDS, TAGS, osm_entry
+from deckg_server.catalogue.osm import OSM_IDS, TAGS, is_revealing, osm_entry
 from deckg_server.catalogue.taxonomy import OSM_GROUPS, overture_category
 
 MIN_CONFIDENCE = 0.3  # Overture's estimate that a place exists
@@ -45,13 +45,13 @@ def completed(entry: Entry, facts: Mapping[str, Any]) -> Entry | str:
     entry = entry._replace(sensitive=entry.sensitive or "privatevenue" in flags)
     if isinstance(facts.get("names"), dict) or _first(facts, (*_NAME, *_CODE[:3])):
         return _overture_entry(entry, facts)
+    tags = {key: text for key, value in facts.items() if (text := text_of(value)).lower() not in MISSING}
     if (entry.id.startswith(OSM_IDS) or not _OSM_KEYS.isdisjoint(facts)) and not facts.get("category"):
-        tags = {key: text_of(value) for key, value in facts.items() if value}
         tagged = osm_entry(entry.id, {"name": entry.name} | tags, entry.lat, entry.lon)
         if isinstance(tagged, str):
             return tagged
         return tagged._replace(weight=entry.weight, sensitive=tagged.sensitive or entry.sensitive)
-    return entry
+    return entry._replace(sensitive=entry.sensitive or is_revealing(tags))
 
 
 def overture_name(facts: Mapping[str, Any]) -> str:

@@ -15,6 +15,7 @@ from deckg_server.catalogue.entries import Entry
 from deckg_server.catalogue.osm import OSM_IDS, TAGS, without_doubles
 from deckg_server.catalogue.publishers import FACTS, completed, first_category
 from deckg_server.catalogue.tables import Places
+from deckg_server.catalogue.taxonomy import OSM_GROUPS
 
 _COLUMNS = entries.COLUMNS | dict.fromkeys(FACTS, ()) | {"osm_type": ()}
 
@@ -74,7 +75,7 @@ def _completed(places: Places, rows: Rows, findings: entries.Findings) -> Iterat
     columns = {
         name: cells
         for name, cells in rows.columns.items()
-        if (from_osm or name not in TAGS) and not (name == "category" and _holds_osm_types(cells))
+        if (from_osm or name not in OSM_GROUPS) and not (name == "category" and _holds_osm_types(cells))
     } | {fact: rows.columns[column] for fact, column in _overture_columns(rows.table).items()}
     categories = places.categories if any(places.categories) else rows.texts("amenity")
     texts = places.names, categories, places.brands, places.segments, places.opening_hours
@@ -97,11 +98,11 @@ def _osm_ids(places: Places, rows: Rows) -> list[str]:
     types = rows.texts("osm_type" if "osm_type" in rows.table else "category")
     if not (_holds_osm_types(types) and all(map(str.isdigit, places.ids))):
         return places.ids
-    return [f"{kind}/{number}" for kind, number in zip(types, places.ids, strict=True)]
+    return [f"{key(kind)}/{number}" for kind, number in zip(types, places.ids, strict=True)]
 
 
 def _holds_osm_types(cells: list[str]) -> bool:
-    return all(f"{cell}/" in OSM_IDS for cell in cells)
+    return all(f"{key(cell)}/" in OSM_IDS for cell in set(cells))
 
 
 def _overture_columns(table: Table) -> dict[str, str]:

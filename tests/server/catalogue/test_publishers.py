@@ -65,7 +65,7 @@ def test_ended_doubled_and_translated_places(read):
 
 def test_an_overpass_table(tmp_path):
     path = tmp_path / "export.tsv"
-    path.write_text("@id\t@type\tname\tamenity\n7\tnode\tA\tcafe\n7\tway\tB\tdentist\n")
+    path.write_text("@id\t@type\tname\tamenity\n7\tnode\tA\tcafe\n7\tWay\tB\tdentist\n")
     places = read_places(path)
     assert (places.ids, places.categories) == (["node/7", "way/7"], ["Food > Café", "Health > Dentist"])
 
@@ -109,3 +109,9 @@ def test_foursquare(read):
     places = read(*(dict(zip(columns, (f"f{i}", *row), strict=True)) for i, row in enumerate(rows)))
     assert places.categories == [cafe] * 3
     assert places.sensitive.tolist() == [False, True, True]
+
+
+def test_a_revealing_column_counts_in_any_table_but_an_empty_value_does_not(read):
+    values = "muslim", "NULL", "false"
+    places = read(*({"id": value, "category": "School", "religion": value} for value in values))
+    assert places.sensitive.tolist() == [True, False, False]
