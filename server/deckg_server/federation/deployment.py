@@ -16,7 +16,8 @@ from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.prior import prior_of, write_prior
 from deckg_server.federation.rounds.coordinator import coordinate
 from deckg_server.federation.rounds.messages import Question, Reply
-from deckg_server.federation.transport import superlink as flower
+from deckg_server.federation.transport.superlink import superlink
+from deckg_server.federation.transport.supernode import serve
 
 FAREWELL_SECONDS = 30
 
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 def run_coordinator(folder: CoordinatorFolder, host: str) -> None:
     invitation = read_document(folder.invitation_path, Invitation)
     plan = invitation.plan
-    with exclusively(folder.folder), flower.superlink(folder, invitation, host) as link:
+    with exclusively(folder.folder), superlink(folder, invitation, host) as link:
         log.info("Coordinating plan %s for %s, listening on %s", plan.fingerprint, invitation.address, host)
         progress = coordinate(plan, link.ask, folder.journal)
         fields = folder.journal.get("catalogue", PlaceMap)
@@ -69,4 +70,4 @@ def run_member(
                 deliver(member.recommender.recommend())
             return reply
 
-        flower.serve(folder, invitation, answer, lambda: member.dismissed)
+        serve(folder, invitation, answer, lambda: member.dismissed)
