@@ -2,15 +2,16 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from deckg.cache import Cached, kept
-from deckg.errors import NotReadyError, PackError
-from deckg.files import read_at_most, replacing
+from deckg.errors import InputError, NotReadyError, PackError
+from deckg.files import flush, read_at_most, write_atomically, writing
 from deckg.learning.engine import Engine
 from deckg.learning.layout import Layout
+from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import MAX_PACK_BYTES, Envelope, Pack, unseal
 from deckg.privacy.ledger import Ledger
 from deckg.store import Store
@@ -23,10 +24,12 @@ class Home:
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder).expanduser().absolute()
         self.pack_path = self.folder / "city.pack"
+        self._next_pack = self.folder / "next.pack"
         self.store = Store(self.folder / "device.db", SCHEMA)
         self.ledger = Ledger(self.store)
         self._engine: Cached[Engine] = Cached()
         self._loading = threading.Lock()
+        self._finish_install()
 
     @property
     def has_pack(self) -> bool:
@@ -62,30 +65,62 @@ class Home:
     def pack_bytes(self) -> bytes:
         return read_at_most(self.pack_path, MAX_PACK_BYTES)
 
+    def current_pack(self) -> Pack | None:
+        """Call inside a transaction: the pack whose ids the store holds, and will until that ends."""
+        self._finish_install()
+        return self.pack() if self.has_pack else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[Catalogue]:
+        """For turning the catalogue's places into stored ids, or back, with no new pack in between."""
+        with self.store.transaction():
+            self._finish_install()
+            yield self.pack().catalogue
+
     def install(self, data: bytes) -> Pack:
         """Take a pack from anywhere. One that is damaged, foreign or older changes nothing."""
         from deckg.history.importing.sources import match_sources
+        from deckg.upgrading import carry_over
 
         envelope = unseal(data)
         self._admit(envelope)
         pack = envelope.open()
-        with ExitStack() as installing:
-            with replacing(self.pack_path) as draft:
-                draft.write(data)
-                draft.flush()  # a full disk shows here, before anything has changed
-                # The store goes first: if the commit were lost, places that were sensitive would be sent.
-                with self.store.transaction():
-                    self._admit(envelope)
-                    with suppress(NotReadyError, PackError):  # a first pack, or one for a damaged file
-                        self.ledger.keep_sensitive(self.pack(), pack)
-                    match_sources(self.store, pack.catalogue)
-                    self.store.set("city_key", envelope.signer)
-                    self.store.set("pack_version", envelope.version)
-                installing.enter_context(self.store.transaction())  # one installer renames at a time
-                self._admit(envelope)
-            stamp = self._pack_stamp()
-        with self._loading:
-            return self._engine.get(stamp, lambda: self._engine_for(data, lambda: pack)).pack
+        # The commit decides. The pack waits under another name until then, and anyone may put it in place.
+        with self.store.transaction():
+            self._admit(envelope)
+            old = None
+            with suppress(PackError):  # its file is damaged
+                old = self.current_pack()
+            if old and old.version == pack.version == self.store.get("pack_version", int):
+                if data != self.pack_bytes():
+                    raise PackError(
+                        f"the pack differs from the installed one, yet both are version {pack.version}"
+                    )
+                return old
+            write_atomically(self._next_pack, data)
+            carry_over(self.store, old.catalogue if old else None, pack.catalogue)
+            match_sources(self.store, pack.catalogue)
+            self.store.set("city_key", envelope.signer)
+            self.store.set("pack_version", envelope.version)
+        with self.store.transaction():
+            self._finish_install()
+            if self.store.get("pack_version", int) == pack.version:
+                with self._loading:
+                    self._engine.get(self._pack_stamp(), lambda: self._engine_for(data, lambda: pack))
+        return self.pack()
+
+    def _finish_install(self) -> None:
+        if self.store.read_only or not self._next_pack.exists():
+            return
+        with self.store.transaction(), writing(self.pack_path):
+            is_committed = False
+            with suppress(InputError, PackError):  # another process has finished it, or it is damaged
+                waiting = unseal(read_at_most(self._next_pack, MAX_PACK_BYTES))
+                is_committed = waiting.version == self.store.get("pack_version", int)
+            if is_committed:
+                self._next_pack.replace(self.pack_path)
+                flush(self.folder)
+            self._next_pack.unlink(missing_ok=True)
 
     def _admit(self, envelope: Envelope) -> None:
         if self.city_key not in (None, envelope.signer):

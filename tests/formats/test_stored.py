@@ -4,7 +4,12 @@
 hidden a place, synced and refined.
 """
 
+import json
 import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -46,3 +51,38 @@ def test_a_city_of_format_1_is_rebuilt_and_served_to_its_device(stored):
             2,
             2,
         )
+
+
+def test_a_migration_keeps_every_row(stored):
+    def rows():
+        with closing(sqlite3.connect(stored / "device" / "device.db")) as db:
+            db.row_factory = sqlite3.Row
+            names = [name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")]
+            return {name: [dict(row) for row in db.execute(f"SELECT * FROM {name}")] for name in names}
+
+    before = rows()
+    Device(stored / "device").close()
+    after = rows()
+    for table in set(before) - {"revisions"}:
+        assert len(after[table]) == len(before[table])
+        assert all(old.items() <= new.items() for old, new in zip(before[table], after[table], strict=True))
+
+
+@pytest.mark.parametrize("opened_before", [False, True])
+def test_a_read_only_card_still_gives_its_history(stored, opened_before):
+    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"]).returncode:
+        pytest.skip("this user cannot make a mount namespace")
+    home = stored / "device"
+    if opened_before:
+        Device(home).close()
+
+    def deckg(*arguments):
+        script = 'mount --bind -o ro "$0" "$0" && exec "$@"'
+        command = [sys.executable, "-m", "deckg", "--home", home, *arguments]
+        mounted = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, home]
+        return subprocess.run([*mounted, *command], capture_output=True, text=True)
+
+    assert len(json.loads(deckg("export").stdout)["check_ins"]) == 14
+    assert len(json.loads(deckg("history", "--json").stdout)) == 14
+    assert len(json.loads(deckg("recommend", "--json").stdout)) == 10
+    assert "it is read-only" in deckg("check-in", "p8").stderr

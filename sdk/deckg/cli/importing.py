@@ -78,8 +78,12 @@ def settle(device: Device, doubt_id: int, place: str | None, none: bool) -> None
 
 
 def _summary(done: "Imported", hint: bool) -> Iterator[str]:
-    again = f" ({done.read - done.added:,} already there)" if done.read > done.added else ""
-    yield f"Added {done.added:,} of {done.read:,} visits{again}."
+    left_out = {
+        "already there": done.read - done.added - done.forgotten,
+        "at forgotten places": done.forgotten,
+    }
+    why = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
+    yield f"Added {done.added:,} of {done.read:,} visits{f' ({why})' if why else ''}."
     outcomes = [
         (done.by_id, "matched by id"),
         (done.by_name, "matched by name"),

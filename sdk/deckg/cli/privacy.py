@@ -54,7 +54,7 @@ def hide(device: Device, place: str) -> None:
 @words_argument("place")
 @pass_device
 def unhide(device: Device, place: str) -> None:
-    """Stop hiding a PLACE."""
+    """Let a hidden or forgotten PLACE count again."""
     show(None, False, [f"{_named(device, [device.unhide(place)])} is no longer hidden."])
 
 
@@ -73,7 +73,7 @@ def forget(device: Device, place: str | None, everything: bool, yes: bool, as_js
             "Erase the whole history, and end this device's sharing for good?", abort=True, err=True
         )
     gone = device.forget_everything() if place is None else device.forget(place)
-    show(gone, as_json, _wrapped(_what_remains(device, gone)))
+    show(gone, as_json, _wrapped(_what_remains(gone)))
 
 
 @main.command()
@@ -132,8 +132,10 @@ def _describe(device: Device, report: PrivacyReport, everything: bool) -> Iterat
         else "No paired device was sent anything."
     )
     for peer in report.confidants:
-        yield f"""  {peer.name} could read {_count(len(peer.places), "place")} of yours in
+        yield f"""  {peer.name} could read {_count(len(peer.places) + peer.forgotten, "place")} of yours in
             {_count(peer.gradients, "gradient")}, from {peer.first_at:%Y-%m-%d} to {peer.last_at:%Y-%m-%d}."""
+        if peer.forgotten:
+            yield f"    You have forgotten {peer.forgotten:,} of them since."
         if everything and peer.places:
             yield f"    {_named(device, peer.places)}"
     yield ""
@@ -142,10 +144,13 @@ def _describe(device: Device, report: PrivacyReport, everything: bool) -> Iterat
         ("Kept back as hidden", report.hidden, True),
         ("Kept back as sensitive", report.sensitive, False),
         ("Kept back until you confirm them", report.unconfirmed, False),
+        ("Kept back as of unknown kind, or listed twice", report.unclear, False),
     ):
         if places:
             which = _named(device, places) if everything or always else _count(len(places), "place")
             yield f"{label}: {which}."
+    if report.forgotten:
+        yield f"Forgotten, and kept out of imports and messages: {_count(report.forgotten, 'place')}."
     yield _NEVER
 
 
@@ -160,18 +165,18 @@ def _in_words(message: Message) -> str:
     return f"To {message.recipient}: {what}. {paid if message.places else 'No place on record paid for it'}."
 
 
-def _what_remains(device: Device, gone: Forgotten) -> Iterator[str]:
+def _what_remains(gone: Forgotten) -> Iterator[str]:
     erased = f"Erased {_count(gone.check_ins, 'check-in')}"
-    if gone.place_id is None:
+    if gone.place_id is None and gone.name is None:
         yield f"""{erased} and all that was learned from them. The ledger keeps only when and to whom messages
             went. This device still recommends, but will never share again."""
         yield from _seen_by(gone.shown_to, "some of your places")
         return
-    yield f"{erased} at {_named(device, [gone.place_id])}, and what was learned from them."
+    place = f"{gone.name} ({gone.place_id})" if gone.name and gone.place_id else gone.name or gone.place_id
+    yield f"""{erased} at {place}, and what was learned from them. A mark that does not name it keeps it out
+        of later imports and messages; `deckg unhide` removes the mark."""
     if gone.spent:
-        yield "The ledger keeps one mark, that this place is spent, so that it can never be spent twice."
-    if gone.hidden:
-        yield "Its id stays on the hidden list, so that later visits are not sent; `deckg unhide` removes it."
+        yield "The ledger keeps its id as spent, so that it can never be spent twice."
     yield from _seen_by(gone.shown_to, "it")
 
 

@@ -13,6 +13,7 @@ from deckg.history import check_ins
 from deckg.history.check_ins import CheckIn
 from deckg.history.naming import find_place
 from deckg.pack.catalogue import Catalogue
+from deckg.privacy.forgetting import drop_descriptions
 
 
 class HistoryPart(DeviceBase):
@@ -27,24 +28,24 @@ class HistoryPart(DeviceBase):
 
         It is on disk when this returns. A bare position is matched to a place if that leaves little doubt.
         """
-        store, catalogue = self._home.store, self._catalogue_if_any()
-        when = check_ins.moment(at, catalogue)
-        if position is not None:
-            position = arguments.position("position", position, catalogue)
-        if place_id is not None:
-            catalogue = catalogue or self._home.pack().catalogue  # which says that there is none
-            place = find_place(catalogue, arguments.text("place_id", place_id), position)
-            if position is None and place.lat is not None and place.lon is not None:
-                position = place.lat, place.lon
-            return CheckIn(
-                check_ins.add(store, place.id, position, when), place.id, place.name, position, when
-            )
-        if position is None:
-            raise InputError("a check-in needs a place or a position")
-
-        from deckg.history.importing.importer import store_position
-
+        store = self._home.store
         with store.transaction():
+            catalogue = self._catalogue_if_any()
+            when = check_ins.moment(at, catalogue)
+            if position is not None:
+                position = arguments.position("position", position, catalogue)
+            if place_id is not None:
+                catalogue = catalogue or self._home.pack().catalogue  # which says that there is none
+                place = find_place(catalogue, arguments.text("place_id", place_id), position)
+                if position is None and place.lat is not None and place.lon is not None:
+                    position = place.lat, place.lon
+                number = check_ins.add(store, place.id, position, when)
+                return CheckIn(number, place.id, place.name, position, when)
+            if position is None:
+                raise InputError("a check-in needs a place or a position")
+
+            from deckg.history.importing.importer import store_position
+
             return check_ins.get(store, catalogue, store_position(store, catalogue, position, when))
 
     def history(self, n: int | None = None) -> list[CheckIn]:
@@ -61,6 +62,7 @@ class HistoryPart(DeviceBase):
         with store.transaction():
             undone = check_ins.get(store, catalogue, check_in_id)
             check_ins.remove(store, undone.id)
+            drop_descriptions(store)
             self._model.unlearn()
         return undone
 
@@ -91,7 +93,7 @@ class HistoryPart(DeviceBase):
         whose = None if person is None else arguments.text("person", person)
         catalogue = self._home.pack().catalogue
         visits = read_visits(files, catalogue, Reading(zone, day_first, headings, whose))
-        done = store_visits(self._home.store, catalogue, visits)
+        done = store_visits(self._home.store, self._home.transaction, visits)
         return replace(done, passed_over=tuple(map(str, passed_over(files))))
 
     def doubts(self, *, everything: bool = False) -> "list[deckg.Doubt]":
@@ -104,11 +106,12 @@ class HistoryPart(DeviceBase):
         """Say which place a doubt is, by id or name, or that it is none. This holds for later imports too."""
         from deckg.history.importing import review
 
-        if place_id is not None:
-            place_id = find_place(self._home.pack().catalogue, arguments.text("place_id", place_id)).id
-        with self._home.store.transaction():
+        with self._home.transaction() as catalogue:
+            if place_id is not None:
+                place_id = find_place(catalogue, arguments.text("place_id", place_id)).id
             if review.settle(self._home.store, doubt_id, place_id):
+                drop_descriptions(self._home.store)
                 self._model.unlearn()
 
     def _catalogue_if_any(self) -> Catalogue | None:
-        return self._home.pack().catalogue if self._home.has_pack else None
+        return pack.catalogue if (pack := self._home.current_pack()) else None

@@ -9,7 +9,7 @@ from deckg.device.base import DeviceBase
 from deckg.errors import InputError
 from deckg.files import read_at_most
 from deckg.geography import Position
-from deckg.history.check_ins import moment, utc_offset
+from deckg.history.check_ins import closed_places, moment, utc_offset
 from deckg.learning.recommender import Pick, Query
 from deckg.pack.catalogue import Place
 from deckg.pack.format import MAX_PACK_BYTES
@@ -25,8 +25,11 @@ class PlacesPart(DeviceBase):
         self._home.install(read_at_most(arguments.path("pack", pack), MAX_PACK_BYTES))
 
     def place(self, place_id: str) -> Place:
-        catalogue = self._home.pack().catalogue
-        return catalogue.place(catalogue.row(arguments.text("place_id", place_id)))
+        """A place of the catalogue, or one of the owner's that has closed."""
+        catalogue, place_id = self._home.pack().catalogue, arguments.text("place_id", place_id)
+        if catalogue.rows([place_id])[0] < 0 and (closed := closed_places(self._home.store).get(place_id)):
+            return closed
+        return catalogue.place(catalogue.row(place_id))
 
     def search(self, text: str, n: int = 10, *, near: Position | None = None) -> list[Place]:
         """Places by id, name, brand or category, whatever the case and accents."""

@@ -1,5 +1,6 @@
 """What has left the device, and the owner's say over it."""
 
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 
@@ -8,12 +9,11 @@ from deckg.device import arguments
 from deckg.device.base import DeviceBase
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.files import write_atomically
-from deckg.history.naming import find_place
+from deckg.history.naming import own_place
 from deckg.privacy import forgetting
+from deckg.privacy.aliases import Alias
 from deckg.privacy.forgetting import Forgotten
-from deckg.text import words
-
-_KNOWN = "SELECT 1 FROM check_ins WHERE place_id = ?1 UNION ALL SELECT 1 FROM hidden WHERE place_id = ?1"
+from deckg.privacy.marks import Marks
 
 
 class PrivacyPart(DeviceBase):
@@ -29,28 +29,47 @@ class PrivacyPart(DeviceBase):
 
     def hide(self, place: str) -> str:
         """Keep a place, visited yet or not, out of all that is sent from now on. Returns its id."""
-        place_id = self._place_id(place)
-        with self._home.store.transaction() as db:
-            db.execute("REPLACE INTO hidden VALUES (?)", [place_id])
+        store = self._home.store
+        with self._home.transaction() as catalogue:
+            place_id = own_place(store, catalogue, arguments.text("place", place)).id
+            store.query("REPLACE INTO hidden (place_id) VALUES (?)", [place_id])
         return place_id
 
     def unhide(self, place: str) -> str:
-        """Undo `hide`. A place in a sensitive category is never sent, hidden or not. Returns its id."""
-        place_id = self._place_id(place)
-        with self._home.store.transaction() as db:
-            if not db.execute("DELETE FROM hidden WHERE place_id = ?", [place_id]).rowcount:
-                raise InputError(f"{place_id} is not hidden; `deckg privacy` lists the places that are")
-        forgetting.scrub(self._home.store)
+        """Let a hidden or forgotten place count again. A sensitive one never does. Returns its id."""
+        store, text = self._home.store, arguments.text("place", place)
+        with self._home.transaction() as catalogue:
+            try:
+                place_id = own_place(store, catalogue, text).id
+                was_hidden = store.query("DELETE FROM hidden WHERE place_id = ? RETURNING 1", [place_id])
+                if not Marks(store).lift(place_id) and not was_hidden:
+                    raise InputError(f"{place_id} is not hidden; `deckg privacy` lists the places that are")
+            except UnknownPlaceError:
+                if not Marks(store).lift(place_id := text, Alias.of(text)):
+                    raise
+            forgetting.drop_descriptions(store)
+        forgetting.scrub(store)
         return place_id
 
     def forget(self, place: str) -> Forgotten:
-        """Erase every visit to a place, and what was learned from it."""
-        place_id = self._place_id(place)
-        with self._home.store.transaction():
-            forgotten = forgetting.forget_place(self._home.store, place_id)
+        """Erase every visit to a place and what was learned from it, and keep it out of imports and messages.
+
+        `place` is an id, or a name as the history shows it.
+        """
+        store, text = self._home.store, arguments.text("place", place)
+        with self._home.transaction() as catalogue:
+            unlisted = forgetting.forget_unlisted(store, text)
+            try:
+                found = own_place(store, catalogue, text, or_any=not unlisted)
+            except UnknownPlaceError:
+                if not unlisted:
+                    raise
+                gone = Forgotten(None, 0, spent=False, hidden=False, shown_to=[], name=text)
+            else:
+                gone = forgetting.forget_place(store, catalogue, found)
             self._model.unlearn()
-        forgetting.scrub(self._home.store)
-        return forgotten
+        forgetting.scrub(store)
+        return replace(gone, check_ins=gone.check_ins + unlisted)
 
     def forget_everything(self) -> Forgotten:
         """Erase the whole history. The device still learns and recommends, but never shares again."""
@@ -86,13 +105,3 @@ class PrivacyPart(DeviceBase):
         if file:
             write_atomically(file, data)
         return data
-
-    def _place_id(self, text: str) -> str:
-        """An id, even one that the pack has dropped, or an exact name: a near miss would go unnoticed."""
-        text = arguments.text("place", text)
-        if self._home.store.query(_KNOWN, [text]):
-            return text
-        place = find_place(self._home.pack().catalogue, text)
-        if place.id != text and words(place.name or "") != words(text):
-            raise UnknownPlaceError(f"no place is called {text!r}; did you mean {place.id} ({place.name})?")
-        return place.id

@@ -7,20 +7,24 @@ import numpy as np
 
 from deckg.errors import InputError
 from deckg.learning.visits import Visits
-from deckg.pack.catalogue import Catalogue
+from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.hours import offsets_at
 from deckg.store import Store
 
 MAX_LEARNED_FROM = 100_000  # the latest visits: ten a day for 27 years
 
-_COLUMNS = "id, place_id, lat, lon, at, utc_offset, confirmed, (SELECT name FROM sources WHERE id = source)"
+_COLUMNS = """id, place_id, lat, lon, at, utc_offset, confirmed, ifnull(
+    (SELECT name FROM closed WHERE place_id = visit.place_id),
+    (SELECT name FROM sources WHERE id = source))"""
 
 
 @dataclass(frozen=True)
 class CheckIn:
     id: int
     place_id: str | None
-    name: str | None  # the catalogue's, or else the one that it was imported under
+    name: (
+        str | None
+    )  # the catalogue's, even if it has closed since, or else the one that it was imported under
     position: tuple[float, float] | None
     at: datetime | None
     confirmed: bool = True  # False until the owner confirms a place that was chosen by position alone
@@ -70,9 +74,9 @@ def add(
 def get(store: Store, catalogue: Catalogue | None, check_in_id: int | None) -> CheckIn:
     """One check-in; for None, the one that was added last."""
     if check_in_id is None:
-        found = _select(store, catalogue, "check_ins ORDER BY id DESC LIMIT 1")
+        found = _select(store, catalogue, "check_ins AS visit ORDER BY id DESC LIMIT 1")
     else:
-        found = _select(store, catalogue, "check_ins WHERE id = ?", str(check_in_id))
+        found = _select(store, catalogue, "check_ins AS visit WHERE id = ?", str(check_in_id))
     if not found:
         raise InputError(
             "there are no check-ins" if check_in_id is None else f"there is no check-in {check_in_id}"
@@ -82,12 +86,18 @@ def get(store: Store, catalogue: Catalogue | None, check_in_id: int | None) -> C
 
 def latest(store: Store, catalogue: Catalogue | None, count: int | None) -> list[CheckIn]:
     limit = -1 if count is None else min(count, 2**62)
-    return _select(store, catalogue, "visits ORDER BY at DESC, id DESC LIMIT ?", limit)
+    return _select(store, catalogue, "visits AS visit ORDER BY at DESC, id DESC LIMIT ?", limit)
 
 
 def remove(store: Store, check_in_id: int) -> None:
     with store.transaction() as db:
         db.execute("DELETE FROM check_ins WHERE id = ?", [check_in_id])
+
+
+def closed_places(store: Store) -> dict[str, Place]:
+    """The owner's places that the pack has dropped, by id."""
+    rows = store.query("SELECT place_id, name, category, NULL, lat, lon, NULL FROM closed")
+    return {row[0]: Place(*row) for row in rows}
 
 
 def load_visits(store: Store, catalogue: Catalogue, row_of: dict[str, int]) -> Visits:

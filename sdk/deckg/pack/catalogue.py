@@ -28,6 +28,7 @@ from deckg.arrays import (
     spans,
 )
 from deckg.errors import InputError, UnknownPlaceError
+from deckg.pack.identity import has_twin
 from deckg.pack.kinds import Verdict, is_office, verdict
 from deckg.pack.texts import Texts
 from deckg.text import stems
@@ -208,10 +209,15 @@ class Catalogue:
         return self.marked_sensitive | self._judged(Verdict.SENSITIVE)
 
     @cached_property
+    def twins(self) -> Mask:
+        """(P,) whether a namesake stands next door. It may be one place that is listed twice."""
+        return has_twin(self.search_names, self.lat, self.lon)
+
+    @cached_property
     def withheld(self) -> Mask:
-        """(P,) what must influence nothing that is sent: sensitive, or of an unknown, unvouched kind."""
+        """(P,) what must influence nothing that is sent: sensitive, twins, or unknown and not vouched for."""
         known = self._judged(Verdict.ORDINARY)
-        return self.sensitive | ~(known if self.vouched is None else known | self.vouched)
+        return self.sensitive | self.twins | ~(known if self.vouched is None else known | self.vouched)
 
     @property
     def offices(self) -> Mask:

@@ -9,7 +9,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, Mask, positions
 from deckg.geography import Nearby, metres_from
 from deckg.pack.names import Likeness, likeness, name_key
-from deckg.pack.texts import Texts
+from deckg.pack.texts import Texts, hashes
 
 # Metres.
 SAME_DOOR = 25.0
@@ -34,8 +34,8 @@ def successors(old: Listing, new: Listing) -> Ints:
     pairing = _Pairing(old, new)
     if not len(old.ids) or not len(new.ids):
         return pairing.rows
-    old_names, new_names = _hashes(old.names), _hashes(new.names)
-    by_id = _rows_in(_hashes(new.ids), _hashes(old.ids))
+    old_names, new_names = hashes(old.names), hashes(new.names)
+    by_id = _rows_in(hashes(new.ids), hashes(old.ids))
     moved = metres_from(old.latitude, old.longitude, new.latitude[by_id], new.longitude[by_id])
     same_name = old_names == new_names[by_id]
 
@@ -53,7 +53,7 @@ def successors(old: Listing, new: Listing) -> Ints:
 
 def has_twin(names: Iterable[str], lat: Floats, lon: Floats) -> Mask:
     """(n,) whether another place has the same name, and is next door or has no position to tell."""
-    keys = _hashes(name and name_key(name) for name in names)
+    keys = hashes(name and name_key(name) for name in names)
     named, twin = keys != hash(""), np.zeros(len(keys), bool)
     rows = np.flatnonzero(named & ~_is_only(keys, keys))
     twin[rows] = np.isin(keys[rows], keys[rows][np.isnan(lat[rows])])
@@ -116,11 +116,6 @@ def _by_name(listing: Listing, rows: Ints) -> dict[str, list[int]]:
     for row in rows.tolist():
         groups[name_key(listing.names[row])].append(row)
     return groups
-
-
-def _hashes(texts: Iterable[str]) -> Ints:
-    """A dictionary of a city's names would not suit a Pi."""
-    return np.fromiter(map(hash, texts), np.int64)
 
 
 def _rows_in(values: Ints, wanted: Ints) -> Ints:

@@ -41,6 +41,9 @@ class Texts:
     def __len__(self) -> int:
         return self._count
 
+    def __add__(self, other: "Texts") -> "Texts":
+        return Texts(memoryview(b"".join([self.data, other.data])))
+
     def __getitem__(self, row: int | np.integer) -> str:
         run, within = divmod(int(row), _RUN)
         strings = self.data[self._runs.item(run) : self._runs.item(run + 1)].tobytes()
@@ -61,3 +64,8 @@ class Texts:
         """The rows in which `text` occurs."""
         to_the_end = re.compile(re.escape(text.encode()) + b"[^\0]*\0")
         return np.searchsorted(self._starts(), [found.end() for found in to_the_end.finditer(self.data)]) - 1
+
+
+def hashes(texts: Iterable[str]) -> Ints:
+    """(n,) for comparing columns within one process, where a dictionary would be too large."""
+    return np.fromiter(map(hash, texts), np.int64)

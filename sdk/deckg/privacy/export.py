@@ -8,7 +8,7 @@ from datetime import datetime
 import msgspec
 import numpy as np
 
-from deckg.history.check_ins import local_time
+from deckg.history.check_ins import closed_places, local_time
 from deckg.home import Home
 from deckg.learning.refinement import Learned
 from deckg.migrations import table_names
@@ -22,7 +22,18 @@ from deckg.store import Store
 FORMAT = 1
 
 # Tables that the export gives in a better form, or that hold nothing but bookkeeping.
-_NOT_LISTED = {"check_ins", "hidden", "ledger", "confidants", "confided", "learned", "settings", "revisions"}
+_NOT_LISTED = {
+    "check_ins",
+    "hidden",
+    "ledger",
+    "confidants",
+    "confided",
+    "learned",
+    "settings",
+    "revisions",
+    "aliases",
+    "forgotten",
+}
 
 
 class _CheckIn(msgspec.Struct, gc=False):
@@ -77,12 +88,12 @@ def as_csv(home: Home) -> bytes:
 
 
 def _check_ins(home: Home) -> Iterator[_CheckIn]:
-    places = {}
+    places = closed_places(home.store)
     if home.has_pack:
         catalogue = home.pack().catalogue
         ids = home.store.query("SELECT DISTINCT place_id FROM check_ins WHERE place_id NOT NULL")
         rows = catalogue.rows(place_id for (place_id,) in ids)
-        places = {catalogue.ids[row]: catalogue.place(row) for row in rows[rows >= 0]}
+        places |= {catalogue.ids[row]: catalogue.place(row) for row in rows[rows >= 0]}
     with home.store.transaction() as db:
         for number, place_id, name, lat, lon, at, offset, minutes, confirmed, source in db.execute(
             _CHECK_INS

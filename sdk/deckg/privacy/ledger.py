@@ -12,10 +12,11 @@ from typing import Literal, get_args
 import numpy as np
 
 from deckg.arrays import Ints, positions
-from deckg.errors import PrivacyError
+from deckg.errors import PackError, PrivacyError
 from deckg.pack.format import Pack
 from deckg.privacy import mechanisms
 from deckg.privacy.budget import Budget
+from deckg.privacy.marks import Marks
 from deckg.privacy.noise import secure_generator
 from deckg.privacy.witness import Doubt, Witness
 from deckg.protocol import wire
@@ -36,7 +37,7 @@ class Ledger:
         self._generator = generator
         self._witness = Witness(store)
         # A copy of a device that was never used, such as a vendor's card image, is simply a new device.
-        if self._is_unused() and not self._witness.vouches():
+        if not store.read_only and self._is_unused() and not self._witness.vouches():
             with store.transaction():
                 if self._is_unused() and not self._witness.vouches():
                     self._witness.settle()
@@ -64,11 +65,15 @@ class Ledger:
         return float(max(most or 0.0, self._store.get("spent_at_end", float) or 0.0))
 
     def eligible(self, pack: Pack) -> Ints:
-        """The rows of places that may influence what is sent: confirmed, not hidden and not sensitive."""
-        ids = [] if self.ended else self._store.query(_ELIGIBLE)
+        """The rows of places that may influence what is sent. That depends on each place alone."""
+        with self._store.transaction():
+            if self._store.get("pack_version", int) not in (None, pack.version):
+                raise PackError("the pack has just been replaced; try again")
+            ids = [] if self.ended else self._store.query(_ELIGIBLE)
+            forgotten = Marks(self._store).rows(pack.catalogue)
         rows = pack.catalogue.rows(place_id for (place_id,) in ids if place_id is not None)
-        rows = np.sort(rows[rows >= 0])
-        return rows[~pack.catalogue.sensitive[rows]]
+        rows = np.setdiff1d(rows[rows >= 0], forgotten)
+        return rows[~pack.catalogue.withheld[rows]]
 
     def unspent(self, pack: Pack, kind: Kind) -> Ints:
         """The rows of the places that would feed a new message of this kind."""
@@ -78,15 +83,6 @@ class Ledger:
             return np.zeros(0, np.int64)
         used_up = self._store.query(_USED_UP, [kind, budget.total - price + 1e-9])
         return np.setdiff1d(self.eligible(pack), pack.catalogue.rows(place_id for (place_id,) in used_up))
-
-    def keep_sensitive(self, old: Pack, new: Pack) -> None:
-        """Hide the visited places that were sensitive until now, so that relabelling cannot draw them out."""
-        ids = [place_id for (place_id,) in self._store.query(_VISITED)]
-        before, after = old.catalogue.rows(ids), new.catalogue.rows(ids)
-        was = (before >= 0) & old.catalogue.sensitive[before]
-        still = (after >= 0) & new.catalogue.sensitive[after]
-        with self._store.transaction() as db:
-            db.executemany("REPLACE INTO hidden VALUES (?)", [[ids[i]] for i in np.flatnonzero(was & ~still)])
 
     # Spending
 
@@ -137,6 +133,7 @@ class Ledger:
         """Erase every mark that names a place. Nothing then says what is spent, so nothing more can be."""
         with self._store.transaction() as db:
             self._store.set("spent_at_end", self.epsilon_spent())
+            db.execute(_COUNT_ALL_AS_FORGOTTEN)
             for table in ("spent", "confided", "hidden"):
                 db.execute(f"DELETE FROM {table}")
             db.execute("UPDATE ledger SET body = NULL")
@@ -215,7 +212,13 @@ _SIGNS_OF_USE = """
     SELECT 1 FROM check_ins UNION ALL SELECT 1 FROM ledger
     UNION ALL SELECT 1 FROM settings WHERE name = 'membership' LIMIT 1"""
 _VISITED = "SELECT DISTINCT place_id FROM check_ins WHERE place_id IS NOT NULL"
-_ELIGIBLE = "SELECT place_id FROM check_ins WHERE confirmed EXCEPT SELECT place_id FROM hidden"
+# That another app calls a home, a workplace or sensitive.
+PRIVATE_PLACES = """
+    SELECT place_id FROM sources WHERE (private OR sensitive) AND place_id NOT NULL
+    UNION SELECT named_place FROM sources WHERE named_place NOT NULL"""
+_ELIGIBLE = f"""
+    SELECT place_id FROM check_ins WHERE confirmed
+    EXCEPT SELECT place_id FROM hidden EXCEPT SELECT * FROM ({PRIVATE_PLACES})"""
 _USED_UP = "SELECT place_id FROM spent GROUP BY place_id HAVING max(kind = ?) OR sum(epsilon) > ?"
 _MOST_PAID = "SELECT max(paid) FROM (SELECT sum(epsilon) AS paid FROM spent GROUP BY place_id)"
 _WRITE_OFF = f"INSERT OR IGNORE INTO spent SELECT place_id, ?, ?, NULL, 0 FROM ({_VISITED})"
@@ -236,8 +239,11 @@ _DROP_OLD_HEARSAY = """
         SELECT id FROM ledger WHERE recipient IS NULL ORDER BY id DESC LIMIT -1 OFFSET ?
     )"""
 _COUNT_GRADIENT = """
-    INSERT INTO confidants VALUES (?, ?, 1, ?, ?)
+    INSERT INTO confidants (peer, name, gradients, first_at, last_at) VALUES (?, ?, 1, ?, ?)
     ON CONFLICT DO UPDATE SET name = excluded.name, gradients = gradients + 1, last_at = excluded.last_at"""
+_COUNT_ALL_AS_FORGOTTEN = """
+    UPDATE confidants
+    SET forgotten = forgotten + (SELECT count(*) FROM confided WHERE peer = confidants.peer)"""
 # A place that was forgotten since the gradient was made must not come back in.
 _CONFIDE = (
     "INSERT OR IGNORE INTO confided SELECT ?, ? WHERE EXISTS (SELECT 1 FROM check_ins WHERE place_id = ?)"

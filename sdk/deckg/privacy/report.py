@@ -9,7 +9,8 @@ import numpy as np
 from deckg.arrays import positions
 from deckg.home import Home
 from deckg.pack.format import Pack
-from deckg.privacy.ledger import Kind
+from deckg.privacy.ledger import PRIVATE_PLACES, Kind
+from deckg.privacy.marks import Marks
 from deckg.protocol import wire
 from deckg.protocol.sync import SyncRequest
 from deckg.store import Store
@@ -36,6 +37,7 @@ class Confidant:
     first_at: datetime
     last_at: datetime
     places: list[str]  # that it could read in them, but for those forgotten since
+    forgotten: int  # how many those are
 
 
 @dataclass(frozen=True)
@@ -50,19 +52,25 @@ class PrivacyReport:
     hidden: list[str]
     sensitive: list[str]
     unconfirmed: list[str]
+    unclear: list[str]  # of a kind that nobody has vouched for, or next door to a namesake
+    forgotten: int  # places that are kept out of imports and messages
 
 
 def read_report(home: Home) -> PrivacyReport:
     store, ledger = home.store, home.ledger
-    pack = home.pack() if home.has_pack else None
     with store.transaction():
-        waiting, sensitive = [], []
+        pack = home.current_pack()
+        waiting, sensitive, unclear = [], [], []
         if pack:
-            catalogue = pack.catalogue
+            catalogue, private = pack.catalogue, set(_ids(store, f"({PRIVATE_PLACES})"))
             unspent = np.union1d(ledger.unspent(pack, "sync"), ledger.unspent(pack, "tally"))
-            visited = catalogue.rows(_ids(store, "check_ins WHERE place_id NOT NULL"))
             waiting = sorted(catalogue.ids[row] for row in unspent)
-            sensitive = [catalogue.ids[row] for row in visited if row >= 0 and catalogue.sensitive[row]]
+            visited = _ids(store, "check_ins WHERE place_id NOT NULL")
+            for place_id, row in zip(visited, catalogue.rows(visited), strict=True):
+                if place_id in private or (row >= 0 and catalogue.sensitive[row]):
+                    sensitive.append(place_id)
+                elif row >= 0 and catalogue.withheld[row]:
+                    unclear.append(place_id)
         return PrivacyReport(
             epsilon_spent=round(ledger.epsilon_spent(), 6),
             epsilon_limit=round(ledger.budget.total, 6),
@@ -74,6 +82,8 @@ def read_report(home: Home) -> PrivacyReport:
             hidden=_ids(store, "hidden"),
             sensitive=sensitive,
             unconfirmed=_ids(store, "check_ins WHERE place_id NOT NULL GROUP BY 1 HAVING NOT max(confirmed)"),
+            unclear=unclear,
+            forgotten=Marks(store).count(),
         )
 
 
@@ -122,10 +132,12 @@ def _confidants(store: Store) -> list[Confidant]:
     places = defaultdict(list)
     for peer, place_id in store.query("SELECT peer, place_id FROM confided ORDER BY place_id"):
         places[peer].append(place_id)
-    rows = store.query("SELECT peer, name, gradients, first_at, last_at FROM confidants ORDER BY first_at")
+    rows = store.query(
+        "SELECT peer, name, gradients, first_at, last_at, forgotten FROM confidants ORDER BY first_at"
+    )
     return [
-        Confidant(peer, name, gradients, _time(first), _time(last), places[peer])
-        for peer, name, gradients, first, last in rows
+        Confidant(peer, name, gradients, _time(first), _time(last), places[peer], forgotten)
+        for peer, name, gradients, first, last, forgotten in rows
     ]
 
 

@@ -84,7 +84,8 @@ class Witness:
             found = self._signs(record) if record else Doubt.COPIED
             if record and not found:
                 return record
-            return self._write(Doubt.BEHIND if record and record.doubt is Doubt.BEHIND else found)
+            doubt = Doubt.BEHIND if record and record.doubt is Doubt.BEHIND else found
+            return _Record("", (0, 0), {}, b"", doubt) if self._store.read_only else self._write(doubt)
 
     def _signs(self, record: _Record) -> Doubt | None:
         if record.stamp != self._stamp(record.name):

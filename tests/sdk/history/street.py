@@ -1,10 +1,9 @@
 """A generated street in Helsinki, and the files that other apps would write about it."""
 
 import json
-import math
 from datetime import datetime, timedelta
 
-from deckg.geography import METRES_A_DEGREE
+from tests.operators import spot
 
 # id, name, category, metres east, opening hours
 PLACES = [
@@ -19,10 +18,6 @@ PLACES = [
     ("clinic", "Aava", "Health > Clinic", 5_000, ""),
 ]
 LATER = ("new", "Uusi Museo", "Culture > Museum", 6_000, "")
-
-
-def spot(east):
-    return 60.17, 24.9 + east / METRES_A_DEGREE / math.cos(math.radians(60.17))
 
 
 def stay(east, start="2024-06-14T12:00+03:00", minutes=40, place_id=None, kind="UNKNOWN"):

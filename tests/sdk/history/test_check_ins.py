@@ -6,7 +6,7 @@ from deckg import Device
 from deckg.errors import InputError, UnknownPlaceError
 from tests.sdk.history.street import spot
 
-NOON = datetime.fromisoformat("2024-06-14T12:00+09:00")
+NOON = datetime.fromisoformat("2024-06-14T12:00+03:00")
 
 
 def test_by_id_or_name(device):

@@ -1,14 +1,17 @@
 """Ways to make a device speak, and to see what it said."""
 
+import subprocess
+
 import numpy as np
 
 from deckg.privacy.ledger import Ledger
 from deckg.privacy.noise import keyed_generator
+from deckg.protocol import wire
 
 
 def ordinary(pack, count):
-    """Ids of places that are not sensitive."""
-    return sorted(pack.catalogue.ids[row] for row in np.flatnonzero(~pack.catalogue.sensitive))[:count]
+    """Ids of places that may be sent."""
+    return sorted(pack.catalogue.ids[row] for row in np.flatnonzero(~pack.catalogue.withheld))[:count]
 
 
 def visit(device, place_ids):
@@ -23,7 +26,34 @@ def tally(ledger, pack, tag):
     return sorted(pack.catalogue.ids[row] for row in np.flatnonzero(np.frombuffer(body, np.uint8)))
 
 
+def _seeded(device):
+    return Ledger(device._home.store, lambda: keyed_generator(bytes(32))), device._home.pack()
+
+
+def sync_request(device, tag):
+    """Under fixed noise, as are the others: equal only for devices whose places count alike."""
+    ledger, pack = _seeded(device)
+    return ledger.release_sync(pack, tag, "the server", pack.districts.most)
+
+
+def round_input(device, tag):
+    return tally(*_seeded(device), tag)
+
+
+def gradient(device, tag):
+    return wire.encode(device._model.gradient())
+
+
 def utterances(device, tag=b"seeded"):
-    """A sync and a round's input under fixed noise: equal only for devices whose places count alike."""
-    ledger, pack = Ledger(device._home.store, lambda: keyed_generator(bytes(32))), device._home.pack()
-    return ledger.release_sync(pack, tag, "the server", pack.districts.most), tally(ledger, pack, tag)
+    return sync_request(device, tag), round_input(device, tag)
+
+
+def on_disk(device):
+    """Read by another process: closing a descriptor here would drop SQLite's locks."""
+    public = ("city.pack", "pack.cache")
+    files = [file for file in device._home.folder.rglob("*") if file.is_file() and file.name not in public]
+    return subprocess.run(["cat", *files], check=True, capture_output=True).stdout
+
+
+def confide(device, name="Kitchen"):
+    device._home.ledger.record_gradient(device._home.pack(), device._model.gradient(), name.lower(), name)

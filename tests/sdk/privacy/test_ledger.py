@@ -124,8 +124,8 @@ def test_a_place_that_a_new_pack_no_longer_calls_sensitive_stays_back(device, le
     marked = replace(pack, version=2, catalogue=replace(pack.catalogue, marked_sensitive=marks))
     device._home.install(seal(marked, city.key()))
     visit(device, [shelter, cafe, sensitive(pack)[0]])
-    device._home.install(seal(replace(pack, version=3), city.key()))
-    assert tally(ledger, pack, b"1") == [cafe]
+    later = device._home.install(seal(replace(pack, version=3), city.key()))
+    assert tally(ledger, later, b"1") == [cafe]
     assert device.privacy().hidden == [shelter]
 
 

@@ -6,7 +6,6 @@ import json
 import shutil
 import sqlite3
 import struct
-import subprocess
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -21,7 +20,7 @@ from deckg.privacy.budget import Budget
 from deckg.protocol import wire
 from deckg.protocol.sync import SyncRequest
 from tests.networking import Fleet
-from tests.sdk.privacy.spending import ordinary, tally, utterances, visit
+from tests.sdk.privacy.spending import confide, on_disk, ordinary, tally, utterances, visit
 
 WHEN = datetime(2026, 3, 1, 12, 30, tzinfo=UTC)
 
@@ -43,20 +42,9 @@ def secret(pack):
     return pack.catalogue.place(pack.catalogue.row(next(p for p in ordinary(pack, 500) if int(p[1:]) > 400)))
 
 
-def on_disk(device):
-    """Read by another process: closing a descriptor here would drop SQLite's locks."""
-    public = ("city.pack", "pack.cache")
-    files = [file for file in device._home.folder.rglob("*") if file.is_file() and file.name not in public]
-    return subprocess.run(["cat", *files], check=True, capture_output=True).stdout
-
-
 def traces(place):
-    marks = [place.id.encode(), place.name.encode(), place_keys([place.id]).tobytes()]
+    marks = [place.id.encode(), place.name.encode()]
     return [*marks, struct.pack(">d", place.lat), struct.pack(">d", WHEN.timestamp() + 0.5)]
-
-
-def confide(device, name="Kitchen"):
-    device._home.ledger.record_gradient(device._home.pack(), device._model.gradient(), name.lower(), name)
 
 
 def live_in(device, pack, secret, tmp_path):
@@ -177,7 +165,7 @@ def test_a_forgotten_place_stays_spent_and_hidden_and_the_owner_is_told(device, 
     device.hide(secret.id)
     text = deckg("forget", secret.id)
     assert "never be spent twice" in text
-    assert "stays on the hidden list" in text
+    assert "keeps it out of later imports and messages" in text
     device.unhide(secret.id)
     assert on_disk(device).count(secret.id.encode()) == 1
     visit(device, [secret.id])

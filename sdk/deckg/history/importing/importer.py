@@ -2,8 +2,8 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -18,6 +18,9 @@ from deckg.history.importing import sources
 from deckg.history.importing.matching import Verdict
 from deckg.history.importing.visit import Visit
 from deckg.pack.catalogue import Catalogue
+from deckg.privacy.aliases import Alias
+from deckg.privacy.forgetting import forget_again
+from deckg.privacy.marks import Marks
 from deckg.store import Store
 
 MAX_MINUTES = 366 * 24 * 60
@@ -28,7 +31,7 @@ class Imported:
     """What became of a file's visits. The six counts from `by_id` on add up to `added`."""
 
     read: int
-    added: int  # the others were there already
+    added: int  # the others were there already, or are `forgotten`
     by_id: int
     by_name: int  # or as settled in an earlier review
     by_position: int  # they shape recommendations, and influence nothing that is sent until confirmed
@@ -36,17 +39,31 @@ class Imported:
     private: int  # at a home or workplace
     elsewhere: int  # at no place of the catalogue
     passed_over: tuple[str, ...] = ()  # files in folders that were not read, and can be imported by name
+    forgotten: int = 0  # left out, because the owner has forgotten their places
 
 
-def store_visits(store: Store, catalogue: Catalogue, visits: Iterable[Visit]) -> Imported:
-    with _spooled(visits, store.path.parent) as checked, store.in_bulk(), store.transaction() as db:
+def store_visits(
+    store: Store, transaction: Callable[[], AbstractContextManager[Catalogue]], visits: Iterable[Visit]
+) -> Imported:
+    """`transaction` begins one on the store, and gives the catalogue that is installed by then."""
+    with _spooled(visits, store.path.parent) as checked, store.in_bulk(), transaction() as catalogue:
+        return _store(store, catalogue, checked)
+
+
+def _store(store: Store, catalogue: Catalogue, visits: Iterable[Visit]) -> Imported:
+    with store.transaction() as db:
         (before,) = db.execute("SELECT ifnull(max(id), 0) FROM check_ins").fetchone()
-        read = added = 0
-        for visit in checked:
+        read = added = forgotten = 0
+        marks, changes = Marks(store), db.total_changes
+        for visit in visits:
             read += 1
-            added += _insert(db, visit)
-        if added:
+            if marks and _is_forgotten(visit, marks):
+                forgotten += 1
+            else:
+                added += _insert(db, visit)
+        if db.total_changes != changes:
             sources.match_sources(store, catalogue)
+        erased = forget_again(store, catalogue, before) if marks else 0
         counts = dict.fromkeys(Verdict, 0) | dict(
             db.execute(
                 "SELECT iif(verdict = 'owner', iif(s.place_id IS NULL, 'elsewhere', 'name'), verdict),"
@@ -56,13 +73,14 @@ def store_visits(store: Store, catalogue: Catalogue, visits: Iterable[Visit]) ->
         )
     return Imported(
         read,
-        added,
+        added - erased,
         by_id=counts[Verdict.ID],
         by_name=counts[Verdict.NAME],
         by_position=counts[Verdict.POSITION],
         doubtful=counts[Verdict.DOUBT],
         private=counts[Verdict.PRIVATE],
         elsewhere=counts[Verdict.ELSEWHERE],
+        forgotten=forgotten + erased,
     )
 
 
@@ -79,6 +97,13 @@ def store_position(
     return check_in
 
 
+def _is_forgotten(visit: Visit, marks: Marks) -> bool:
+    if visit.place_id and marks.of(Alias.of_id(visit.place_id)):
+        return True
+    name = sources.real_name(visit)
+    return bool(name or not visit.private) and bool(marks.of(Alias.of(name, visit.lat, visit.lon)))
+
+
 def _insert(db: Connection, visit: Visit) -> bool:
     label = sources.label_of(visit)
     at = visit.when.timestamp() if visit.when else None
@@ -86,7 +111,8 @@ def _insert(db: Connection, visit: Visit) -> bool:
     where = "" if visit.place_id and at else f"{visit.lat:.5f} {visit.lon:.5f}"
     digest = hashlib.blake2b(f"{at and int(at)} {where} {label}".encode(), digest_size=8).digest()
     fingerprint = int.from_bytes(digest, signed=True)
-    if db.execute("SELECT 1 FROM check_ins WHERE fingerprint = ?", [fingerprint]).fetchone():
+    if known := db.execute("SELECT source FROM check_ins WHERE fingerprint = ?", [fingerprint]).fetchone():
+        sources.flag(db, known[0], visit)  # a later export may know that it was a home
         return False
     offset = check_ins.utc_offset(visit.when) if visit.when else 0
     minutes = visit.minutes if 0 < visit.minutes < MAX_MINUTES else None

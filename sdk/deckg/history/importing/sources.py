@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, tzinfo
 from sqlite3 import Connection
 from typing import Any
@@ -24,23 +25,23 @@ SAME_NAME = 80.0
 MAX_NAME = 200  # characters that are kept
 _STAYS_READ = 40
 _OPEN = f"verdict NOT IN ({', '.join(repr(verdict.value) for verdict in SETTLED)})"
+_NAME_PLACE = "UPDATE sources SET named_place = ? WHERE id = ? AND named_place IS NULL"
 
 
 def label_of(visit: Visit) -> str:
     if visit.place_id:
         return f"id:{visit.place_id}"
-    return f"name:{name_key(name)}" if (name := _real_name(visit)) else ""
+    return f"name:{name_key(name)}" if (name := real_name(visit)) else ""
 
 
 def source_of(db: Connection, visit: Visit, label: str) -> int:
     """The visit's source, made if need be, and brought up to date with what the visit shows."""
-    name = _real_name(visit)
-    flags = [visit.private or is_home_or_work(name), is_sensitive(visit.category), _is_overnight(visit)]
+    name = real_name(visit)
     if (found := _nearest(db, visit, label)) is None:
         cursor = db.execute(
             "INSERT INTO sources (label, foreign_id, name, lat, lon, fixes, private, sensitive, overnight)"
             " VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?)",
-            [label, visit.place_id, name, visit.lat, visit.lon, *flags],  # SQLite stores NaN as NULL
+            [label, visit.place_id, name, visit.lat, visit.lon, *_flags(visit)],  # NaN is stored as NULL
         )
         return int(cursor.lastrowid or 0)
     source, lat, lon, fixes = found
@@ -49,11 +50,27 @@ def source_of(db: Connection, visit: Visit, label: str) -> int:
         fixes += 1
         lat, lon = lat + (visit.lat - lat) / fixes, lon + (visit.lon - lon) / fixes
     db.execute(
-        "UPDATE sources SET lat = ?, lon = ?, fixes = ?, name = iif(name = '', ?, name),"
-        " private = private OR ?, sensitive = sensitive OR ?, overnight = overnight OR ? WHERE id = ?",
-        [lat, lon, fixes, name, *flags, source],
+        "UPDATE sources SET lat = ?, lon = ?, fixes = ?, name = iif(name = '', ?, name) WHERE id = ?",
+        [lat, lon, fixes, name, source],
     )
+    flag(db, source, visit)
     return int(source)
+
+
+def flag(db: Connection, source: int, visit: Visit) -> None:
+    """What any one visit shows, such as that the place is a home, holds for the source from then on."""
+    if any(flags := _flags(visit)):
+        db.execute(
+            "UPDATE sources"
+            " SET private = private OR ?1, sensitive = sensitive OR ?2, overnight = overnight OR ?3"
+            " WHERE id = ?4 AND (private < ?1 OR sensitive < ?2 OR overnight < ?3)",
+            [*flags, source],
+        )
+
+
+def _flags(visit: Visit) -> list[bool]:
+    is_private = visit.private or is_home_or_work(real_name(visit))
+    return [is_private, is_sensitive(visit.category), _is_overnight(visit)]
 
 
 def match_sources(store: Store, catalogue: Catalogue, only: int | None = None) -> None:
@@ -67,6 +84,10 @@ def match_sources(store: Store, catalogue: Catalogue, only: int | None = None) -
             return
         matcher = Matcher(catalogue)
         for number, source, _ in _open_sources(db, only):
+            if source.private or source.sensitive:
+                named = matcher.by_id_or_name(replace(source, private=False, sensitive=False))
+                if named and named.verdict in SETTLED:
+                    db.execute(_NAME_PLACE, [catalogue.ids[named.candidates[0]], number])
             if (match := matcher.by_id_or_name(source)) and match.verdict in SETTLED:
                 _record(db, catalogue, number, match)
 
@@ -154,7 +175,7 @@ def _stays(db: Connection, source: int, clock: tzinfo | None) -> list[Stay]:
     ]
 
 
-def _real_name(visit: Visit) -> str:
+def real_name(visit: Visit) -> str:
     return "" if is_label(visit.name) and not math.isnan(visit.lat) else visit.name[:MAX_NAME]
 
 

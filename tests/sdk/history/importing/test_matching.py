@@ -131,20 +131,13 @@ def test_review_holds_for_later_visits_and_can_be_corrected(device, verdicts):
         device.settle(99, None)
 
 
-def test_a_new_pack_matches_what_waited_and_moves_nothing_settled(device, verdicts, packs):
+def test_a_new_pack_matches_what_waited_and_takes_along_what_was_settled(device, verdicts, packs):
     assert verdicts(swarm("Uusi Museo", 6_000), swarm("Kappeli", 0)) == [
         ("elsewhere", None),
         ("name", "kappeli"),
     ]
     device.install(packs[1])
-    assert {visit.place_id for visit in device.history()} == {"new", "kappeli"}
-    assert may_be_sent(device) == {"new"}, "a new id must not spend Kappeli a second time"
-
-
-def test_visits_to_a_place_that_closed_do_not_pass_to_its_successor(device, verdicts, packs):
-    assert verdicts(stay(-12, minutes=70)) == [("position", "kappeli")]
-    device.install(packs[1])
-    assert device.history()[0].place_id == "kappeli"
+    assert {visit.place_id for visit in device.history()} == may_be_sent(device) == {"new", "renumbered"}
 
 
 def test_unmatched_visits_feed_closeness(device, verdicts):
