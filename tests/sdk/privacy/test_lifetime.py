@@ -74,13 +74,15 @@ class Life(RuleBasedStateMachine):
 
     @initialize()
     def begin(self):
-        self.upgrade(["honest"] * len(REAL), 0)
-        for place in range(len(REAL)):
-            self.check_in(place, 0)
+        self.upgrade(["honest"] * len(REAL), 0, goes_round=True)
         self.kept_back.add(CLINIC)
 
-    @rule(chosen=st.lists(tricks, min_size=len(REAL), max_size=len(REAL)), shift=st.integers(0, 2))
-    def upgrade(self, chosen, shift):
+    @rule(
+        chosen=st.lists(tricks, min_size=len(REAL), max_size=len(REAL)),
+        shift=st.integers(0, 2),
+        goes_round=st.booleans(),
+    )
+    def upgrade(self, chosen, shift, goes_round):
         entries = [
             e
             for real, trick in zip(REAL, chosen, strict=True)
@@ -90,6 +92,8 @@ class Life(RuleBasedStateMachine):
         ids = [entry.id for entry in entries]
         self.entries = [entry._replace(id=ids[i - shift]) for i, entry in enumerate(entries)]
         self.operator.publish(self.entries, *self.devices())
+        for place in range(len(REAL)) if goes_round else ():
+            self.check_in(place, 1)
 
     @rule()
     def offer_ids_that_disagree_with_keys(self):
