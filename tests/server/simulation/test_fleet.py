@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ from deckg_server.simulation.town import generate_residents, write_check_ins, wr
 
 @pytest.mark.parametrize("method", ["private", "paper", "alone", "household", "lan"])
 def test_a_real_device_given_the_same_ranks_the_same(built, people, city, tmp_path, method):
-    fleet = Fleet(built, people, METHODS[method])
+    fleet = Fleet(built, people, replace(METHODS[method], trusting=False))  # as no real device is
     for number, (name, ranking) in enumerate(fleet.rankings(range(3)).items()):
         with real_device(fleet, number, tmp_path / name, city.pack_bytes()) as device:
             device.refine()
