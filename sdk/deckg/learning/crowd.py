@@ -14,10 +14,7 @@ from deckg.protocol.counts import MAX_CIRCLE, Counts
 BUSIEST = 16_384  # places whose counts are also kept dense, to find candidates with
 MANY = 64  # with more tallies than this, only half as many places are kept dense
 PRIOR = b"prior"  # a federation's counts serve as one more tally
-# Once there are a few tallies, one of them counts for at most this much more than the next highest.
-# That bounds what a poisoned input can do, and leaves room for a place that only one district knows.
-# The sum of the others would be no bound in a large fleet, since their noise adds up.
-UNSUPPORTED, SUPPORT = 8, 4
+SUPPORT = 3  # visitors that a tally may claim for each one in the next highest count of a place
 _BLOCK = 256  # places
 
 
@@ -130,14 +127,23 @@ def _tabulate(columns: list[_Column], places: int) -> tuple[_Table, Floats, Floa
     free = offsets[:-1].copy()
     for number, column in enumerate(columns):
         rows, counts = column.entries()
-        if len(columns) >= 3 and column.id != PRIOR:
-            counts = np.minimum(counts, UNSUPPORTED + SUPPORT * second[rows])
+        if column.id != PRIOR:
+            counts = np.minimum(counts, _credible(column.members, len(columns), second[rows]))
         tallies[free[rows]], table.counts[free[rows]] = number, np.minimum(counts, np.finfo(np.float16).max)
         free[rows] += 1
         values = denoised(counts, np.float32(column.variance))
         total[rows] += values
         sizes[number] += values.sum()
     return table, total, sizes
+
+
+def _credible(members: int, tallies: int, second: Floats) -> Floats:
+    """The most that one tally counts for at each place, since any member can falsify its circle's counts.
+
+    A place that no other tally supports gets less room the more tallies there are that could have.
+    Support is the next highest count: the sum of the others would be no bound, as their noise adds up.
+    """
+    return np.asarray(np.float32(1 + members**0.5 / (2 * tallies)) + SUPPORT * second)
 
 
 def _shares(catalogue: Catalogue, visitors: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from deckg.learning import refinement
-from deckg.learning.crowd import SUPPORT, UNSUPPORTED, Affinity, Crowd
+from deckg.learning.crowd import Affinity, Crowd
 from deckg.learning.embeddings import unrefined
 from deckg.learning.engine import Engine
 from deckg.learning.habit import Habit, Known
@@ -65,8 +65,15 @@ def test_the_owners_own_contribution_is_no_evidence(pack):
 
 def test_one_tally_cannot_outshout_the_others(pack):
     honest = {bytes([i]): tally(pack, {1: 30, 2: 1}) for i in range(3)}
-    crowd = crowd_of(pack, honest | {b"poisoned": tally(pack, {2: 200, 3: 200})})
-    assert crowd.total[[1, 2, 3]].tolist() == [90, 3 + UNSUPPORTED + SUPPORT, UNSUPPORTED]
+    crowd = crowd_of(pack, honest | {b"poisoned": tally(pack, {2: 256, 3: 256}, members=256)})
+    assert crowd.total[[1, 2, 3]].tolist() == [90, 3 + 6, 3]
+
+
+@pytest.mark.parametrize(("members", "others", "most"), [(36, 0, 4), (256, 0, 9), (256, 1, 5), (256, 7, 2)])
+def test_a_falsified_count_is_bounded_from_the_first_tally(pack, members, others, most):
+    honest = {bytes([i]): tally(pack, {1: 30}) for i in range(others)}
+    crowd = crowd_of(pack, honest | {b"poisoned": tally(pack, {2: 1, 3: members}, members)})
+    assert crowd.total[[2, 3]].tolist() == [1, most]
 
 
 def test_a_prior_serves_as_a_tally(pack):
