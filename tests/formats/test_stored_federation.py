@@ -58,4 +58,5 @@ def test_a_coordinator_of_format_1_opens(plan):
     prior = prior_of(plan, journal.get("catalogue", PlaceMap), journal.get("progress", Progress).tally)
     stored = read_prior(Path("hub/prior.json"))
     assert len(stored) == 200
-    assert max(stored, key=stored.get) == max(prior.visitors, key=prior.visitors.get)
+    assert len(prior.visitors) > 150
+    assert prior.visitors == pytest.approx({place: stored[place] for place in prior.visitors}, abs=0.002)

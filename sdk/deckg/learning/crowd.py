@@ -159,13 +159,34 @@ def _floor_of_all(variances: Floats) -> float:
 
 def denoised(counts: Floats, variances: Floats | np.float32) -> Floats:
     """Most places have no visitor in a circle, so a low count is mostly noise and a high one is not."""
-    return np.asarray(counts * (counts / (counts + 8 * variances + 1e-9)))
+    return shrunk(counts, counts, 8 * variances)
+
+
+def shrunk(values: Floats, signal: Floats | float, noise: Floats | float) -> Floats:
+    """The best linear estimate from `values`, given the variances of their signal and of their noise."""
+    return np.asarray(values * (signal / (signal + noise + 1e-9)))
 
 
 def floor(weights: Floats, variances: Floats) -> Floats:
     """What a weighted sum of counts must pass to mean something: half a visitor, and part of the noise."""
     squares = np.square(weights)
     return np.asarray(0.5 * squares.sum(axis=-1) / weights.sum(axis=-1) + 0.3 * np.sqrt(squares @ variances))
+
+
+def credits_of(counts: Floats, sizes: Floats) -> Floats:
+    """(n, T) how well each tally explains a visit to each place, from their denoised `counts` (n, T)."""
+    return np.asarray(counts / (counts.sum(axis=1, keepdims=True) + 1) / sizes)
+
+
+def tally_weights(credit: Floats, sizes: Floats) -> Floats:
+    """(..., T) from the sum of the credits of a person's places."""
+    count = len(sizes)
+    # Noise gives every tally some credit, so only what stands above the median counts.
+    median = np.sort(credit)[..., (count - 1) // 2 : count // 2 + 1].mean(axis=-1, keepdims=True)
+    weights = np.maximum(credit - median, 0)
+    # A few places say little, so the fewer there are, the more evenly the tallies count.
+    weights += (np.sqrt(credit.mean(axis=-1, keepdims=True) / sizes.mean()) + 1e-9) / count
+    return np.asarray(weights)
 
 
 class Affinity:
@@ -178,7 +199,7 @@ class Affinity:
             if tag in contributed:  # the owner's own visit is no evidence of anyone else's
                 counts[positions(np.sort(contributed[tag]), places) >= 0, column] -= 1
         self._own = denoised(np.maximum(counts, 0), crowd.variances)
-        self._credits = self._own / (self._own.sum(axis=1, keepdims=True) + 1) / crowd.sizes
+        self._credits = credits_of(self._own, crowd.sizes)
         self._weights = self._weigh(self._credits.sum(axis=0))
 
     def at(self, rows: Ints) -> dict[str, Floats]:
@@ -204,11 +225,7 @@ class Affinity:
         crowd, count = self._crowd, len(self._crowd.ids)
         if not count:
             return credit
-        # Noise gives every tally some credit, so only what stands above the median counts.
-        median = np.sort(credit)[..., (count - 1) // 2 : count // 2 + 1].mean(axis=-1, keepdims=True)
-        weights = np.maximum(credit - median, 0)
-        # A few places say little, so the fewer there are, the more evenly the tallies count.
-        weights += (np.sqrt(credit.mean(axis=-1, keepdims=True) / crowd.sizes.mean()) + 1e-9) / count
+        weights = tally_weights(credit, crowd.sizes)
         return np.asarray(weights / floor(weights, crowd.variances)[..., None])
 
     def _signals(self, weighted: Array, total: Floats) -> dict[str, Floats]:

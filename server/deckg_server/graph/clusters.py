@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 
-from deckg.arrays import Floats, Ints
+from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import points
 from deckg.pack.catalogue import NOTHING, Catalogue, Edge
 from deckg.pack.districts import NO_CELL, Districts
@@ -26,8 +26,13 @@ def find_districts(catalogue: Catalogue, vectors: Floats) -> Districts:
     else:
         known = np.asarray(vectors.any(axis=1))
         layout = vectors[known]
-    cells = np.full(len(catalogue), NO_CELL, np.uint8)
-    cells[known], splits = bisect(layout, min(NO_CELL, len(layout) // MIN_CELL_PLACES))
+    return cut_into_districts(layout, known, NO_CELL)
+
+
+def cut_into_districts(layout: Floats, known: Mask, most: int) -> Districts:
+    """`layout` has a row for each place that is `known` (P,)."""
+    cells = np.full(len(known), NO_CELL, np.uint8)
+    cells[known], splits = bisect(layout, min(most, len(layout) // MIN_CELL_PLACES))
     return Districts(cells, splits)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best
+from deckg.learning.crowd import credits_of, tally_weights
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.spectral.spectrum import SMOOTHING, unit_rows
 from deckg_server.federation.spectral.statistics import PlaceStatistics
@@ -14,7 +15,7 @@ from deckg_server.federation.tally.districts import PLACES_PER_DISTRICT
 
 POPULARITY = 0.4  # the power of its visitors by which a place's score is lifted
 CROWD_WEIGHT = 2
-SHARPNESS = 3  # the power that favours the districts which fit best
+SHARPNESS = 2  # the power that favours the districts which fit best
 BANDS = np.array([0, 1 / 16, 1 / 8, 1 / 4, 1 / 2])  # where each octave of the spectrum begins
 TOP = 20
 
@@ -82,8 +83,9 @@ def scorers_of(visits: MemberVisits, statistics: PlaceStatistics) -> list[LowRan
 
 
 def _crowd_scorer(visits: MemberVisits, crowd: Floats, visitors: Floats) -> LowRankScorer:
-    """Districts count by how well they explain a person's places, and the crowd by how well it knows them."""
-    fit = visits.visited @ (crowd / np.sqrt(visitors + SMOOTHING)[:, None]) / (crowd.sum(axis=0) + SMOOTHING)
+    """Districts count as a device's tallies do, and the crowd by how well it knows a person's places."""
+    sizes = 1 + crowd.sum(axis=0)
+    fit = tally_weights(visits.visited @ credits_of(crowd, sizes), sizes)
     known = visits.visited @ crowd.sum(axis=1) / np.maximum(visits.visited @ visitors, 1)
     detail = min(1, (crowd.shape[1] - 1) * PLACES_PER_DISTRICT / len(crowd))  # coarse districts say little
     weight = CROWD_WEIGHT * known * detail**0.5

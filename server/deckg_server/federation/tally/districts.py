@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from deckg.arrays import Floats, Ints
+from deckg.learning.crowd import shrunk
 from deckg.privacy.mechanisms import vote
 from deckg_server.federation.inputs.fields import PlaceMap
 from deckg_server.federation.inputs.visits import MemberVisits
-from deckg_server.graph.clusters import bisect
+from deckg_server.graph.clusters import cut_into_districts
 
 PLACES_PER_DISTRICT = 100
 MAX_DISTRICTS = 64
@@ -27,16 +28,16 @@ class TallyDistricts:
     @classmethod
     def of(cls, fields: PlaceMap, epsilon: float) -> "TallyDistricts":
         """From the public catalogue alone. Finer districts need a larger ε; no positions, one district."""
-        located, of_place = fields.located, np.zeros(len(fields), np.int64)
-        if len(located) <= len(fields) / 2:
-            return cls(of_place, 1)
-        count = min(len(located) // PLACES_PER_DISTRICT, int(3 * epsilon**2), MAX_DISTRICTS)
-        clusters, _ = bisect(fields.points[located], count)
+        located = np.isfinite(fields.points).all(axis=1)
+        if located.sum() <= len(fields) / 2:
+            return cls(np.zeros(len(fields), np.int64), 1)
+        most = min(int(located.sum()) // PLACES_PER_DISTRICT, int(3 * epsilon**2), MAX_DISTRICTS)
+        districts = cut_into_districts(fields.points[located], located, most)
+        count = districts.most
+        of_place = districts.of(slice(None), count)
         # Numbered by their first places, which does not depend on the signs that a machine's LAPACK picks.
-        _, first, cluster = np.unique(clusters, return_index=True, return_inverse=True)
-        of_place += len(first)
-        of_place[located] = first.argsort().argsort()[cluster]
-        return cls(of_place, len(first))
+        first = np.unique(of_place, return_index=True)[1][:count]
+        return cls(np.append(first.argsort().argsort(), count)[of_place], count)
 
     def vote(self, visits: MemberVisits, epsilon: float, rng: np.random.Generator) -> Ints:
         """(U,) the district with the most of each person's places, after Gumbel noise."""
@@ -48,19 +49,22 @@ class TallyDistricts:
         return np.asarray(visits.visited.T @ np.eye(self.count)[votes])
 
     def denoise(self, tally: Floats, variance: float) -> Floats:
-        """Shrink each count towards its place's visitors times its district's usual mix of voters."""
+        """Shrink each count towards its place's visitors times its district's usual mix of voters.
+
+        A device shrinks towards zero, since it does not know which district a tally is from.
+        """
         estimate = np.zeros_like(tally)
         for district in np.unique(self.of_place):
             counts = tally[self.of_place == district]
             flows = np.maximum(counts.sum(axis=0) - np.sqrt(variance * len(counts)), 0) + 1e-3
             mix = flows / flows.sum()
             mean = flows.sum() / len(counts)
-            visitors = _shrink(counts @ mix / (mix @ mix), mean, variance / (mix @ mix), SKEW)
-            estimate[self.of_place == district] = _shrink(counts, np.outer(visitors, mix), variance, 1)
+            visitors = _towards(counts @ mix / (mix @ mix), mean, variance / (mix @ mix), SKEW)
+            estimate[self.of_place == district] = _towards(counts, np.outer(visitors, mix), variance, 1)
         return estimate
 
 
-def _shrink(noised: Floats, expected: Floats | float, variance: float, dispersion: float) -> Floats:
-    """The best linear estimate of a count whose rate varies around `expected`, but never below zero."""
+def _towards(noised: Floats, expected: Floats | float, variance: float, dispersion: float) -> Floats:
+    """The estimate of a count whose rate varies around `expected`, but never below zero."""
     spread = expected * (1 + dispersion * expected)
-    return np.asarray(np.maximum(expected + (noised - expected) * spread / (spread + variance), 0))
+    return np.asarray(np.maximum(expected + shrunk(noised - expected, spread, variance), 0))
