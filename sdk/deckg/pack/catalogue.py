@@ -1,14 +1,15 @@
 """A city's places and what they are linked to.
 
-The graph's entities are numbered places first, then *attributes*: categories, brands, segments and
-whatever else the operator's triples name. Rows change from pack to pack. A *key*, the hash of
+The graph's entities are numbered places first, then *attributes*: categories, brands, segments, tags
+and whatever else the operator's triples name. Rows change from pack to pack. A *key*, the hash of
 `kind:id`, does not, so keys and ids are what is stored and sent.
 """
 
 import hashlib
 import math
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from zoneinfo import ZoneInfo
@@ -30,10 +31,12 @@ from deckg.arrays import (
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.pack.identity import has_twin
 from deckg.pack.kinds import Verdict, is_office, verdict
+from deckg.pack.tags import Tags
 from deckg.pack.texts import Texts
 from deckg.text import stems
 
 CATEGORY_SEPARATOR = " > "
+NAME_SEPARATOR = ";"
 NOTHING = 0  # attribute 0 stands for a missing one
 
 
@@ -59,6 +62,15 @@ class Place:
     lat: float | None
     lon: float | None
     opening_hours: str | None
+    tags: tuple[str, ...] = ()  # such as "Sushi" and "Wi-Fi", in alphabetical order
+    address: str | None = None
+    website: str | None = None  # starts with http:// or https://
+    phone: str | None = None
+
+
+def is_website(text: str) -> bool:
+    """Whether an app may show this as a link."""
+    return text.isprintable() and re.fullmatch(r"""(?i)https?://[^\s<>"]+""", text) is not None
 
 
 def entity_keys(labels: Iterable[str]) -> Keys:
@@ -91,13 +103,22 @@ class Catalogue:
     near: Ints  # (2, N) pairs of segments one step further apart, both ways
     vouched: Mask | None = None  # (P,) ordinary by the operator's word, should the kind be unknown
     zone: str = ""  # the city's, such as Europe/Helsinki; "" if unknown
+    tags: Tags = field(default_factory=Tags.none)
+    # These columns are empty if no place has such a thing.
+    other_names: Texts = field(default_factory=Texts.optional)  # joined by NAME_SEPARATOR
+    addresses: Texts = field(default_factory=Texts.optional)
+    websites: Texts = field(default_factory=Texts.optional)
+    phones: Texts = field(default_factory=Texts.optional)
 
     def __post_init__(self) -> None:
         places, attributes = len(self.keys), len(self.attribute_keys)
+        if self.tags.offsets.shape == (1,):  # format 1 had none
+            object.__setattr__(self, "tags", Tags.none(places))
         for name in ("keys", "attribute_keys"):
             expect(name, getattr(self, name), np.uint64, None)
             expect_ascending(name, getattr(self, name))
-        texts = (self.ids, self.names, self.search_names, self.opening_hours)
+        texts: tuple[Texts, ...] = (self.ids, self.names, self.search_names, self.opening_hours)
+        texts += tuple(filter(None, (self.other_names, self.addresses, self.websites, self.phones)))
         if any(len(column) != places for column in texts) or len(self.attributes) != attributes:
             raise ValueError("a text column has the wrong length")
         if self.lat.shape != (places,) or self.lon.shape != (places,) or len(self.edges) <= Edge.EXTRA:
@@ -141,7 +162,16 @@ class Catalogue:
     def label(self, edge: Edge, row: int) -> str | None:
         """The name of one of a place's attributes."""
         attribute = self.edges.item(edge, row)
-        return None if attribute == NOTHING else self.attributes[attribute].partition(":")[2] or None
+        return None if attribute == NOTHING else self.label_of(attribute) or None
+
+    def label_of(self, attribute: int) -> str:
+        """What people are shown of an attribute: "Food > Café", "Wi-Fi"."""
+        return self.attributes[attribute].partition(":")[2]
+
+    def names_of(self, row: int) -> list[str]:
+        """A place's name, if it has one, and then its other names."""
+        others = (self.other_names.get(row) or "").split(NAME_SEPARATOR)
+        return list(filter(None, (self.names[row], *others)))
 
     def place(self, row: int) -> Place:
         lat, lon = self.lat.item(row), self.lon.item(row)
@@ -154,6 +184,10 @@ class Catalogue:
             lat=round(lat, 6) if located else None,
             lon=round(lon, 6) if located else None,
             opening_hours=self.opening_hours[row] or None,
+            tags=tuple(sorted(self.tag_labels[tag] for tag in self.tags[row].tolist())),
+            address=self.addresses.get(row),
+            website=self.websites.get(row),
+            phone=self.phones.get(row),
         )
 
     @property
@@ -168,7 +202,8 @@ class Catalogue:
     @cached_property
     def sizes(self) -> Floats:
         """(A,) how many places have each attribute; 0 for NOTHING."""
-        sizes = np.max([np.bincount(edge, minlength=len(self.attributes)) for edge in self.edges], axis=0)
+        links = (*self.edges, self.tags.attributes)
+        sizes = np.max([np.bincount(link, minlength=len(self.attributes)) for link in links], axis=0)
         sizes[NOTHING] = 0
         return np.asarray(sizes, np.float32)
 
@@ -190,13 +225,19 @@ class Catalogue:
     def categories(self) -> dict[int, str]:
         """The path of each attribute that is some place's category."""
         used = np.flatnonzero(np.bincount(self.edges[Edge.CATEGORY]))
-        return {int(a): self.attributes[a].partition(":")[2] for a in used if a != NOTHING}
+        return {int(a): self.label_of(a) for a in used if a != NOTHING}
+
+    @cached_property
+    def tag_labels(self) -> dict[int, str]:
+        """The label of each attribute that is some place's tag."""
+        return {a: self.label_of(a) for a in np.flatnonzero(np.bincount(self.tags.attributes)).tolist()}
 
     @cached_property
     def verdicts(self) -> Ints:
-        """(A,) the SDK's own `Verdict` on each category. It is no field, so that no pack can state it."""
+        """(A,) the SDK's own `Verdict` on each category and tag. It is no field, so no pack can state it."""
         verdicts = np.full(len(self.attributes), Verdict.UNKNOWN, np.uint8)
-        verdicts[list(self.categories)] = list(map(verdict, self.categories.values()))
+        labels = self.categories | self.tag_labels
+        verdicts[list(labels)] = list(map(verdict, labels.values()))
         return verdicts
 
     def restore_verdicts(self, verdicts: Ints) -> None:
@@ -206,7 +247,9 @@ class Catalogue:
     @cached_property
     def sensitive(self) -> Mask:
         """(P,) by the SDK's own verdict, which the operator can add to but not overrule."""
-        return self.marked_sensitive | self._judged(Verdict.SENSITIVE)
+        sensitive = self.marked_sensitive | self._judged(Verdict.SENSITIVE)
+        sensitive[self.tags.rows()[self.verdicts.take(self.tags.attributes) == Verdict.SENSITIVE]] = True
+        return sensitive
 
     @cached_property
     def twins(self) -> Mask:

@@ -15,19 +15,19 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg.arrays import Floats, Ints, expect, expect_below
 from deckg.errors import PackError, ProtocolError
-from deckg.pack.catalogue import Catalogue, place_keys
+from deckg.pack.catalogue import Catalogue, is_website, place_keys
 from deckg.pack.districts import Districts
 from deckg.pack.hours import zone_of
 from deckg.pack.texts import Texts
 from deckg.protocol import wire
 from deckg.text import words
 
-FORMAT = 2  # 1 had no time zone, and carried ONNX models, which are now ignored
+FORMAT = 2  # 1 had no time zone, tags or details, and carried ONNX models, which are now ignored
 MAGIC = b"DECKG PACK\n"
 MAX_PACK_BYTES = 256 << 20  # about four million places
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_DIMENSIONS = 256
-MAX_TEXT_BYTES = 1 << 14  # of an id, a name, a label or opening hours
+MAX_TEXT_BYTES = 1 << 14  # of an id, a name, a label, opening hours or a detail
 MAX_INFLATION = 64  # a real city's is 2 to 4
 EMBEDDING_SCALE = 1 / 127  # embeddings are unit vectors, so one scale serves them all
 
@@ -124,6 +124,11 @@ def _check(pack: Pack, version: int) -> None:
         raise ValueError("a position is not on Earth")
     for texts in (catalogue.ids, catalogue.names, catalogue.opening_hours, catalogue.attributes):
         texts.check(MAX_TEXT_BYTES)
+    for texts in (catalogue.other_names, catalogue.addresses, catalogue.websites, catalogue.phones):
+        texts.check(MAX_TEXT_BYTES)
+    if not all(map(is_website, filter(None, catalogue.websites))):
+        raise ValueError("a website is no http or https address")
+    catalogue.tags.check(len(catalogue), len(catalogue.attributes))
     # Places are found by key and paid for by id. If the two could disagree, a place could pay many times.
     if not np.array_equal(place_keys(catalogue.ids), catalogue.keys):
         raise ValueError("its ids disagree with its keys")

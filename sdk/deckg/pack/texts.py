@@ -23,6 +23,15 @@ class Texts:
     def of(cls, strings: Iterable[str]) -> "Texts":
         return cls(memoryview("".join(string.replace(_END, " ") + _END for string in strings).encode()))
 
+    @classmethod
+    def optional(cls, strings: Iterable[str] = ()) -> "Texts":
+        """A column for `get`, which takes no room if all of it is empty."""
+        texts = cls.of(strings)
+        return texts if len(texts.data) > len(texts) else cls.of(())
+
+    def get(self, row: int) -> str | None:
+        return (self[row] or None) if self.data else None
+
     def _starts(self) -> Ints:
         """(n + 1,)"""
         data = np.frombuffer(self.data, np.uint8)

@@ -14,6 +14,7 @@ from deckg.errors import InputError
 from deckg.reading.columns import CATEGORY, LAT, LON, NAME, PLACE_ID
 from deckg.reading.numbers import MISSING
 from deckg.text import words
+from deckg_server.catalogue.details import NO_DETAILS, Details
 from deckg_server.catalogue.tables import Places
 
 MAX_PLACES = 5_000_000
@@ -31,6 +32,12 @@ COLUMNS = {
     "weight": ("prominence",),
     "wikidata": ("wikidata id", "notable"),
     "sensitive": ("is sensitive",),
+    # The fields of `Details`.
+    "tags": ("keywords", "features"),
+    "other_names": ("alternative names", "alternate names", "alt names", "aliases"),
+    "address": ("street address", "full address", "formatted address"),
+    "website": ("url", "web", "homepage"),
+    "phone": ("telephone", "tel", "phone number"),
 }
 
 
@@ -48,6 +55,7 @@ class Entry(NamedTuple):
     weight: float = 1.0
     notable: bool = False
     sensitive: bool = False
+    details: Details = NO_DETAILS
 
 
 @dataclass
@@ -61,11 +69,12 @@ class Findings:
 
 def collect(path: Path, entries: Iterable[Entry]) -> Places:
     texts: list[list[str]] = [[] for _ in range(6)]
-    numbers = []
+    numbers, details = [], []
     for entry in entries:
         for column, text in zip(texts, entry[:6], strict=True):
             column.append(text)
-        numbers.append(entry[6:])
+        numbers.append(entry[6:-1])
+        details.append(entry.details)
         if len(numbers) > MAX_PLACES:
             raise InputError(
                 f"{path} has more than the limit of {MAX_PLACES:,} places; cut a smaller extract"
@@ -73,7 +82,7 @@ def collect(path: Path, entries: Iterable[Entry]) -> Places:
     ids, names, categories, brands, segments, hours = texts
     lat, lon, weight, notable, sensitive = np.array(numbers, dtype=float).reshape(-1, 5).T.copy()
     flags = notable > 0, sensitive > 0, np.zeros(len(ids), bool)
-    return Places(ids, names, categories, brands, segments, hours, lat, lon, weight, *flags)
+    return Places(ids, names, categories, brands, segments, hours, lat, lon, weight, *flags, details)
 
 
 def derived_id(name: str, lat: float, lon: float) -> str:

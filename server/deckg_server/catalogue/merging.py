@@ -10,6 +10,7 @@ from deckg.geography import metres_from
 from deckg.pack.identity import REDRAWN, SAME_DOOR, successors
 from deckg.pack.names import Likeness, likeness
 from deckg_server.catalogue import sensitivity
+from deckg_server.catalogue.details import Details
 from deckg_server.catalogue.entries import Findings
 from deckg_server.catalogue.ids import listing_of, unused_ids
 from deckg_server.catalogue.tables import Places, select
@@ -18,7 +19,8 @@ from deckg_server.catalogue.tables import Places, select
 def merge(first: Places, second: Places) -> tuple[Places, dict[str, str]]:
     """The places of both, and the id that each of `second` has among them.
 
-    Where both have a place, `second` only fills gaps, but it is sensitive if either says so.
+    Where both have a place, `second` only fills gaps and adds tags and names. It is sensitive if either
+    says so.
     """
     ours, theirs = _shared(first, second)
     by_name = sensitivity.mark(second, (), (), Findings())
@@ -33,7 +35,10 @@ def merge(first: Places, second: Places) -> tuple[Places, dict[str, str]]:
         more = getattr(added, name)
         column = columns[name] = values + more if isinstance(values, list) else np.concatenate([values, more])
         for our, their in zip(ours.tolist(), theirs.tolist(), strict=True):
-            if _is_gap(name, column[our]):
+            if name == "details":
+                renamed = Details(other_names=tuple(filter(None, [second.names[their]])))
+                column[our] = column[our].merged(second.details[their]).merged(renamed)
+            elif _is_gap(name, column[our]):
                 column[our] = getattr(second, name)[their]
     return Places(**columns), ids
 

@@ -12,8 +12,9 @@ from typing import Any
 from deckg.errors import InputError
 from deckg.geography import METRES_A_DEGREE, metres_from
 from deckg.pack.kinds import is_sensitive
-from deckg.text import fold, tidy
+from deckg.text import fold, stems, tidy
 from deckg_server.catalogue.area import centre
+from deckg_server.catalogue.details import KEYS, details_of, osm_details
 from deckg_server.catalogue.entries import Entry, Findings
 from deckg_server.catalogue.taxonomy import OSM_GROUPS, osm_categories
 
@@ -35,7 +36,7 @@ _HOMES = "apartments residential house detached semidetached_house terrace bunga
 # The tags that are read from a table's columns.
 TAGS = (
     *(*OSM_GROUPS, *_NAMES[2:], *_REVEALING, *_FINER, "lgbtq:men", "lgbtq:women", "lgbtq:trans"),
-    *("social_facility:for", "healthcare:speciality", "cuisine", "information", "wikipedia"),
+    *("social_facility:for", "information", "wikipedia", *KEYS),
     *("disused", "abandoned", "end_date"),
 )
 
@@ -75,7 +76,14 @@ def osm_entry(place_id: str, tags: Mapping[str, str], lat: float, lon: float) ->
         lon=lon,
         notable="wikidata" in tags or "wikipedia" in tags,
         sensitive=any(map(is_sensitive, categories[1:])) or is_revealing(tags) or _is_home(tags),
+        details=osm_details(tags).merged(details_of(_further(categories))),
     )
+
+
+def _further(categories: list[str]) -> list[str]:
+    """ "Health > Doctor" says nothing more of a "Health > Doctors"."""
+    first, *others = (path.rpartition(">")[2] for path in categories)
+    return [label for label in others if stems(label) != stems(first)]
 
 
 def _has_ended(tags: Mapping[str, str]) -> bool:
@@ -173,5 +181,6 @@ def without_doubles(entries: Iterable[Entry], findings: Findings) -> list[Entry]
             opening_hours=first.opening_hours or entry.opening_hours,
             notable=first.notable or entry.notable,
             sensitive=first.sensitive or entry.sensitive,
+            details=first.details.merged(entry.details),
         )
     return kept

@@ -11,6 +11,8 @@ from deckg.errors import InputError
 from deckg.pack.kinds import is_sensitive
 from deckg.reading.table import Table
 from deckg_server.catalogue import entries
+from deckg_server.catalogue.details import Details
+from deckg_server.catalogue.spreadsheet import read_details
 from deckg_server.catalogue.tables import Places, select
 
 FEATURED_WEIGHT = 5.0
@@ -19,6 +21,7 @@ _TEXTS = {"name": "names", "category": "categories", "brand": "brands", "opening
 _COLUMNS = {
     "action": ("override", "status"),
     **{column: entries.COLUMNS[column] for column in ("place_id", "weight", "sensitive", *_TEXTS)},
+    **{column: entries.COLUMNS[column] for column in Details._fields},
 }
 _ACTIONS = {"feature": "feature", "featured": "feature", "exclude": "exclude", "excluded": "exclude"}
 _ACTIONS |= {"sensitive": "sensitive", "": ""}
@@ -36,9 +39,10 @@ def apply_overrides(
     marked = rows.parsed("sensitive", entries.parse_flag)
     corrections = {field: rows.texts(column) for column, field in _TEXTS.items()}
     corrections["categories"] = rows.parsed("category", entries.category_path)
+    details = read_details(rows)
 
     copies: dict[str, Any] = {
-        field: getattr(places, field).copy() for field in ("weight", "sensitive", *corrections)
+        field: getattr(places, field).copy() for field in ("weight", "sensitive", "details", *corrections)
     }
     places = replace(places, **copies)
     excluded = np.zeros(len(places), dtype=bool)
@@ -52,6 +56,9 @@ def apply_overrides(
         places.sensitive[row] |= marked[index] or actions[index] == "sensitive"
         if weighed[index] or actions[index] == "feature":
             places.weight[row] = weights[index] if weighed[index] else FEATURED_WEIGHT
+        places.sensitive[row] |= any(map(is_sensitive, places.details[row].tags))
+        given = {field: value for field, value in details[index]._asdict().items() if value}
+        places.details[row] = places.details[row]._replace(**given)
         for field, texts in corrections.items():
             if texts[index]:
                 if field == "categories":  # a new label must not take a clinic off the list

@@ -114,7 +114,8 @@ def _summary(places: Places, path: Path, findings: Findings) -> Iterator[str]:
     yield (
         f"Kept {len(places):,} places of {path.name}: {sum(map(bool, places.names)):,} with a name,"
         f" {sum(map(bool, places.categories)):,} with a category, {placed.sum():,} with a position,"
-        f" {sum(map(bool, places.opening_hours)):,} with opening hours"
+        f" {sum(map(bool, places.opening_hours)):,} with opening hours,"
+        f" {sum(bool(details.tags) for details in places.details):,} with tags"
     )
     if placed.any():
         lat, lon = np.median(places.lat[placed]), np.median(places.lon[placed])

@@ -11,9 +11,10 @@ from deckg.pack.kinds import is_sensitive
 from deckg.reading.jsonstream import dig, text_of
 from deckg.reading.numbers import MISSING, parse_number
 from deckg.text import words
+from deckg_server.catalogue.details import Details, details_of, osm_details
 from deckg_server.catalogue.entries import Entry, category_path
 from deckg_server.catalogue.osm import OSM_IDS, TAGS, is_revealing, osm_entry
-from deckg_server.catalogue.taxonomy import OSM_GROUPS, overture_category
+from deckg_server.catalogue.taxonomy import OSM_GROUPS, label_of, overture_category
 
 MIN_CONFIDENCE = 0.3  # Overture's estimate that a place exists
 
@@ -22,8 +23,9 @@ _NAME = ("names.primary", "primary_name")
 _CODE = ("taxonomy.primary", "categories.primary", "categories.main", "primary_category", "basic_category")
 _OTHER_CODES = ("categories.alternate", "taxonomy.alternates", "alternate_categories")
 _OVERTURE = (*_NAME, *_CODE, *_OTHER_CODES, "taxonomy.hierarchy", "brand.names.primary", "confidence")
+_DETAILS = ("names.common", "names.rules", "addresses", "websites", "phones")
 _STATE = ("operating_status", "date_closed", "unresolved_flags")
-FACTS = (*_OVERTURE, *_STATE, *TAGS)  # the properties and columns that are read here
+FACTS = (*_OVERTURE, *_DETAILS, *_STATE, *TAGS)  # the properties and columns that are read here
 
 # A table may well have a column called "place" or "building"; these keys only OpenStreetMap has.
 _OSM_KEYS = OSM_GROUPS.keys() - {"place", "building", "office", "club"}
@@ -50,8 +52,10 @@ def completed(entry: Entry, facts: Mapping[str, Any]) -> Entry | str:
         tagged = osm_entry(entry.id, {"name": entry.name} | tags, entry.lat, entry.lon)
         if isinstance(tagged, str):
             return tagged
-        return tagged._replace(weight=entry.weight, sensitive=tagged.sensitive or entry.sensitive)
-    return entry._replace(sensitive=entry.sensitive or is_revealing(tags))
+        sensitive, details = tagged.sensitive or entry.sensitive, entry.details.merged(tagged.details)
+        return tagged._replace(weight=entry.weight, sensitive=sensitive, details=details)
+    details = entry.details.merged(osm_details(tags))
+    return entry._replace(sensitive=entry.sensitive or is_revealing(tags), details=details)
 
 
 def overture_name(facts: Mapping[str, Any]) -> str:
@@ -69,10 +73,10 @@ def labels(value: Any) -> list[str]:
     return [text] if text else []
 
 
-def first_category(value: Any) -> tuple[str, bool]:
-    """The path of the first of the categories, and whether any other is sensitive."""
+def first_category(value: Any) -> tuple[str, bool, Details]:
+    """The path of the first of the categories, whether any other is sensitive, and the others as tags."""
     first, *others = labels(value) or [""]
-    return category_path(first), any(map(is_sensitive, others))
+    return category_path(first), any(map(is_sensitive, others)), details_of(others)
 
 
 def _overture_entry(entry: Entry, facts: Mapping[str, Any]) -> Entry | str:
@@ -84,6 +88,19 @@ def _overture_entry(entry: Entry, facts: Mapping[str, Any]) -> Entry | str:
         category=overture_category(*hierarchy) if hierarchy else entry.category,
         brand=text_of(_fact(facts, "brand.names.primary")) or entry.brand,
         sensitive=entry.sensitive or any(map(is_sensitive, others)),
+        details=entry.details.merged(_overture_details(facts, others)),
+    )
+
+
+def _overture_details(facts: Mapping[str, Any], other_codes: list[str]) -> Details:
+    common, rules = _fact(facts, "names.common"), _fact(facts, "names.rules")
+    names = list(common.values()) if isinstance(common, dict) else []
+    names += [dig(rule, "value") for rule in rules] if isinstance(rules, list) else []
+    website, phone = (next(iter(labels(facts.get(name))), "") for name in ("websites", "phones"))
+    # A cuisine is one tag, whoever lists it: thai_restaurant gives "Thai".
+    tags = (label_of(code.removesuffix("_restaurant")) for code in other_codes)
+    return details_of(
+        tags, map(text_of, names), text_of(dig(facts, "addresses", 0, "freeform")), website, phone
     )
 
 

@@ -18,9 +18,10 @@ from deckg.reading.numbers import parse_degrees, parse_number, usable_position
 from deckg.text import tidy
 from deckg_server.catalogue import entries
 from deckg_server.catalogue.area import Box, centre
+from deckg_server.catalogue.details import details_of
 from deckg_server.catalogue.entries import Entry, Findings
 from deckg_server.catalogue.osm import without_doubles
-from deckg_server.catalogue.publishers import FACTS, completed, first_category, overture_name
+from deckg_server.catalogue.publishers import FACTS, completed, first_category, labels, overture_name
 
 MAX_FEATURE_VALUES = 5_000_000
 
@@ -102,7 +103,9 @@ def _entry(properties: Mapping[str, Any], geometry: Any) -> Entry | str:
         return "without a name or an id"
     place_id = cells["place_id"] or entries.derived_id(name, lat, lon)
 
-    category, sensitive = first_category(properties.get(_columns(tuple(properties)).get("category", "")))
+    values = {column: properties[name] for column, name in _columns(tuple(properties)).items()}
+    category, sensitive, further = first_category(values.get("category"))
+    listed = labels(values.get("tags")), labels(values.get("other_names"))
     entry = Entry(
         id=place_id,
         name=name,
@@ -115,6 +118,7 @@ def _entry(properties: Mapping[str, Any], geometry: Any) -> Entry | str:
         weight=entries.check_weight(parse_number(cells["weight"])),
         notable=entries.is_notable(cells["wikidata"]),
         sensitive=entries.parse_flag(cells["sensitive"]) or sensitive,
+        details=details_of(*listed, cells["address"], cells["website"], cells["phone"]).merged(further),
     )
     return completed(entry, properties)
 

@@ -82,7 +82,12 @@ def _says_little(category: str) -> bool:
 
 
 def sensitive_places(places: Places) -> Mask:
-    return places.sensitive | _by_category(places, is_sensitive)
+    return places.sensitive | sensitive_tagged(places) | _by_category(places, is_sensitive)
+
+
+def sensitive_tagged(places: Places) -> Mask:
+    tags = set(filter(is_sensitive, {tag for details in places.details for tag in details.tags}))
+    return np.array([not tags.isdisjoint(details.tags) for details in places.details], bool)
 
 
 def _by_category(places: Places, holds: Callable[[str], bool]) -> Mask:

@@ -11,9 +11,10 @@ from deckg.errors import InputError
 from deckg.reading.columns import key
 from deckg.reading.table import Rows, Table
 from deckg_server.catalogue import entries
+from deckg_server.catalogue.details import NO_DETAILS, Details, details_of
 from deckg_server.catalogue.entries import Entry
 from deckg_server.catalogue.osm import OSM_IDS, TAGS, without_doubles
-from deckg_server.catalogue.publishers import FACTS, completed, first_category
+from deckg_server.catalogue.publishers import FACTS, completed, first_category, labels
 from deckg_server.catalogue.tables import Places
 from deckg_server.catalogue.taxonomy import OSM_GROUPS
 
@@ -44,7 +45,7 @@ def read_spreadsheet(path: Path, findings: entries.Findings) -> Places:
     def column(name: str, parse: Callable[[str], object]) -> Array:
         return np.array(rows.parsed(name, cache(parse)))
 
-    categories, also_sensitive = zip(*rows.parsed("category", cache(first_category)), strict=True)
+    categories, also_sensitive, further = zip(*rows.parsed("category", cache(first_category)), strict=True)
     places = Places(
         ids=ids,
         names=rows.texts("name"),
@@ -58,6 +59,7 @@ def read_spreadsheet(path: Path, findings: entries.Findings) -> Places:
         notable=column("wikidata", entries.is_notable),
         sensitive=column("sensitive", entries.parse_flag) | also_sensitive,
         vouched=np.zeros(len(ids), bool),
+        details=list(map(Details.merged, read_details(rows), further)),
     )
     if rows.columns.keys() <= entries.COLUMNS.keys() and not _overture_columns(table):
         return places
@@ -65,6 +67,13 @@ def read_spreadsheet(path: Path, findings: entries.Findings) -> Places:
     lines = dict(zip(_osm_ids(places, rows), rows.lines, strict=True))
     findings.lines = [lines[entry.id] for entry in kept] if len(lines) == len(rows) else []
     return entries.collect(path, kept)
+
+
+def read_details(rows: Rows) -> list[Details]:
+    if rows.columns.keys().isdisjoint(Details._fields):
+        return [NO_DETAILS] * len(rows)
+    cells = zip(*map(rows.texts, Details._fields), strict=True)
+    return [details_of(labels(tags), labels(names), *others) for tags, names, *others in cells]
 
 
 def _completed(places: Places, rows: Rows, findings: entries.Findings) -> Iterator[Entry]:
@@ -80,7 +89,8 @@ def _completed(places: Places, rows: Rows, findings: entries.Findings) -> Iterat
     categories = places.categories if any(places.categories) else rows.texts("amenity")
     texts = places.names, categories, places.brands, places.segments, places.opening_hours
     numbers = places.lat, places.lon, places.weight, places.notable, places.sensitive
-    for row, fields in enumerate(zip(ids, *texts, *(column.tolist() for column in numbers), strict=True)):
+    lists = ids, *texts, *(column.tolist() for column in numbers), places.details
+    for row, fields in enumerate(zip(*lists, strict=True)):
         try:
             entry = completed(
                 Entry(*fields), {name: cells[row] for name, cells in columns.items() if cells[row]}

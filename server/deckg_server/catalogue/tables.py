@@ -5,6 +5,7 @@ from itertools import compress
 from typing import Any, TypeVar
 
 from deckg.arrays import Floats, Ints, Mask
+from deckg_server.catalogue.details import Details
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Places:
     notable: Mask  # has a Wikidata tag
     sensitive: Mask  # marked by the operator, on top of the SDK's own list
     vouched: Mask  # ordinary by the operator's word, should the SDK not know the kind
+    details: list[Details]
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -121,7 +121,7 @@ def osm_categories(tags: Mapping[str, str]) -> list[str]:
         paths.sort(key=lambda path: path == "Sights > Attraction")
     cuisine = tags.get("cuisine", "").replace(",", ";").partition(";")[0].strip()
     if cuisine and paths and paths[0] in ("Food > Restaurant", "Food > Fast food"):
-        paths[0] += f" > {_label(cuisine)}"
+        paths[0] += f" > {label_of(cuisine)}"
     return paths
 
 
@@ -129,8 +129,8 @@ def osm_categories(tags: Mapping[str, str]) -> list[str]:
 def overture_category(*hierarchy: str) -> str:
     """A path from Overture's hierarchy, or from the bare code that releases without one give."""
     if len(hierarchy) > 1:
-        return " > ".join(map(_label, hierarchy))
-    label = _label(hierarchy[0])
+        return " > ".join(map(label_of, hierarchy))
+    label = label_of(hierarchy[0])
     group = _group(label) or ("Office" if is_office(label) else "Other")
     if group == "Food" and label.endswith(" restaurant"):
         group = "Food > Restaurant"
@@ -141,7 +141,7 @@ def overture_category(*hierarchy: str) -> str:
 def _osm_path(key: str, value: str) -> str:
     if path := _PATHS.get(f"{key}={value}"):
         return path
-    group, label = OSM_GROUPS[key], _label(value)
+    group, label = OSM_GROUPS[key], label_of(value)
     if value == "yes":
         return group
     if key == "building":
@@ -162,7 +162,7 @@ def _group(label: str) -> str | None:
     return next((_GROUPS[phrase] for phrase in phrases(stems(label)) if phrase in _GROUPS), None)
 
 
-def _label(code: str) -> str:
+def label_of(code: str) -> str:
     return (
         "Café" if code == "cafe" else " ".join(code.replace("_", " ").replace(">", " ").split()).capitalize()
     )

@@ -7,17 +7,29 @@ from itertools import pairwise
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, Keys, positions
+from deckg.arrays import Floats, Ints, Keys, offsets_of, positions
 from deckg.errors import InputError
-from deckg.pack.catalogue import CATEGORY_SEPARATOR, NOTHING, Catalogue, Edge, entity_keys, place_keys
+from deckg.pack.catalogue import (
+    CATEGORY_SEPARATOR,
+    NAME_SEPARATOR,
+    NOTHING,
+    Catalogue,
+    Edge,
+    entity_keys,
+    place_keys,
+)
+from deckg.pack.tags import MAX_TAGS, MAX_TAGS_OF_A_PLACE, Tags
 from deckg.pack.texts import Texts
 from deckg.text import fold, words
 from deckg_server.catalogue.appeal import appeal
+from deckg_server.catalogue.details import Details
+from deckg_server.catalogue.sensitivity import sensitive_tagged
 from deckg_server.catalogue.tables import Places, Triples
 from deckg_server.graph.segments import adjacency, cells_of
 
 MAX_RELATIONS = 256
 MAX_EXTRA_EDGES = 3  # of the operator's relations that start at places, the pack carries the commonest
+MAX_OTHER_NAMES = 12
 NOTABLE = 0.6  # a Wikidata tag adds this share of a kind's appeal: a famous bank is still a bank
 
 _OWN_RELATIONS = ("category", "category_group", "category_top", "brand", "segment")
@@ -45,13 +57,16 @@ def build_graph(places: Places, triples: Triples | None, report: Callable[[str],
     named = {(child, "subcategory_of", parent) for path in paths.values() for parent, child in pairwise(path)}
     if triples:
         named |= _resolve(triples, set(places.ids), set().union(*paths.values()), report)
-    relations = sorted({*_OWN_RELATIONS, "borders", "near", *(r for _, r, _ in named)})
+    details = [places.details[row] for row in order.tolist()]
+    tagged = _tags(details)
+    own_relations = (*_OWN_RELATIONS, "tag") if tagged else _OWN_RELATIONS
+    relations = sorted({*own_relations, "borders", "near", *(r for _, r, _ in named)})
     if len(relations) > MAX_RELATIONS:
         raise InputError(
             f"the triples have over {MAX_RELATIONS} relations; are the columns in the right order?"
         )
 
-    labels = set().union(*own, (h for h, _, _ in named), (t for _, _, t in named))
+    labels = set().union(*own, (h for h, _, _ in named), (t for _, _, t in named), (t for _, t in tagged))
     entity, attributes, attribute_keys = _number(labels, keys[order])
     relation = {name: i for i, name in enumerate(relations)}
     edges = np.array([[entity[label] for label in column] for column in own], np.int32) - count
@@ -66,6 +81,8 @@ def build_graph(places: Places, triples: Triples | None, report: Callable[[str],
     bordering = np.array([fold(name) in _BORDERS for name in relations])[of_segments[1]]
 
     edges = edges[:, order]
+    tags = np.array([(row, relation["tag"], entity[tag]) for row, tag in tagged], np.int32)
+    tags = _distinct(tags.reshape(-1, 3).T)
     catalogue = Catalogue(
         keys=keys[order],
         ids=_texts(places.ids, order),
@@ -76,15 +93,20 @@ def build_graph(places: Places, triples: Triples | None, report: Callable[[str],
         lon=places.lon[order].astype(np.float32),
         prominence=_prominence(places)[order].astype(np.float32),
         featured=np.log(np.maximum(places.weight[order], 1e-6), dtype=np.float32),
-        marked_sensitive=places.sensitive[order],
+        marked_sensitive=(places.sensitive | sensitive_tagged(places))[order],
         edges=np.vstack([edges, _extra_edges(extra, count)]),
         attribute_keys=attribute_keys,
         attributes=Texts.of(attributes),
         borders=_both_ways(of_segments[::2, bordering] - count),
         near=_both_ways(of_segments[::2, ~bordering] - count),
         vouched=places.vouched[order],
+        tags=Tags(offsets_of(tags[0], count), tags[2] - count),
+        other_names=Texts.optional(map(_other_names, np.array(places.names, object)[order], details)),
+        addresses=Texts.optional(place.address for place in details),
+        websites=Texts.optional(place.website for place in details),
+        phones=Texts.optional(place.phone for place in details),
     )
-    every = np.hstack([extra, *_own_triples(edges, [relation[name] for name in _OWN_RELATIONS])])
+    every = np.hstack([extra, tags, *_own_triples(edges, [relation[name] for name in _OWN_RELATIONS])])
     return KnowledgeGraph(catalogue, relations, _distinct(every[:, every[0] != every[2]]))
 
 
@@ -98,6 +120,23 @@ def _own_attributes(places: Places, paths: dict[str, list[str]], cells: list[str
         [brand and f"brand:{brand}" for brand in places.brands],
         [segment and f"segment:{segment}" for segment in segments],
     ]
+
+
+def _tags(details: list[Details]) -> list[tuple[int, str]]:
+    """Pairs of a row and a tag. "wifi" and "Wi-Fi" are one tag, which is spelled as most places spell it."""
+    spellings = Counter(tag for place in details for tag in place.tags)
+    usual: dict[str, str] = {}
+    labels = {
+        tag: usual.setdefault("".join(words(tag)) or tag, f"tag:{tag[0].upper()}{tag[1:]}")
+        for tag in sorted(spellings, key=lambda tag: (-spellings[tag], tag))[:MAX_TAGS]
+    }
+    kept = ((row, tag) for row, place in enumerate(details) for tag in place.tags[:MAX_TAGS_OF_A_PLACE])
+    return [(row, labels[tag]) for row, tag in kept if tag in labels]
+
+
+def _other_names(name: str, details: Details) -> str:
+    others = [other for other in details.other_names if fold(other) != fold(name)]
+    return NAME_SEPARATOR.join(others[:MAX_OTHER_NAMES])
 
 
 def _number(labels: set[str], places: Keys) -> tuple[dict[str, int], list[str], Keys]:

@@ -11,6 +11,7 @@ from deckg.geography import points, squared_distances
 from deckg.pack.catalogue import entity_keys
 from deckg.pack.kinds import is_sensitive
 from deckg_server.catalogue import CheckIns, Places, appeal
+from deckg_server.catalogue.details import Details
 
 CENTRE = (59.0, 20.0)  # open sea, so that the town is taken for no real one
 METRES_PER_DEGREE = 111_195
@@ -49,6 +50,13 @@ _KINDS = (
     _Kind("Health > Clinic", "Clinic", 2, "Mo-Fr 08:00-17:00"),
     _Kind("Work > Office", "Works", 4),
 )
+# The share of each top category's places that have a tag.
+_TAGS = {
+    "Food": {"Vegan options": 0.25, "Outdoor seating": 0.3, "Wi-Fi": 0.3, "Takeaway": 0.4},
+    "Nightlife": {"Outdoor seating": 0.3, "Live music": 0.2, "Dogs welcome": 0.2},
+    "Shops": {"Wheelchair access": 0.5},
+    "Culture": {"Wheelchair access": 0.7, "Wi-Fi": 0.4},
+}
 _FIRST = "Old Blue Amber Little Quiet Golden North Silver Merry Crooked Hidden Bright Copper Misty Wild Grand"
 _SECOND = (
     "Harbour Willow Lantern Anchor Heron Mill Orchard Bridge Fox Compass Birch Tide Meadow Bell Otter Quay"
@@ -83,7 +91,13 @@ def generate_town(size: int = 600, seed: int = 0) -> Places:
         notable=np.zeros(size, bool),
         sensitive=np.zeros(size, bool),
         vouched=np.ones(size, bool),
+        details=[Details(_tags(kind, rng)) for kind in kinds],
     )
+
+
+def _tags(kind: _Kind, rng: np.random.Generator) -> tuple[str, ...]:
+    shares = _TAGS.get(kind.category.partition(" > ")[0], {})
+    return tuple(tag for tag, share in shares.items() if rng.random() < share)
 
 
 def generate_residents(places: Places, people: int = 40, visits: int = 80, seed: int = 0) -> CheckIns:
@@ -122,8 +136,9 @@ def write_places(places: Places, path: Path) -> None:
     columns = (places.ids, places.names, places.categories, places.brands, places.opening_hours)
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(["place_id", "name", "category", "brand", "opening_hours", "lat", "lon"])
-        writer.writerows(zip(*columns, places.lat.tolist(), places.lon.tolist(), strict=True))
+        writer.writerow(["place_id", "name", "category", "brand", "opening_hours", "lat", "lon", "tags"])
+        tags = (";".join(details.tags) for details in places.details)
+        writer.writerows(zip(*columns, places.lat.tolist(), places.lon.tolist(), tags, strict=True))
 
 
 def write_check_ins(check_ins: CheckIns, path: Path) -> None:

@@ -7,7 +7,7 @@ import pytest
 from deckg.errors import InputError
 from deckg_server.catalogue import appeal, read_places
 
-PLACES = """ID,Title,Type,Latitude,Longitude,Weight,Wikidata,Phone
+PLACES = """ID,Title,Type,Latitude,Longitude,Weight,Wikidata,Owner
 007,Kappeli,Food>Restaurant,60.1676,24.9503,2.5,Q1,1
 7,Ateneum,Culture > Museum,60.1701,24.9441,,,2
 8,Night Owl,Nightlife > Casino,60.2001,24.9600,,,3
@@ -33,7 +33,7 @@ def test_usual_column_names_are_recognised_and_reported(write):
     assert places.notable.tolist() == [True, False, False, False]
     assert np.isnan(places.lat[3])
     assert "Kept 4 places" in lines[0]
-    assert {"Ignored the columns Phone", "1 sensitive: Clinic (1)"} <= set(lines)
+    assert {"Ignored the columns Owner", "1 sensitive: Clinic (1)"} <= set(lines)
 
 
 def test_only_ids_are_required(write):
