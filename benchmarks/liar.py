@@ -7,8 +7,7 @@ tally. Then each person pairs with a liar, who has seen that person's gradient, 
 the honest people who have the most places in common with them.
 
 Gained is the share of people whose top 20 takes in a promoted place, and overlap the share of a top 20 that
-stays.
-Recall is Recall@20 without the lie, and its change has a 95% interval.
+stays. Recall is Recall@20 without the lie, and its change has a 95% interval.
 """
 
 import argparse
@@ -108,10 +107,8 @@ class Plot:
         fleet = self._fleet
 
         def ranking(device: int, partners: int) -> Ints:
-            own = fleet.eligible[device]
-            alike = np.array(
-                [np.isin(theirs, own).sum() / np.sqrt(1 + len(theirs)) for theirs in fleet.eligible]
-            )
+            own = np.bincount(fleet.eligible[device], minlength=len(fleet.pack.catalogue))
+            alike = np.array([own[theirs].sum() / np.sqrt(1 + len(theirs)) for theirs in fleet.eligible])
             alike[device] = -np.inf
             gradients = [local_gradient(fleet.engine, fleet.eligible[peer]) for peer in best(alike, partners)]
             return self._ranking_with(device, gradients)
