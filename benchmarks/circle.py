@@ -24,18 +24,17 @@ import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from benchmarks.members import StandIn
-from deckg.peers import tls
-from deckg.peers.circles.abridging import abridged, restored, wish_for
-from deckg.peers.circles.rounds import Result, Rounds
-from deckg.peers.dialler import Dialler
-from deckg.peers.listener import Caller, Listener, Route
+from deckg.circles.collector import Result, Rounds
+from deckg.net import tls
+from deckg.net.dialler import Dialler
+from deckg.net.listener import Caller, Listener, Route
 from deckg.protocol import certificates
 from deckg.protocol.certificates import SERVER_NAME, Identity
 from deckg.protocol.circle import CIRCLE, CircleRequest, Turn
 from deckg.protocol.link import Address
 from deckg.protocol.private_sum import Step, threshold
 from deckg.protocol.schedule import Pace, Schedule
-from deckg.protocol.tally import KEPT, TALLIES, TALLY, Offer, Stock, Tally, Wish
+from deckg.protocol.tally import KEPT, TALLIES, TALLY, Offer, Stock, Tally, Wish, abridged, restored, wish_for
 
 
 @dataclass(frozen=True)
@@ -113,8 +112,8 @@ class Collector:
         return [list(devices)]
 
     def publish(self, result: Result) -> None:
-        witnesses = result.witnesses(self._certificate) if self._certificate else None
-        self.tally = Tally.signed(self._key, result.proof, result.counts, witnesses)
+        attestation = result.attestation(self._certificate) if self._certificate else None
+        self.tally = Tally.signed(self._key, result.proof, result.counts, attestation)
 
 
 @asynccontextmanager
@@ -184,23 +183,23 @@ async def _measure(city: Ed25519PrivateKey, collector: Collector, members: int, 
 async def _slow_round(collector: Collector, others: list[StandIn], pace: Pace) -> AsyncIterator[float]:
     """Plays the other members. Yields the time at which it wants to go on."""
 
-    async def attend(some: list[StandIn]) -> None:
+    async def take_turns(some: list[StandIn]) -> None:
         for other in some:
             other.hear(await collector.answer(other.identity, other.request))
             if other.request.answer is not None:
                 other.hear(await collector.answer(other.identity, other.request))
 
-    await attend(others)
+    await take_turns(others)
     yield collector.now + pace.gather * 0.99
-    await attend(others)
+    await take_turns(others)
     yield collector.now + pace.gather * 0.02
     for _ in (Step.SHARE, Step.MASK):
-        await attend(others[1:])
+        await take_turns(others[1:])
         yield collector.now + pace.stragglers * 0.99
-        await attend(others[:1])
+        await take_turns(others[:1])
     for _ in (Step.CONFIRM, Step.UNMASK):
         yield collector.now + pace.stragglers / 3
-        await attend(others[: threshold(len(others) + 1)])
+        await take_turns(others[: threshold(len(others) + 1)])
 
 
 @click.command()

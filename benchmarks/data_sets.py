@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.building import read_catalogue
 from deckg.arrays import Floats
-from deckg.learning.visits import Visits
+from deckg.ranking.visits import Visits
 from deckg_server.build import build_city
 from deckg_server.catalogue import Places, read_check_ins
 from deckg_server.city import Build

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.data_sets import load_study
-from deckg.learning.embeddings import Training
+from deckg.ranking.embeddings import Training
 from deckg_server.evaluation.metrics import Estimate
 from deckg_server.graph.neighbours import NEIGHBOURS
 from deckg_server.simulation.methods import METHODS

@@ -19,17 +19,17 @@ from pathlib import Path
 
 import click
 import numpy as np
-from msgspec.structs import replace
 
 from benchmarks import processes
 from benchmarks.members import StandIn
-from deckg import Device, Options
+from deckg import Device, Options, wire
+from deckg.circles.member import stored_participation
 from deckg.errors import NetworkError
-from deckg.peers import membership, presence, tls
-from deckg.peers.circles.seat import stored_seat
-from deckg.peers.circles.tallies import Tallies
-from deckg.peers.dialler import Dialler, pinned_name
-from deckg.protocol import circle, wire
+from deckg.fleet import membership, presence
+from deckg.fleet.updates import Tallies
+from deckg.net import tls
+from deckg.net.dialler import Dialler, pinned_name
+from deckg.protocol import circle
 from deckg.protocol.circle import CIRCLE, Turn
 from deckg.protocol.private_sum import Step
 from deckg.protocol.tally import Tally
@@ -97,7 +97,7 @@ async def _weigh(
             Tallies(partner._home).take(_generated_tally(city, partner))
         await stage("fetched tallies", lambda: watched.circles().tallies >= max(tallies, before))
         watched.approve_network("127.0.0.1")
-        await until(lambda: stored_seat(watched._home.store, "lan"), PATIENCE)
+        await until(lambda: stored_participation(watched._home.store, "lan"), PATIENCE)
         await _play_the_others(city, watched, members - 1)
         await stage("collected", lambda: "resting" in watched.circles().state)
         peak, files = processes.peak_mib(process.pid), processes.file_mib(process.pid)
@@ -128,7 +128,7 @@ async def _play_the_others(city: City, collector: Device, count: int) -> None:
 
     async def call(other: StandIn, dialler: Dialler) -> Turn:
         secret, certificate = other.credentials
-        context = tls.for_peers(replace(joined, secret=secret.private_bytes_raw(), certificate=certificate))
+        context = tls.for_peers(joined.fleet_key, (secret, certificate))
         while True:
             with suppress(NetworkError):  # a full listener turns away an address that has many calls open
                 return await dialler.call(

@@ -21,11 +21,11 @@ import numpy as np
 
 from benchmarks.data_sets import Study, load_study
 from deckg.arrays import Floats, Ints, best, positions
-from deckg.learning.embeddings import local_gradient
-from deckg.learning.refinement import refine
 from deckg.pack.subgraph import read_subgraph
 from deckg.protocol.counts import Counts
 from deckg.protocol.gradient import Gradient
+from deckg.ranking.embeddings import local_gradient
+from deckg.ranking.refinement import refine
 from deckg_server.evaluation.metrics import Estimate, score
 from deckg_server.simulation.fleet import RANKED, Fleet
 from deckg_server.simulation.methods import Method
@@ -48,7 +48,7 @@ class Plot:
         catalogue = fleet.pack.catalogue
         visitors = np.bincount(np.concatenate(fleet.eligible), minlength=len(catalogue))
         local = np.unique(np.concatenate([fleet.eligible[device] for device in members]))
-        local = local[~fleet.engine.layout.on_request[local]]
+        local = local[~fleet.indexed.layout.on_request[local]]
         self._obscure = self._rng.permutation(local[visitors[local] == visitors[local].min()])[:MANY]
         self._popular = best(visitors.astype(float), MANY)
         self._middling = local[best(visitors[local].astype(float), MANY)][-1:]
@@ -89,7 +89,7 @@ class Plot:
 
         def ranking(device: int, rows: Ints, scales: Floats) -> Ints:
             # It claims the victim's own taste and places, which earns it the most weight.
-            seen = local_gradient(fleet.engine, fleet.eligible[device])
+            seen = local_gradient(fleet.indexed, fleet.eligible[device])
             kept = ~np.isin(seen.keys, keys[rows])
             scales = np.concatenate([seen.scales[kept], np.broadcast_to(scales, len(rows))], dtype=np.float32)
             lie = Gradient(np.concatenate([seen.keys[kept], keys[rows]]), scales, seen.direction)
@@ -110,7 +110,9 @@ class Plot:
             own = np.bincount(fleet.eligible[device], minlength=len(fleet.pack.catalogue))
             alike = np.array([own[theirs].sum() / np.sqrt(1 + len(theirs)) for theirs in fleet.eligible])
             alike[device] = -np.inf
-            gradients = [local_gradient(fleet.engine, fleet.eligible[peer]) for peer in best(alike, partners)]
+            gradients = [
+                local_gradient(fleet.indexed, fleet.eligible[peer]) for peer in best(alike, partners)
+            ]
             return self._ranking_with(device, gradients)
 
         for partners in (1, 3):
@@ -119,7 +121,7 @@ class Plot:
 
     def _ranking_with(self, device: int, gradients: list[Gradient]) -> Ints:
         fleet = self._fleet
-        learned = refine(fleet.knowledge(device), read_subgraph(fleet.subgraph(device)), gradients)
+        learned = refine(fleet.inputs(device), read_subgraph(fleet.subgraph(device)), gradients)
         return fleet.ranking_by_head(device, learned)
 
     def _row(self, lie: str, who: str, devices: list[int], rank: Callable[[int], Ints], targets: Ints) -> str:

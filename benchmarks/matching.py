@@ -19,7 +19,7 @@ import numpy as np
 
 from deckg import Device
 from deckg.geography import METRES_A_DEGREE
-from deckg.history.importing.kinds import kind_of
+from deckg.history.matching import kind_of
 from deckg.pack.hours import is_open
 from deckg.reading.times import zone_at
 from deckg_server.build import build_city

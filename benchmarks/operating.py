@@ -18,31 +18,35 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from benchmarks.syncs import enrolled, measure_server
 from benchmarks.three_devices import command
-from deckg.peers.circles import rounds
-from deckg.protocol import certificates, circle, wire
+from deckg import wire
+from deckg.circles.collector import DATABASE, Rounds
+from deckg.protocol import certificates, circle
 from deckg.protocol.circle import CircleRequest
 from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
 from deckg.protocol.private_sum import Member
 from deckg.protocol.schedule import Schedule
 from deckg.protocol.tally import Listing, Tally
-from deckg.store import Store
+from deckg.store import COLLECTOR_SCHEMA, Store
 from deckg_server.service import Registry
-from deckg_server.service.circles import CAPACITY, Circles
-from deckg_server.service.hub import Hub
+from deckg_server.service.circles import CAPACITY, CircleService
+from deckg_server.service.state import ServerState
 
 POLLS = 50
 
 
 def measure_circles(registry: Registry, devices: int) -> Iterator[tuple[str, float]]:
     """The worst case: all of the first `devices` are signed up at once."""
-    hub, pace = Hub(registry, Schedule()), Schedule().server
-    pack, key = hub.edition.pack, registry.city_key
+    state, pace = ServerState(registry, Schedule()), Schedule().server
+    pack, key = state.build.pack, registry.city_key
     context = circle.circle_context(key, pack.version, len(pack.catalogue))
     certificate = certificates.for_device(registry.key, key, certificates.random_name())  # only stored
-    with hub.cleanup, closing(rounds.Rounds(registry.city.folder, key, pace, Circles(hub))) as collector:
+    with (
+        state.cleanup,
+        closing(Rounds(registry.city.folder, key, pace, CircleService(state))) as collector,
+    ):
         members = (Member(context, Ed25519PrivateKey.generate()) for _ in range(devices))
         rows = [(str(i), m.key, certificate, m.advertise(), pack.version) for i, m in enumerate(members, 1)]
-        store = Store(registry.city.folder / rounds.DATABASE, rounds.SCHEMA)
+        store = Store(registry.city.folder / DATABASE, COLLECTOR_SCHEMA)
         with closing(store), store.transaction() as db:
             db.executemany(
                 f"INSERT INTO sign_ups VALUES (?, ?, ?, ?, ?, {MIN_CIRCLE}, 0, 0, NULL)", rows[POLLS:]

@@ -23,7 +23,7 @@ import torch
 from benchmarks.building import read_catalogue
 from deckg.arrays import Floats, Ints
 from deckg_server.graph.knowledge import KnowledgeGraph, build_graph
-from deckg_server.graph.links import Split
+from deckg_server.graph.links import HeldOutLinks
 from deckg_server.graph.pretraining import DIMENSION, Trainer
 
 # Importing PyKEEN would make folders under ~/.data.
@@ -92,7 +92,7 @@ def race(data: Path, patience: float = 10, seed: int = 0) -> Race:
 
 
 def train_peer(
-    graph: KnowledgeGraph, split: Split, settings: Settings, goal: float, seconds: float, seed: int
+    graph: KnowledgeGraph, split: HeldOutLinks, settings: Settings, goal: float, seconds: float, seed: int
 ) -> list[tuple[float, float]]:
     """Its CPU time and MRR at each check, until it reaches `goal` or has had `seconds`."""
     started, curve = time.process_time(), []

@@ -22,10 +22,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from benchmarks.processes import cpu_seconds, peak_mib
 from benchmarks.three_devices import process, wait_for
+from deckg import wire
+from deckg.net import tls
+from deckg.net.dialler import Dialler
 from deckg.pack.format import Pack
-from deckg.peers import tls
-from deckg.peers.dialler import Dialler
-from deckg.protocol import calls, certificates, wire
+from deckg.protocol import calls, certificates
 from deckg.protocol.sync import SLOTS, SyncRequest
 from deckg_server.city import City
 from deckg_server.graph.neighbours import district_count

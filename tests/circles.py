@@ -5,12 +5,13 @@ import dataclasses
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from deckg.protocol import certificates, circle, wire
+from deckg import wire
+from deckg.protocol import certificates, circle
+from deckg.protocol.certificates import Revocations
 from deckg.protocol.counts import Counts
 from deckg.protocol.private_sum import Collector, Member, Step
-from deckg.protocol.revocations import Revocations
 from deckg.protocol.schedule import HOUR, Pace, Schedule
-from deckg.protocol.tally import Tally, Witnesses
+from deckg.protocol.tally import Attestation, Tally
 
 # No deadline passes by itself, however slow the machine: steps close because everyone has answered.
 PACE = Pace(0.05, 0.3, lease=HOUR, gather=HOUR, quiet=0.2, stragglers=HOUR, patience=HOUR, last_hope=HOUR)
@@ -65,6 +66,8 @@ class LanRound:
         self.proof = collector.proof()
         self.counts = circle.counts_of(pack.catalogue.keys, collector.total(), size, size)
         signers = tuple(self.certificates[key] for key in self.proof.signatures)
-        self.witnesses = Witnesses(self.certificates[public(self.keys[0])], pack.version, self.proof, signers)
-        self.tally = Tally.signed(self.keys[0], self.proof, self.counts, self.witnesses)
+        self.attestation = Attestation(
+            self.certificates[public(self.keys[0])], pack.version, self.proof, signers
+        )
+        self.tally = Tally.signed(self.keys[0], self.proof, self.counts, self.attestation)
         self.endorsed = self.tally.nameless(self.tally.endorse(city_key, Revocations()))

@@ -8,11 +8,12 @@ from contextlib import ExitStack, asynccontextmanager
 import pytest
 
 from deckg import Device
-from deckg.peers import membership, tls
-from deckg.peers.dialler import Dialler, pinned_name
-from deckg.peers.options import Options
-from deckg.peers.presence import listening
-from deckg.peers.server import Server
+from deckg.fleet import membership
+from deckg.fleet.client import ServerClient
+from deckg.fleet.options import Options
+from deckg.fleet.presence import listening
+from deckg.net import tls
+from deckg.net.dialler import Dialler, pinned_name
 from deckg_server.service import serve
 
 QUICK = Options(
@@ -80,12 +81,12 @@ class Fleet(ExitStack):
 async def server_of(device):
     """Make raw calls to the server as `device`."""
     async with Dialler() as dialler:
-        yield Server(device._home, device._model, membership.joined(device._home), dialler, QUICK)
+        yield ServerClient(device._home, membership.joined(device._home), dialler, QUICK)
 
 
 async def call_peer(caller, callee, call, request, pin=None):
     """Make a raw call as `caller` to the online device `callee`."""
-    where, context = listening(callee._home.folder), tls.for_peers(membership.joined(caller._home))
+    where, context = listening(callee.home), tls.for_peers(membership.joined(caller._home))
     async with Dialler() as dialler:
         return await dialler.call(where.address, context, pinned_name(pin or where.pin), call, request)
 

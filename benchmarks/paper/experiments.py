@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from benchmarks.paper.baselines import Als, Baseline, FedNcf, Popularity
 from benchmarks.paper.runs import Figures, Runs
-from deckg.learning.embeddings import Training
+from deckg.ranking.embeddings import Training
 from deckg_server.evaluation.metrics import Estimate
 from deckg_server.graph.neighbours import NEIGHBOURS
 from deckg_server.simulation.exchanges import Distillation, Parameters

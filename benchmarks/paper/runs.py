@@ -16,7 +16,7 @@ from scipy import sparse
 from benchmarks.paper.baselines import Baseline
 from deckg.arrays import Floats, Ints, best
 from deckg.files import write_atomically
-from deckg.learning.refinement import Learned, refine
+from deckg.ranking.refinement import Learned, refine
 from deckg_server.catalogue import CheckIns
 from deckg_server.city import Build
 from deckg_server.evaluation.metrics import score, wanted_places
@@ -110,7 +110,7 @@ class Runs:
     def _head(self, fleet: Fleet, device: int) -> Learned:
         """The heads learn from the history and the tallies, whatever the embeddings and the neighbours."""
         if fleet.tallies:
-            return refine(fleet.knowledge(device))
+            return refine(fleet.inputs(device))
         if device not in self._heads:
-            self._heads[device] = refine(fleet.knowledge(device))
+            self._heads[device] = refine(fleet.inputs(device))
         return self._heads[device]

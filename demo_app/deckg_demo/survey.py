@@ -13,7 +13,7 @@ KEPT = 500  # measurements
 
 
 @dataclass(frozen=True)
-class Standing:
+class ResidentScore:
     name: str
     device_name: str
     online: bool
@@ -24,7 +24,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Survey:
-    residents: list[Standing]
+    residents: list[ResidentScore]
     recall: list[float]  # the town's mean Recall@20, each time that it was found changed
 
 
@@ -59,8 +59,8 @@ class Surveyor:
         return float(score(rankings, wanted)[f"recall@{PICKS}"].mean()) if wanted else None
 
 
-def _standing(resident: Resident, status: Status) -> Standing:
+def _standing(resident: Resident, status: Status) -> ResidentScore:
     contributed = resident.device.circles().rounds > 0
-    return Standing(
+    return ResidentScore(
         resident.name, resident.device_name, status.online, status.paired > 0, contributed, status.tallies > 0
     )

@@ -42,7 +42,7 @@ OUTSIDER = replace(MEMBER, peer_interval=4)  # at which it also asks for tallies
 
 
 @dataclass
-class Step:
+class Chapter:
     title: str
     detail: str
     total: int = 1
@@ -66,7 +66,7 @@ class Town(AsyncExitStack):
         self._serving, self._switch, self._port = ExitStack(), asyncio.Lock(), 0
         self.push_async_callback(self.switch_server, False)
         first, second = (resident.name for resident in self._invited[:2])
-        self._script: dict[str, Callable[[Step], Awaitable[None]]] = {
+        self._script: dict[str, Callable[[Chapter], Awaitable[None]]] = {
             "join": self._join,
             "meet": self._meet,
             "pair": self._pair,
@@ -74,11 +74,11 @@ class Town(AsyncExitStack):
             "spread": self._spread,
         }
         self.steps = {
-            "join": Step("Devices join", "Each sends decoys and gets a sub-graph", size),
-            "meet": Step("Neighbours appear", "They find each other by mDNS, over mutual TLS", size),
-            "pair": Step("Two devices pair", f"{first} and {second} agree to exchange gradients", 2),
-            "circle": Step("A circle forms", "It adds up its places under masks and noise", self.circle),
-            "spread": Step("The tally spreads", "It is safe to pass on, even outside the circle", size),
+            "join": Chapter("Devices join", "Each sends decoys and gets a sub-graph", size),
+            "meet": Chapter("Neighbours appear", "They find each other by mDNS, over mutual TLS", size),
+            "pair": Chapter("Two devices pair", f"{first} and {second} agree to exchange gradients", 2),
+            "circle": Chapter("A circle forms", "It adds up its places under masks and noise", self.circle),
+            "spread": Chapter("The tally spreads", "It is safe to pass on, even outside the circle", size),
         }
 
     async def open(self, build: Build) -> None:
@@ -105,7 +105,7 @@ class Town(AsyncExitStack):
         await self._script[name](step)
         await to_thread(self.surveyor.survey, 0)
 
-    async def _join(self, step: Step) -> None:
+    async def _join(self, step: Chapter) -> None:
         for resident in self._invited:
             while not await self._move_in(resident):  # noqa: ASYNC110
                 await asyncio.sleep(POLL)
@@ -123,7 +123,7 @@ class Town(AsyncExitStack):
             await _to_the_end(lambda: resident.move_in(device, link))
             return True
 
-    async def _meet(self, step: Step) -> None:
+    async def _meet(self, step: Chapter) -> None:
         online = [await self.enter_async_context(AsyncExitStack()) for _ in self.residents]
         self.push_async_callback(lambda: asyncio.gather(*(stack.aclose() for stack in online)))  # all at once
         for resident, stack in zip(self.residents, online, strict=True):
@@ -132,24 +132,24 @@ class Town(AsyncExitStack):
             await stack.enter_async_context(resident.device.online(MEMBER if is_member else OUTSIDER))
             await self._until(step, [resident], lambda device: len(device.peers()) >= step.done)
 
-    async def _pair(self, step: Step) -> None:
+    async def _pair(self, step: Chapter) -> None:
         first, second = self.residents[:2]
         await to_thread(pair, first.device, second.device)
         await self._until(step, [first, second], lambda device: any(p.exchanged for p in device.peers()))
 
-    async def _form_circle(self, step: Step) -> None:
+    async def _form_circle(self, step: Chapter) -> None:
         for resident in self.residents:
             await to_thread(resident.device.set_minimum_circle, self.circle)
         await self._until(step, self.residents[: self.circle], lambda device: device.circles().rounds > 0)
 
-    async def _spread(self, step: Step) -> None:
+    async def _spread(self, step: Chapter) -> None:
         def has_learned(device: Device) -> bool:
             status = device.status()
             return status.tallies > 0 and status.refined
 
         await self._until(step, self.residents, has_learned)
 
-    async def _until(self, step: Step, residents: list[Resident], ready: Callable[[Device], bool]) -> None:
+    async def _until(self, step: Chapter, residents: list[Resident], ready: Callable[[Device], bool]) -> None:
         """Count each of `residents` as done once its device is ready."""
         deadline = time.monotonic() + PATIENCE
         while True:

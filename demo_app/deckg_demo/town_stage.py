@@ -8,7 +8,7 @@ from pathlib import Path
 from deckg import Device
 from deckg.errors import InputError, NotReadyError
 from deckg_demo.survey import Survey
-from deckg_demo.town import Step, Town
+from deckg_demo.town import Chapter, Town
 
 PAUSE = 2  # seconds between steps, to take each in
 
@@ -19,7 +19,7 @@ class TownView:
     size: int
     circle: int
     server: bool
-    steps: list[Step]
+    steps: list[Chapter]
     survey: Survey
 
 

@@ -1,19 +1,17 @@
 from . import errors
 from .device import Device
 from .errors import DecKGError
-from .history.check_ins import CheckIn
-from .history.importing.importer import Imported
-from .history.importing.review import Candidate, Doubt
-from .learning.recommender import Pick
+from .fleet.membership import Synced
+from .fleet.options import Options
+from .fleet.presence import PairingOffer
+from .history.forgetting import Forgotten
+from .history.importer import Candidate, Doubt, Imported
+from .owner.report import PrivacyReport
+from .owner.status import Circles, Peer, Status
 from .pack.catalogue import Place
-from .peers.circles.standing import Circles
-from .peers.membership import Synced
-from .peers.options import Options
-from .peers.owner import PairingOffer, Peer
-from .privacy.forgetting import Forgotten
-from .privacy.report import PrivacyReport
 from .protocol.schedule import Pace, Schedule
-from .status import Status
+from .ranking.recommender import Pick
+from .store.check_ins import CheckIn
 
 __all__ = [
     "Candidate",

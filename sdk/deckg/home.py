@@ -9,25 +9,23 @@ from pathlib import Path
 from deckg.cache import Cached, kept
 from deckg.errors import InputError, NotReadyError, PackError
 from deckg.files import flush, read_at_most, write_atomically, writing
-from deckg.learning.engine import Engine
-from deckg.learning.layout import Layout
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import MAX_PACK_BYTES, Envelope, Pack, unseal
 from deckg.privacy.ledger import Ledger
-from deckg.store import Store
+from deckg.ranking.indexed_pack import IndexedPack, Layout
+from deckg.store import DEVICE_SCHEMA, Store
 
-SCHEMA = Path(__file__).with_name("schema")
 DEFAULT_HOME = "~/.local/share/deckg"
 
 
-class Home:
+class HomeFolder:
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder).expanduser().absolute()
         self.pack_path = self.folder / "city.pack"
         self._next_pack = self.folder / "next.pack"
-        self.store = Store(self.folder / "device.db", SCHEMA)
+        self.store = Store(self.folder / "device.db", DEVICE_SCHEMA)
         self.ledger = Ledger(self.store)
-        self._engine: Cached[Engine] = Cached()
+        self._indexed: Cached[IndexedPack] = Cached()
         self._loading = threading.Lock()
         self._finish_install()
 
@@ -40,27 +38,27 @@ class Home:
         """The operator's public key: the first pack or link fixes it."""
         return self.store.get("city_key", bytes)
 
-    def engine(self) -> Engine:
+    def indexed(self) -> IndexedPack:
         """The installed pack, read again when any process has replaced it."""
         with self._loading:
-            return self._engine.get(self._pack_stamp(), self._load)
+            return self._indexed.get(self._pack_stamp(), self._load)
 
-    def _load(self) -> Engine:
+    def _load(self) -> IndexedPack:
         try:
             data = self.pack_bytes()
-            return self._engine_for(data, lambda: unseal(data).open())
+            return self._indexed_for(data, lambda: unseal(data).open())
         except PackError as error:
             raise PackError(f"{self.pack_path}: {error}; run `deckg sync` or `deckg install`") from error
 
-    def _engine_for(self, data: bytes, unpack: Callable[[], Pack]) -> Engine:
+    def _indexed_for(self, data: bytes, unpack: Callable[[], Pack]) -> IndexedPack:
         def prepare() -> tuple[Pack, Layout]:
             return (pack := unpack()), Layout.of(pack.catalogue)
 
         digest = hashlib.sha256(data).digest()
-        return Engine(*kept(self.folder / "pack.cache", digest, tuple[Pack, Layout], prepare), digest)
+        return IndexedPack(*kept(self.folder / "pack.cache", digest, tuple[Pack, Layout], prepare), digest)
 
     def pack(self) -> Pack:
-        return self.engine().pack
+        return self.indexed().pack
 
     def pack_bytes(self) -> bytes:
         return read_at_most(self.pack_path, MAX_PACK_BYTES)
@@ -79,8 +77,8 @@ class Home:
 
     def install(self, data: bytes) -> Pack:
         """Take a pack from anywhere. One that is damaged, foreign or older changes nothing."""
-        from deckg.history.importing.sources import match_sources
-        from deckg.upgrading import carry_over
+        from deckg.history.importer import match_sources
+        from deckg.history.upgrading import carry_over
 
         envelope = unseal(data)
         self._admit(envelope)
@@ -106,7 +104,7 @@ class Home:
             self._finish_install()
             if self.store.get("pack_version", int) == pack.version:
                 with self._loading:
-                    self._engine.get(self._pack_stamp(), lambda: self._engine_for(data, lambda: pack))
+                    self._indexed.get(self._pack_stamp(), lambda: self._indexed_for(data, lambda: pack))
         return self.pack()
 
     def _finish_install(self) -> None:

@@ -9,10 +9,10 @@ from pathlib import Path
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from deckg import wire
 from deckg.errors import DecKGError, InputError, NotReadyError, PackError, ProtocolError, StoreError
 from deckg.files import locking, read_at_most, write_atomically
 from deckg.pack.format import MAX_PACK_BYTES, MAX_UNPACKED_BYTES, Pack, seal, unseal
-from deckg.protocol import wire
 from deckg_server.graph.stored import FORMAT, StoredGraph
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from deckg import wire
 from deckg.errors import InputError
 from deckg.files import read_at_most
 from deckg.pack.catalogue import Edge
 from deckg.pack.format import MAX_PACK_BYTES, Pack, unseal
-from deckg.protocol import wire
 from deckg_server.build_options import BuildOptions, edited, read_options
 from deckg_server.catalogue import Places, Triples, read_triples, sensitivity
 from deckg_server.catalogue.area import Box

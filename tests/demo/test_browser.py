@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from deckg import Device
+from deckg.net.background import running
 from deckg.pack.texts import Texts
-from deckg.peers.background import running
 from deckg_demo.page import serve_page
 from deckg_demo.stage import OwnStage
 from deckg_demo.town import Town

@@ -8,8 +8,8 @@ import pytest
 
 from deckg import Device
 from deckg.errors import StoreError
+from deckg.fleet import membership
 from deckg.pack.format import seal
-from deckg.peers import membership
 from tests.circles import ordinary_places
 from tests.faults.kills import fsyncs, trials
 
@@ -61,7 +61,7 @@ def test_an_upgrade_that_is_cut_short_draws_out_nothing(device, city, pack, monk
     monkeypatch.setattr("pathlib.Path.replace", cut_short)
     with pytest.raises(StoreError, match="cut short"):
         device._home.install(seal(dataclasses.replace(pack, version=3), city.key()))
-    with Device(device._home.folder) as revived:
+    with Device(device.home) as revived:
         assert revived.privacy().waiting == []
         assert (
             membership.versions(revived._home).pack == revived.status().pack_version == 2 + file_is_replaced

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from deckg.peers import presence
+from deckg.fleet import presence
 from deckg.protocol.link import SERVER_PORT
 from tests.circles import held, ordinary_places
 from tests.faults.lan.fleet import LanFleet

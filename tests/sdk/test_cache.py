@@ -8,7 +8,7 @@ import pytest
 from deckg import Device, cache
 from deckg.arrays import Array
 from deckg.cache import kept
-from deckg.home import Home
+from deckg.home import HomeFolder
 
 
 @dataclass
@@ -74,5 +74,5 @@ def test_categories_are_judged_once_for_a_pack(device, pack, tmp_path, monkeypat
     withheld = pack.catalogue.withheld
     assert withheld.any()
     monkeypatch.setattr("deckg.pack.catalogue.verdict", lambda path: pytest.fail(f"judged {path} again"))
-    with closing(Home(tmp_path / "home")) as again:
+    with closing(HomeFolder(tmp_path / "home")) as again:
         assert (again.pack().catalogue.withheld == withheld).all()

@@ -50,6 +50,6 @@ uv pip install --quiet --target "$root/usr/lib/python3/dist-packages" --only-bin
     . duckdb h3 onnx scipy hypothesis pytest pytest-asyncio pytest-timeout --reinstall-package deckg
 
 # Twelve emulated devices at once take over ten CPU minutes just to start. Name that test to run it.
-(($#)) || set -- tests/sdk --ignore tests/sdk/peers/circles/test_twelve_processes.py
+(($#)) || set -- tests/sdk --ignore tests/sdk/circles/test_twelve_processes.py
 unset OPENBLAS_CORETYPE # it would name a processor of the host
 BUILDING_PYTHON=$(command -v python) exec "$python" -m pytest -p tests.shipping.host_builds --timeout 1800 "$@"

@@ -9,7 +9,7 @@ import sys
 import types
 from dataclasses import dataclass
 
-from deckg.protocol import wire
+from deckg import wire
 from deckg_server.catalogue import Places
 from deckg_server.city import Build
 

@@ -30,7 +30,11 @@ def test_the_wheel_holds_every_source_and_data_file_and_nothing_else(wheel):
         for path in (ROOT / source).glob("deckg*/**/*")
         if path.is_file() and path.suffix != ".pyc" and not path.name.startswith(".")
     }
-    assert {"deckg/schema/1-history.sql", "deckg_export/heads.json", "deckg_demo/static/app.js"} < wanted
+    assert {
+        "deckg/store/device/1-history.sql",
+        "deckg_export/heads.json",
+        "deckg_demo/static/app.js",
+    } < wanted
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == wanted
 

@@ -1,4 +1,4 @@
-"""Commands for the server and for other devices."""
+"""Commands for the server, other devices and circles."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,8 @@ from deckg.cli.console import F, columns, json_option, show
 from deckg.cli.root import main, pass_device
 from deckg.device import Device
 from deckg.errors import PackError
-from deckg.peers.options import Options
+from deckg.fleet.options import Options
+from deckg.protocol.private_sum import colluders
 
 
 @main.command()
@@ -62,9 +63,11 @@ def run(device: Device, /, link: str | None, **flags: Any) -> None:
     """Stay online: find peers, sync, join circles, exchange and refine, until interrupted."""
     import asyncio
 
-    from deckg.peers.background import interruption, log_to_stderr
+    from deckg.cli.allocator import give_back_freed_memory, share_freed_memory
+    from deckg.net.background import interruption, log_to_stderr, repeat, running
 
     options = Options(**flags)
+    share_freed_memory()  # before the first thread gets a heap of its own
     log_to_stderr()
     if not _has_joined(device):
         if link:
@@ -74,7 +77,8 @@ def run(device: Device, /, link: str | None, **flags: Any) -> None:
 
     async def stay_online() -> None:
         interrupted = interruption()
-        async with device.online(options):
+        trimming = repeat(lambda: asyncio.to_thread(give_back_freed_memory), options.refine_interval)
+        async with device.online(options), running([trimming]):
             await interrupted.wait()
 
     asyncio.run(stay_online())
@@ -140,3 +144,49 @@ def unpair(device: Device, name: str) -> None:
     """End a pairing, and drop what was learned from it."""
     device.unpair(name)
     click.echo("Unpaired. The other device drops your gradient when it next reaches this one.")
+
+
+@main.group(invoke_without_command=True)
+@json_option
+@pass_device
+def circles(device: Device, as_json: bool) -> None:
+    """Show or choose which circles this device joins."""
+    if click.get_current_context().invoked_subcommand is None:
+        now = device.circles()
+        lines = [
+            f"Circle: {now.state}",
+            f"Smallest circle: {now.minimum}",
+            f"Approved networks: {', '.join(now.networks) or 'none'}",
+            f"Rounds taken part in: {now.rounds}",
+            f"Tallies held: {now.tallies}",
+        ]
+        show(now, as_json, lines)
+
+
+@circles.command()
+@click.argument("subnet", required=False)
+@pass_device
+def approve(device: Device, subnet: str | None) -> None:
+    """Allow circles on the network that this device is on. The server learns who took part."""
+    click.echo(f"Circles may form on {device.approve_network(subnet)}.")
+
+
+@circles.command()
+@click.argument("subnet", required=False)
+@pass_device
+def withdraw(device: Device, subnet: str | None) -> None:
+    """End the approval of SUBNET, or of every network."""
+    device.withdraw_network(subnet)
+    click.echo(f"Approved networks: {', '.join(device.circles().networks) or 'none'}.")
+
+
+@circles.command()
+@click.argument("size", type=int)
+@pass_device
+def minimum(device: Device, size: int) -> None:
+    """Join no circle of fewer than SIZE devices. The default is 32."""
+    device.set_minimum_circle(size)
+    click.echo(
+        f"The smallest circle is now {size}. In one of that size, your places are safe while up to "
+        f"{colluders(size)} members side with the collector. On a LAN, the collector is one of those."
+    )

@@ -10,8 +10,8 @@ from deckg.cli.console import FILE, json_option, show, words_argument
 from deckg.cli.root import main, pass_device
 from deckg.device import Device
 from deckg.errors import DecKGError
-from deckg.privacy.forgetting import Forgotten
-from deckg.privacy.report import Message, PrivacyReport
+from deckg.history.forgetting import Forgotten
+from deckg.owner.report import Message, PrivacyReport
 from deckg.protocol.sync import SLOTS
 
 LATEST = 10  # messages listed without --all

@@ -4,17 +4,13 @@ from contextlib import suppress
 
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.geography import metres_from
-from deckg.history.check_ins import closed_places
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.names import Likeness, likeness
 from deckg.pack.search import search
-from deckg.store import Store
+from deckg.store import Store, check_ins, marks, sources
 from deckg.text import words
 
 HERE = 300.0  # metres within which a position picks one branch of a chain
-
-_OWN = "SELECT place_id FROM check_ins WHERE place_id NOT NULL UNION SELECT place_id FROM hidden"
-_IMPORTED_AS = "SELECT place_id, name FROM sources WHERE place_id NOT NULL AND name != ''"
 
 
 def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None = None) -> Place:
@@ -47,15 +43,15 @@ def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None
 
 def own_place(store: Store, catalogue: Catalogue, text: str, *, or_any: bool = True) -> Place:
     """A visited or hidden place, closed or not, or else any. A name must be exact, or a miss goes unseen."""
-    ids, closed = [place_id for (place_id,) in store.query(_OWN)], closed_places(store)
+    ids, closed = sorted({*check_ins.places(store), *marks.hidden(store)}), marks.closed_places(store)
     own = {
-        place_id: catalogue.place(row) if row >= 0 else closed.get(place_id) or Place(place_id, *[None] * 6)
+        place_id: catalogue.place(row) if row >= 0 else closed.get(place_id) or Place(place_id)
         for place_id, row in zip(ids, catalogue.rows(ids), strict=True)
     }
     if text in own:
         return own[text]
     # Where the catalogue gives no name, the history shows the one that a visit was imported under.
-    imported = {place_id for place_id, name in store.query(_IMPORTED_AS) if words(name) == words(text)}
+    imported = {place_id for place_id, name in sources.imported_names(store) if words(name) == words(text)}
     named = [p for p in own.values() if (words(p.name) == words(text) if p.name else p.id in imported)]
     if len(named) > 1:
         listing = ", ".join(place.id for place in named[:8])

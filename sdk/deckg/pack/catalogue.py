@@ -30,7 +30,7 @@ from deckg.arrays import (
 )
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.pack.identity import has_twin
-from deckg.pack.kinds import Verdict, is_office, verdict
+from deckg.pack.kinds import Sensitivity, is_office, verdict
 from deckg.pack.tags import Tags
 from deckg.pack.texts import Texts
 from deckg.text import stems
@@ -56,16 +56,20 @@ class Place:
     """One place of the catalogue. What the catalogue does not say is None."""
 
     id: str
-    name: str | None
-    category: str | None
-    brand: str | None
-    lat: float | None
-    lon: float | None
-    opening_hours: str | None
+    name: str | None = None
+    category: str | None = None
+    brand: str | None = None
+    lat: float | None = None
+    lon: float | None = None
+    opening_hours: str | None = None
     tags: tuple[str, ...] = ()  # such as "Sushi" and "Wi-Fi", in alphabetical order
     address: str | None = None
     website: str | None = None  # starts with http:// or https://
     phone: str | None = None
+
+    @property
+    def position(self) -> tuple[float, float] | None:
+        return None if self.lat is None or self.lon is None else (self.lat, self.lon)
 
 
 def is_website(text: str) -> bool:
@@ -234,8 +238,8 @@ class Catalogue:
 
     @cached_property
     def verdicts(self) -> Ints:
-        """(A,) the SDK's own `Verdict` on each category and tag. It is no field, so no pack can state it."""
-        verdicts = np.full(len(self.attributes), Verdict.UNKNOWN, np.uint8)
+        """(A,) the SDK's own `Sensitivity` of each category and tag. It is no field, so no pack states it."""
+        verdicts = np.full(len(self.attributes), Sensitivity.UNKNOWN, np.uint8)
         labels = self.categories | self.tag_labels
         verdicts[list(labels)] = list(map(verdict, labels.values()))
         return verdicts
@@ -247,8 +251,8 @@ class Catalogue:
     @cached_property
     def sensitive(self) -> Mask:
         """(P,) by the SDK's own verdict, which the operator can add to but not overrule."""
-        sensitive = self.marked_sensitive | self._judged(Verdict.SENSITIVE)
-        sensitive[self.tags.rows()[self.verdicts.take(self.tags.attributes) == Verdict.SENSITIVE]] = True
+        sensitive = self.marked_sensitive | self._judged(Sensitivity.SENSITIVE)
+        sensitive[self.tags.rows()[self.verdicts.take(self.tags.attributes) == Sensitivity.SENSITIVE]] = True
         return sensitive
 
     @cached_property
@@ -259,7 +263,7 @@ class Catalogue:
     @cached_property
     def withheld(self) -> Mask:
         """(P,) what must influence nothing that is sent: sensitive, twins, or unknown and not vouched for."""
-        known = self._judged(Verdict.ORDINARY)
+        known = self._judged(Sensitivity.ORDINARY)
         return self.sensitive | self.twins | ~(known if self.vouched is None else known | self.vouched)
 
     @property
@@ -282,7 +286,7 @@ class Catalogue:
     def in_category(self, category: str) -> Mask:
         return self._of(self.matching_categories(category))
 
-    def _judged(self, verdict: Verdict) -> Mask:
+    def _judged(self, verdict: Sensitivity) -> Mask:
         return np.asarray((self.verdicts == verdict).take(self.edges[Edge.CATEGORY]))
 
     def _of(self, categories: Iterable[int]) -> Mask:

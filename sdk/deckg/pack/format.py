@@ -13,13 +13,13 @@ import msgspec
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from deckg import wire
 from deckg.arrays import Floats, Ints, expect, expect_below
 from deckg.errors import PackError, ProtocolError
 from deckg.pack.catalogue import Catalogue, is_website, place_keys
 from deckg.pack.districts import Districts
 from deckg.pack.hours import zone_of
 from deckg.pack.texts import Texts
-from deckg.protocol import wire
 from deckg.text import words
 
 FORMAT = 2  # 1 had no time zone, tags or details, and carried ONNX models, which are now ignored

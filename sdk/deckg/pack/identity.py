@@ -20,7 +20,7 @@ _RIVALS = 8  # the nearest places that are considered
 
 
 @dataclass(frozen=True, eq=False)
-class Listing:
+class PlaceList:
     """n places. A missing name is "", and a missing position NaN."""
 
     ids: Sequence[str] | Texts
@@ -29,7 +29,7 @@ class Listing:
     longitude: Floats
 
 
-def successors(old: Listing, new: Listing) -> Ints:
+def successors(old: PlaceList, new: PlaceList) -> Ints:
     """(len(old),) each old place's row in `new`, or -1. No two places get the same row."""
     pairing = _Pairing(old, new)
     if not len(old.ids) or not len(new.ids):
@@ -73,7 +73,7 @@ def has_twin(names: Iterable[str], lat: Floats, lon: Floats) -> Mask:
 
 
 class _Pairing:
-    def __init__(self, old: Listing, new: Listing) -> None:
+    def __init__(self, old: PlaceList, new: PlaceList) -> None:
         self._old, self._new = old, new
         self.rows = np.full(len(old.ids), -1)
         self._taken = np.zeros(len(new.ids), bool)
@@ -111,7 +111,7 @@ class _Pairing:
                 yield float(metres[i]), row, int(new_rows[found[i]])
 
 
-def _by_name(listing: Listing, rows: Ints) -> dict[str, list[int]]:
+def _by_name(listing: PlaceList, rows: Ints) -> dict[str, list[int]]:
     groups = defaultdict(list)
     for row in rows.tolist():
         groups[name_key(listing.names[row])].append(row)

@@ -19,7 +19,7 @@ from deckg.pack import english
 from deckg.pack.english import is_office
 from deckg.text import stems
 
-__all__ = ["TABLE", "Role", "Verdict", "is_known", "is_office", "is_sensitive", "table_keys", "verdict"]
+__all__ = ["TABLE", "Role", "Sensitivity", "is_known", "is_office", "is_sensitive", "table_keys", "verdict"]
 
 TABLE = Path(__file__).with_name("kinds.npy")  # sorted `table_keys`
 MAX_ROOT = 14  # letters
@@ -28,7 +28,7 @@ MAX_LABEL = 500  # characters; a longer one cannot be ordinary, and only this mu
 _ALTERNATIVES = re.compile(r"[/,;&|()（）、，・]| and | or ")
 
 
-class Verdict(IntEnum):
+class Sensitivity(IntEnum):
     UNKNOWN = 0
     ORDINARY = 1
     SENSITIVE = 2
@@ -50,41 +50,43 @@ def table_keys(role: Role, texts: Iterable[str]) -> Keys:
 
 
 @lru_cache(maxsize=4_096)
-def verdict(category_path: str) -> Verdict:
+def verdict(category_path: str) -> Sensitivity:
     """A path such as "Shop > Pharmacy" is sensitive if any level is, or else ordinary if any level is."""
     levels = [stems(level) for level in category_path.split(">")]
     if " ".join(levels[-1]) in english.ALONE or any(map(english.is_sensitive, levels)):
-        return Verdict.SENSITIVE
+        return Sensitivity.SENSITIVE
     table = np.load(TABLE, mmap_mode="r").view(np.ndarray)
     *parents, last = category_path[:MAX_LABEL].split(">")
     if _holds(table, Role.SENSITIVE_LABEL, [" ".join(stems(last))]):
-        return Verdict.SENSITIVE
+        return Sensitivity.SENSITIVE
     found = max(_level_verdict(table, level) for level in (*parents, last))
-    return Verdict.UNKNOWN if found == Verdict.ORDINARY and len(category_path) > MAX_LABEL else found
+    return Sensitivity.UNKNOWN if found == Sensitivity.ORDINARY and len(category_path) > MAX_LABEL else found
 
 
 def is_sensitive(category_path: str) -> bool:
-    return verdict(category_path) == Verdict.SENSITIVE
+    return verdict(category_path) == Sensitivity.SENSITIVE
 
 
 def is_known(category_path: str) -> bool:
     """Whether the path says what kind of place this is."""
-    return verdict(category_path) != Verdict.UNKNOWN
+    return verdict(category_path) != Sensitivity.UNKNOWN
 
 
-def _level_verdict(table: Keys, level: str) -> Verdict:
+def _level_verdict(table: Keys, level: str) -> Sensitivity:
     whole = stems(level)
     if _holds(table, Role.ORDINARY_LABEL, [" ".join(whole)]):
-        return Verdict.ORDINARY
+        return Sensitivity.ORDINARY
     runs = (" ".join(whole[at : at + length]) for at in range(len(whole)) for length in range(1, 5))
     if _holds(table, Role.SENSITIVE_WORDS, runs):
-        return Verdict.SENSITIVE
+        return Sensitivity.SENSITIVE
     parts = [part for part in map(stems, _ALTERNATIVES.split(level)) if part]
     unclear = [word for part in parts if not _is_ordinary(table, part) for word in part]
     compounds = (word for word in unclear if not _holds(table, Role.ORDINARY_LABEL, [word]))
     if _holds(table, Role.SENSITIVE_ROOT, (piece for word in compounds for piece in _pieces(word))):
-        return Verdict.SENSITIVE
-    return Verdict.ORDINARY if (parts and not unclear) or _is_ordinary(table, whole) else Verdict.UNKNOWN
+        return Sensitivity.SENSITIVE
+    return (
+        Sensitivity.ORDINARY if (parts and not unclear) or _is_ordinary(table, whole) else Sensitivity.UNKNOWN
+    )
 
 
 def _is_ordinary(table: Keys, label: list[str]) -> bool:

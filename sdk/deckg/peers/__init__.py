@@ -1,1 +1,1 @@
-"""A device on the network: its server, its neighbours and its pairings."""
+"""The other devices that are within reach."""

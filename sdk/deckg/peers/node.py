@@ -7,22 +7,24 @@ from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from deckg import wire
 from deckg.errors import NetworkError, ProtocolError
-from deckg.home import Home
-from deckg.model import Model
-from deckg.peers import membership, tls
-from deckg.peers.background import log
-from deckg.peers.dialler import Dialler, RefusedError, pinned_name
-from deckg.peers.listener import Listener
-from deckg.peers.membership import Membership
-from deckg.peers.options import Options
-from deckg.peers.presence import Listening, Presence
-from deckg.peers.server import Server
-from deckg.protocol import certificates, wire
+from deckg.fleet import membership
+from deckg.fleet.client import ServerClient
+from deckg.fleet.membership import Membership
+from deckg.fleet.options import Options
+from deckg.fleet.presence import Listening, Presence
+from deckg.home import HomeFolder
+from deckg.learner import Learner
+from deckg.net import tls
+from deckg.net.background import log
+from deckg.net.dialler import Dialler, RefusedError, pinned_name
+from deckg.net.listener import Listener
+from deckg.protocol import certificates
 from deckg.protocol.calls import INTRODUCE, Call, Empty, Introduction, Q, R, Versions
-from deckg.protocol.certificates import PEER_NAME, Identity
+from deckg.protocol.certificates import PEER_NAME, Identity, Revocations
 from deckg.protocol.link import Address, fingerprint
-from deckg.protocol.revocations import Revocations
+from deckg.store import learning
 
 CONNECTIONS = 48  # that the listener holds at once
 
@@ -39,26 +41,26 @@ class Node:
 
     def __init__(
         self,
-        home: Home,
-        model: Model,
+        home: HomeFolder,
+        learner: Learner,
         member: Membership,
         options: Options,
         dialler: Dialler,
         presence: Presence,
     ) -> None:
-        self.home, self.model, self.member, self.options = home, model, member, options
+        self.home, self.learner, self.member, self.options = home, learner, member, options
         self.identity = certificates.identify(member.certificate, member.city_key)
-        self.server = Server(home, model, member, dialler, options)
+        self.server = ServerClient(home, member, dialler, options)
         self.peers: dict[str, LivePeer] = {}  # by name: those that answered when last called
         self.versions = Versions(0, 0)
         self.revocations = Revocations()
         self.revoked: frozenset[str] = frozenset()
-        self.ever_paired = {name for (name,) in home.store.query("SELECT peer FROM pairings")}
+        self.ever_paired = {*learning.pairings(home.store), *learning.pairings(home.store, ended=True)}
         self.met = asyncio.Event()  # set when a paired device comes within reach
         self.port = 0
         self.cleanup = ExitStack()  # closed after the listener and the tasks have stopped
         self._dialler, self._presence = dialler, presence
-        self._context = tls.for_peers(member)
+        self._context = tls.for_peers(member.fleet_key, member.credentials)
         self.introduction, context = self._disguise()
         self.listener = Listener(context, self._admit, CONNECTIONS)
 

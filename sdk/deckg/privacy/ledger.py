@@ -11,23 +11,19 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from deckg import wire
 from deckg.arrays import Ints, positions
 from deckg.errors import PackError, PrivacyError
 from deckg.pack.format import Pack
 from deckg.privacy import mechanisms
-from deckg.privacy.budget import Budget
-from deckg.privacy.marks import Marks
-from deckg.privacy.noise import secure_generator
-from deckg.privacy.witness import Doubt, Witness
-from deckg.protocol import wire
+from deckg.privacy.copies import CopyDetector, CopyReason
 from deckg.protocol.gradient import Gradient
-from deckg.store import Store
+from deckg.protocol.noise import Budget, secure_generator
+from deckg.store import Store, check_ins, marks, messages, sources
 
 Kind = Literal["sync", "tally"]
 Compose = Callable[[Ints, Budget, np.random.Generator], tuple[Ints, bytes]]
 
-OPEN_ROUNDS = 4  # how many masked inputs are kept for a retry
-HEARSAY = 256  # how many messages of other copies are remembered
 TICK = 0.1  # seconds; a release takes a whole number of these, however many places it reads
 
 
@@ -35,12 +31,12 @@ class Ledger:
     def __init__(self, store: Store, generator: Callable[[], np.random.Generator] = secure_generator) -> None:
         self._store = store
         self._generator = generator
-        self._witness = Witness(store)
+        self._copies = CopyDetector(store)
         # A copy of a device that was never used, such as a vendor's card image, is simply a new device.
-        if not store.read_only and self._is_unused() and not self._witness.vouches():
+        if not store.read_only and self._is_unused() and not self._copies.vouches():
             with store.transaction():
-                if self._is_unused() and not self._witness.vouches():
-                    self._witness.settle()
+                if self._is_unused() and not self._copies.vouches():
+                    self._copies.settle()
 
     # What may be spent
 
@@ -61,17 +57,17 @@ class Ledger:
 
     def epsilon_spent(self) -> float:
         """The most that any one place has paid."""
-        (most,) = self._store.query(_MOST_PAID)[0]
-        return float(max(most or 0.0, self._store.get("spent_at_end", float) or 0.0))
+        return max(messages.most_paid(self._store), self._store.get("spent_at_end", float) or 0.0)
 
     def eligible(self, pack: Pack) -> Ints:
         """The rows of places that may influence what is sent. That depends on each place alone."""
         with self._store.transaction():
             if self._store.get("pack_version", int) not in (None, pack.version):
                 raise PackError("the pack has just been replaced; try again")
-            ids = [] if self.ended else self._store.query(_ELIGIBLE)
-            forgotten = Marks(self._store).rows(pack.catalogue)
-        rows = pack.catalogue.rows(place_id for (place_id,) in ids if place_id is not None)
+            ids = set() if self.ended else set(check_ins.places(self._store, confirmed=True))
+            ids -= {*marks.hidden(self._store), *sources.private_places(self._store)}
+            forgotten = marks.ForgottenMarks(self._store).rows(pack.catalogue)
+        rows = pack.catalogue.rows(ids)
         rows = np.setdiff1d(rows[rows >= 0], forgotten)
         return rows[~pack.catalogue.withheld[rows]]
 
@@ -79,10 +75,10 @@ class Ledger:
         """The rows of the places that would feed a new message of this kind."""
         budget = self.budget
         price = _price(kind, budget)
-        if not price or self.doubt():
+        if not price or self.copy_reason():
             return np.zeros(0, np.int64)
-        used_up = self._store.query(_USED_UP, [kind, budget.total - price + 1e-9])
-        return np.setdiff1d(self.eligible(pack), pack.catalogue.rows(place_id for (place_id,) in used_up))
+        used_up = messages.used_up(self._store, kind, budget.total - price + 1e-9)
+        return np.setdiff1d(self.eligible(pack), pack.catalogue.rows(used_up))
 
     # Spending
 
@@ -108,77 +104,65 @@ class Ledger:
 
         return self._release(pack, "tally", tag, recipient, compose)
 
-    def close_round(self, tag: bytes) -> None:
-        """Drop a masked input that will not be asked for again. Its places stay spent."""
-        with self._store.transaction() as db:
-            db.execute("UPDATE ledger SET body = NULL WHERE kind = 'tally' AND tag = ?", [tag])
-
     def contributed(self, pack: Pack) -> dict[bytes, Ints]:
         """For each round's tag, the rows that this device put into its tally."""
-        ids: dict[bytes, list[str]] = {tag: [] for (tag,) in self._store.query(_ROUNDS)}
-        for tag, place_id in self._store.query(_CONTRIBUTED):
-            ids.setdefault(tag, []).append(place_id)
-        rows = {tag: pack.catalogue.rows(places) for tag, places in ids.items()}
+        rows = {tag: pack.catalogue.rows(ids) for tag, ids in messages.contributions(self._store).items()}
         return {tag: found[found >= 0] for tag, found in rows.items()}
 
     def record_gradient(self, pack: Pack, gradient: Gradient, peer: str, name: str) -> None:
         """Call before a paired device gets a gradient. It costs no ε, as none covers it."""
-        rows, now = positions(pack.catalogue.keys, gradient.keys), time.time()
-        with self._store.transaction() as db:
-            db.execute(_COUNT_GRADIENT, [peer, name, now, now])
-            places = [(peer, pack.catalogue.ids[row], pack.catalogue.ids[row]) for row in rows[rows >= 0]]
-            db.executemany(_CONFIDE, places)
+        rows = positions(pack.catalogue.keys, gradient.keys)
+        messages.confide(self._store, peer, name, (pack.catalogue.ids[row] for row in rows[rows >= 0]))
 
     def end(self) -> None:
         """Erase every mark that names a place. Nothing then says what is spent, so nothing more can be."""
-        with self._store.transaction() as db:
+        with self._store.transaction():
             self._store.set("spent_at_end", self.epsilon_spent())
-            db.execute(_COUNT_ALL_AS_FORGOTTEN)
-            for table in ("spent", "confided", "hidden"):
-                db.execute(f"DELETE FROM {table}")
-            db.execute("UPDATE ledger SET body = NULL")
-            self._witness.renew()
+            messages.clear(self._store)
+            self._copies.renew()
 
     # Copies
 
-    def doubt(self) -> Doubt | None:
+    def copy_reason(self) -> CopyReason | None:
         """Why this device is taken for a copy, if it is."""
-        return self._witness.doubt()
+        return self._copies.copy_reason()
 
     def lineage(self) -> bytes:
         """Changes when the device turns out to be a copy. A round begun under another must be abandoned."""
-        return self._witness.lineage()
+        return self._copies.lineage()
 
     def heard_of(self, kind: Kind, tag: bytes) -> None:
         """Someone holds a message of this identity. If the ledger does not, another copy sent it."""
-        with self._store.transaction() as db:
-            insert = "INSERT OR IGNORE INTO ledger (kind, tag, at) VALUES (?, ?, ?)"
-            if db.execute(insert, [kind, tag, time.time()]).rowcount:
-                self._witness.raise_doubt(Doubt.BEHIND)
-                db.execute(_DROP_OLD_HEARSAY, [HEARSAY])
+        with self._store.transaction():
+            if messages.add_hearsay(self._store, kind, tag):
+                self._copies.take_for_copy(CopyReason.BEHIND)
 
     def resume(self, *, moved: bool) -> None:
         """Let a copy spend again. Unless it was only `moved`, all its places so far are written off."""
-        with self._store.transaction() as db:
-            if (doubt := self.doubt()) is None:
+        with self._store.transaction():
+            if (doubt := self.copy_reason()) is None:
                 raise PrivacyError("this device is not taken for a copy, so there is nothing to resume")
-            if moved and doubt is Doubt.BEHIND:
+            if moved and doubt is CopyReason.BEHIND:
                 raise PrivacyError(f"this device was not only moved: {doubt}; resume it as restored")
-            if not moved and not self.ended:
-                db.executemany(_WRITE_OFF, [(kind, _price(kind, Budget())) for kind in get_args(Kind)])
-            self._witness.settle()
+            for kind in () if moved or self.ended else get_args(Kind):
+                visited = dict.fromkeys(check_ins.places(self._store), False)
+                messages.charge(self._store, kind, _price(kind, Budget()), None, visited)
+            self._copies.settle()
 
     def _is_unused(self) -> bool:
-        return not self._store.query(_SIGNS_OF_USE)
+        store = self._store
+        return (
+            not check_ins.last_id(store) and messages.is_empty(store) and not store.get("membership", object)
+        )
 
     def _release(self, pack: Pack, kind: Kind, tag: bytes, recipient: str, compose: Compose) -> bytes:
         started = time.monotonic()
         try:
             with self._store.transaction():
-                self._witness.renew()
-                stored = self._store.query("SELECT body FROM ledger WHERE kind = ? AND tag = ?", [kind, tag])
-                if stored and stored[0][0] is not None:
-                    return bytes(stored[0][0])
+                self._copies.renew()
+                stored = messages.find(self._store, kind, tag)
+                if stored and stored[0] is not None:
+                    return stored[0]
                 if stored and kind == "tally":
                     raise PrivacyError(
                         "this device's input to that round is gone, and it makes no second one"
@@ -194,57 +178,14 @@ class Ledger:
     ) -> bytes:
         budget = self.budget
         included, body = compose(places, budget, self._generator())
-        with self._store.transaction() as db:
-            ((message,),) = self._store.query(_STORE, [kind, tag, recipient, time.time(), body])
-            price, taken = _price(kind, budget), np.isin(places, included).tolist()
-            ids = (pack.catalogue.ids[row] for row in places)
-            marks = [(place_id, kind, price, message, t) for place_id, t in zip(ids, taken, strict=True)]
-            db.executemany("INSERT INTO spent VALUES (?, ?, ?, ?, ?)", marks)
-            db.execute(_CLOSE_OLD_ROUNDS, [OPEN_ROUNDS])
+        message = messages.add(self._store, kind, tag, recipient, body)
+        taken = zip(
+            (pack.catalogue.ids[row] for row in places), np.isin(places, included).tolist(), strict=True
+        )
+        messages.charge(self._store, kind, _price(kind, budget), message, dict(taken))
         return body
 
 
 def _price(kind: Kind, budget: Budget) -> float:
-    return budget.tally if kind == "tally" else budget.vote + budget.decoys
-
-
-_SIGNS_OF_USE = """
-    SELECT 1 FROM check_ins UNION ALL SELECT 1 FROM ledger
-    UNION ALL SELECT 1 FROM settings WHERE name = 'membership' LIMIT 1"""
-_VISITED = "SELECT DISTINCT place_id FROM check_ins WHERE place_id IS NOT NULL"
-# That another app calls a home, a workplace or sensitive.
-PRIVATE_PLACES = """
-    SELECT place_id FROM sources WHERE (private OR sensitive) AND place_id NOT NULL
-    UNION SELECT named_place FROM sources WHERE named_place NOT NULL"""
-_ELIGIBLE = f"""
-    SELECT place_id FROM check_ins WHERE confirmed
-    EXCEPT SELECT place_id FROM hidden EXCEPT SELECT * FROM ({PRIVATE_PLACES})"""
-_USED_UP = "SELECT place_id FROM spent GROUP BY place_id HAVING max(kind = ?) OR sum(epsilon) > ?"
-_MOST_PAID = "SELECT max(paid) FROM (SELECT sum(epsilon) AS paid FROM spent GROUP BY place_id)"
-_WRITE_OFF = f"INSERT OR IGNORE INTO spent SELECT place_id, ?, ?, NULL, 0 FROM ({_VISITED})"
-_ROUNDS = "SELECT tag FROM ledger WHERE kind = 'tally' AND recipient IS NOT NULL"
-_CONTRIBUTED = (
-    "SELECT tag, place_id FROM spent JOIN ledger ON message = id WHERE spent.kind = 'tally' AND included"
-)
-_STORE = """
-    INSERT INTO ledger (kind, tag, recipient, at, body) VALUES (?, ?, ?, ?, ?)
-    ON CONFLICT DO UPDATE SET body = excluded.body RETURNING id"""
-_CLOSE_OLD_ROUNDS = """
-    UPDATE ledger SET body = NULL WHERE id IN (
-        SELECT id FROM ledger WHERE kind = 'tally' AND typeof(body) = 'blob'
-        ORDER BY id DESC LIMIT -1 OFFSET ?
-    )"""
-_DROP_OLD_HEARSAY = """
-    DELETE FROM ledger WHERE id IN (
-        SELECT id FROM ledger WHERE recipient IS NULL ORDER BY id DESC LIMIT -1 OFFSET ?
-    )"""
-_COUNT_GRADIENT = """
-    INSERT INTO confidants (peer, name, gradients, first_at, last_at) VALUES (?, ?, 1, ?, ?)
-    ON CONFLICT DO UPDATE SET name = excluded.name, gradients = gradients + 1, last_at = excluded.last_at"""
-_COUNT_ALL_AS_FORGOTTEN = """
-    UPDATE confidants
-    SET forgotten = forgotten + (SELECT count(*) FROM confided WHERE peer = confidants.peer)"""
-# A place that was forgotten since the gradient was made must not come back in.
-_CONFIDE = (
-    "INSERT OR IGNORE INTO confided SELECT ?, ? WHERE EXISTS (SELECT 1 FROM check_ins WHERE place_id = ?)"
-)
+    """A new kind of message fails here until it is given a share of the budget."""
+    return {"sync": budget.vote + budget.decoys, "tally": budget.tally}[kind]

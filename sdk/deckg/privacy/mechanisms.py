@@ -10,7 +10,7 @@ import numpy as np
 
 from deckg.arrays import Ints
 from deckg.pack.format import Pack
-from deckg.privacy.budget import Budget
+from deckg.protocol.noise import Budget
 from deckg.protocol.sync import SLOTS, SyncRequest
 
 

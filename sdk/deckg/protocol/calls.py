@@ -6,12 +6,12 @@ from typing import Annotated, Generic, Self, TypeVar
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from deckg import wire
 from deckg.pack.format import MAX_PACK_BYTES
 from deckg.pack.subgraph import MAX_SUBGRAPH_BYTES
-from deckg.protocol import wire
+from deckg.protocol.certificates import MAX_LIST_BYTES, Revocations
 from deckg.protocol.gradient import GRADIENT_REPLY_BYTES, MAX_GRADIENT_BYTES, Gradient
 from deckg.protocol.link import Port
-from deckg.protocol.revocations import MAX_LIST_BYTES, Revocations
 from deckg.protocol.sync import SyncRequest
 
 Q = TypeVar("Q")

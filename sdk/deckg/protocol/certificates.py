@@ -1,11 +1,10 @@
-"""Who is who. The city's key certifies its server and its devices; see docs/protocol.md.
-
-Certificates are DER. They run from 1970 to 9999, because a Pi has no clock at boot.
-"""
+"""A city's certificates, and the signed list of those that it has revoked."""
 
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Annotated, Self
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -14,7 +13,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID, SignatureAlgorithmOID
+from msgspec import Meta, Struct
 
+from deckg import wire
 from deckg.errors import ProtocolError
 
 SERVER_NAME = "server.deckg.invalid"
@@ -111,3 +112,26 @@ def _issue(
     for extension in extensions:
         builder = builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
     return builder.sign(issuer, None).public_bytes(Encoding.DER)
+
+
+MAX_REVOKED = 100_000
+MAX_LIST_BYTES = 16 * MAX_REVOKED
+
+_PURPOSE = "revocation list"
+
+
+class Revocations(Struct, frozen=True):
+    """Version 0 is the empty list that everyone starts with."""
+
+    version: int = 0
+    names: Annotated[tuple[str, ...], Meta(max_length=MAX_REVOKED)] = ()
+    signature: bytes = b""
+
+    @classmethod
+    def signed(cls, city: Ed25519PrivateKey, version: int, names: Iterable[str]) -> Self:
+        ordered = tuple(sorted(names))
+        return cls(version, ordered, wire.sign(city, _PURPOSE, wire.encode((version, ordered))))
+
+    def verify(self, city_key: bytes) -> None:
+        if self != Revocations():
+            wire.verify(city_key, _PURPOSE, wire.encode((self.version, self.names)), self.signature)

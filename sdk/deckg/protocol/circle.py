@@ -5,12 +5,11 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
+from deckg import wire
 from deckg.arrays import Ints, Keys
-from deckg.privacy.budget import Budget
-from deckg.privacy.noise import noise_variance, polya_noise
-from deckg.protocol import wire
 from deckg.protocol.calls import Call, Count
 from deckg.protocol.counts import MAX_CIRCLE, Counts
+from deckg.protocol.noise import Budget, noise_variance, polya_noise
 from deckg.protocol.private_sum import MIN_MEMBERS, Context, Step, colluders, threshold
 
 EPSILON = Budget().tally_noise  # the same on every device; only simulations ask what another would do

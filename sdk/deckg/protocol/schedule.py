@@ -29,7 +29,7 @@ def sync_wait(first_wait: float, count: int) -> float:
     return float(first_wait * min(SLOWING ** min(count, 8), SLOWEST))
 
 
-class Verdict(Enum):
+class Decision(Enum):
     WAIT = auto()
     CLOSE = auto()
     GIVE_UP = auto()
@@ -78,13 +78,13 @@ class Pace:
         settled = len(live) >= devices and now - joined[-1] >= self.quiet
         return sorted(chosen) if settled or now - enough_since >= self.gather else []
 
-    def verdict(self, step: Step, size: int, answered: int, missing: int, waited: float) -> Verdict:
+    def verdict(self, step: Step, size: int, answered: int, missing: int, waited: float) -> Decision:
         """What to do about a step that has been open for `waited` in a circle of `size`."""
         if answered < threshold(size):
-            return Verdict.GIVE_UP if waited >= self._limit(step) else Verdict.WAIT
+            return Decision.GIVE_UP if waited >= self._limit(step) else Decision.WAIT
         # After the mask step the total is fixed, and any two thirds can finish the round.
         done = step > Step.MASK or not missing or waited >= self.stragglers
-        return Verdict.CLOSE if done else Verdict.WAIT
+        return Decision.CLOSE if done else Decision.WAIT
 
     def is_overdue(self, answered: Step, waited: float) -> bool:
         """Whether a member should give up on a collector: that step and the next must both have ended."""

@@ -1,19 +1,23 @@
 """A circle's result, and the signatures that show it to be one."""
 
 import math
+import zlib
 from collections.abc import Container
 from typing import Annotated, Self
 
+import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from deckg import wire
+from deckg.arrays import Keys, positions
 from deckg.errors import ProtocolError
-from deckg.protocol import certificates, circle, wire
+from deckg.protocol import certificates, circle
 from deckg.protocol.calls import Call, Count, Key
+from deckg.protocol.certificates import Revocations
 from deckg.protocol.counts import MAX_CIRCLE, MAX_COUNTED_PLACES, MIN_CIRCLE, Counts
 from deckg.protocol.private_sum import MIN_MEMBERS, Proof, colluders, threshold
-from deckg.protocol.revocations import Revocations
 
 KEPT = 128  # tallies on a device
 MAX_TALLY_BYTES = 10 * MAX_COUNTED_PLACES + (128 << 10)  # the counts, and the largest circle's witnesses
@@ -22,7 +26,7 @@ Size = Annotated[int, Meta(ge=MIN_MEMBERS, le=MAX_CIRCLE)]
 Ids = Annotated[tuple[Key, ...], Meta(max_length=KEPT)]
 
 
-class Witnesses(Struct, frozen=True):
+class Attestation(Struct, frozen=True):
     """What shows that a device really collected for a circle: two thirds of it signed for the round.
 
     It names devices that shared a network, so the rest of the fleet gets an `Endorsement` in its place.
@@ -77,15 +81,17 @@ class Tally(Struct, frozen=True):
     size: Size  # of the roster
     counts: bytes  # an encoded Counts
     signature: bytes  # by the collector; empty if it is endorsed
-    witnesses: Witnesses | None  # None if it is endorsed, or the server collected it
+    attestation: Attestation | None = field(
+        name="witnesses"
+    )  # None if it is endorsed, or the server collected it
     endorsement: Endorsement | None = None
 
     @classmethod
     def signed(
-        cls, key: Ed25519PrivateKey, proof: Proof, counts: Counts, witnesses: Witnesses | None
+        cls, key: Ed25519PrivateKey, proof: Proof, counts: Counts, attestation: Attestation | None
     ) -> Self:
         content = proof.survivors.scope, proof.survivors.size, wire.encode(counts)
-        return cls(*content, wire.sign(key, "tally", wire.encode(content)), witnesses)
+        return cls(*content, wire.sign(key, "tally", wire.encode(content)), attestation)
 
     def endorse(self, city: Ed25519PrivateKey, revocations: Revocations) -> Endorsement:
         """For a LAN tally that has been verified."""
@@ -96,7 +102,7 @@ class Tally(Struct, frozen=True):
 
     def nameless(self, endorsement: Endorsement) -> Self:
         """The collector's signature goes too, since anyone could try the fleet's keys on it."""
-        return replace(self, signature=b"", witnesses=None, endorsement=endorsement)
+        return replace(self, signature=b"", attestation=None, endorsement=endorsement)
 
     def verify(self, city_key: bytes, revoked: Container[str]) -> Listing:
         """Raises ProtocolError unless this is a tally of the city."""
@@ -107,7 +113,9 @@ class Tally(Struct, frozen=True):
             raise ProtocolError("the tally misstates its noise")
         content, endorsement = (self.id, self.size, self.counts), self.endorsement
         if endorsement is None:
-            signer = self._check_witnesses(self.witnesses, counts, city_key) if self.witnesses else city_key
+            signer = (
+                self._check_attestation(self.attestation, counts, city_key) if self.attestation else city_key
+            )
             wire.verify(signer, "tally", wire.encode(content), self.signature)
         elif self != self.nameless(endorsement):
             raise ProtocolError("an endorsed tally has neither witnesses nor its collector's signature")
@@ -117,33 +125,33 @@ class Tally(Struct, frozen=True):
         if self.is_tainted(city_key, revoked):
             raise ProtocolError("the tally comes from revoked devices")
         clear = counts.counts > 1 + 3 * math.sqrt(counts.variance)
-        by_server, signal = not (self.witnesses or endorsement), int(counts.counts[clear].sum())
+        by_server, signal = not (self.attestation or endorsement), int(counts.counts[clear].sum())
         return Listing(
             self.id, self.size, by_server, signal, endorsement.revocations if endorsement else None
         )
 
     def is_tainted(self, city_key: bytes, revoked: Container[str]) -> bool:
         """Whether its collector is revoked, or more of its witnesses than a circle can bear."""
-        if not self.witnesses:
+        if not self.attestation:
             return False
         collector, *signers = (
             certificates.identify(certificate, city_key).name in revoked
-            for certificate in (self.witnesses.collector, *self.witnesses.certificates)
+            for certificate in (self.attestation.collector, *self.attestation.certificates)
         )
         return collector or sum(signers) > colluders(self.size)
 
-    def _check_witnesses(self, witnesses: Witnesses, counts: Counts, city_key: bytes) -> bytes:
+    def _check_attestation(self, attestation: Attestation, counts: Counts, city_key: bytes) -> bytes:
         """Gives the collector's key."""
-        proof, survivors = witnesses.proof, witnesses.proof.survivors
-        collector = certificates.identify(witnesses.collector, city_key).key
+        proof, survivors = attestation.proof, attestation.proof.survivors
+        collector = certificates.identify(attestation.collector, city_key).key
         if (survivors.scope, survivors.size, len(survivors.members)) != (self.id, self.size, counts.members):
             raise ProtocolError("the tally carries the proof of another round")
         if survivors.context != circle.circle_context(
-            collector, witnesses.pack_version, survivors.context.length
+            collector, attestation.pack_version, survivors.context.length
         ):
             raise ProtocolError("the tally's circle chose another collector")
         certified = [
-            certificates.identify(certificate, city_key).key for certificate in witnesses.certificates
+            certificates.identify(certificate, city_key).key for certificate in attestation.certificates
         ]
         if sorted(certified) != sorted(proof.signatures):
             raise ProtocolError("the tally's witnesses are not all certified")
@@ -174,3 +182,44 @@ TALLY = Call("tally", Wish, Tally, reply_limit=MAX_TALLY_BYTES, cost=10)
 
 # To the server.
 GIVE_TALLY = Call("give-tally", Tally, Listing, request_limit=MAX_TALLY_BYTES, cost=10)
+
+
+class _ByRow(Struct, frozen=True, array_like=True):
+    counted: bytes  # a bit for each place of the catalogue
+    counts: bytes  # each less one
+    members: int
+    variance: float
+
+
+def wish_for(tally_id: bytes, catalogue: Keys) -> Wish:
+    return Wish(tally_id, zlib.crc32(catalogue.data))
+
+
+def abridged(tally: Tally, wish: Wish, catalogue: Keys) -> Tally:
+    """Or `tally` itself, if that is shorter or could not be restored."""
+    if wish != wish_for(tally.id, catalogue):
+        return tally
+    counts = wire.decode(tally.counts, Counts)
+    if ((rows := positions(catalogue, counts.keys)) < 0).any():
+        return tally
+    counted = np.zeros(len(catalogue), bool)
+    counted[rows] = True
+    lessened = (counts.counts - 1).astype(np.uint8)
+    by_row = _ByRow(np.packbits(counted).tobytes(), lessened.tobytes(), counts.members, counts.variance)
+    short = replace(tally, counts=wire.encode(by_row))
+    # What was signed are the collector's very bytes, and it may have spelled them in another way.
+    return short if len(short.counts) < len(tally.counts) and restored(short, catalogue) == tally else tally
+
+
+def restored(tally: Tally, catalogue: Keys) -> Tally:
+    try:
+        by_row = wire.decode(tally.counts, _ByRow)
+    except ProtocolError:
+        return tally  # it was not abridged
+    counted = np.unpackbits(np.frombuffer(by_row.counted, np.uint8))[: len(catalogue)].view(bool)
+    numbers = np.frombuffer(by_row.counts, np.uint8).astype(np.int16) + np.int16(1)
+    try:
+        counts = Counts(catalogue[counted], numbers, by_row.members, by_row.variance)
+    except (IndexError, ValueError) as error:
+        raise ProtocolError(f"malformed abridged tally: {error}") from error
+    return replace(tally, counts=wire.encode(counts))

@@ -7,8 +7,8 @@ import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask, best
 from deckg.errors import InputError
-from deckg.learning.visits import Visits
 from deckg.protocol.counts import MIN_CIRCLE
+from deckg.ranking.visits import Visits
 from deckg_server.audit.clues import Background
 from deckg_server.audit.inference import Attacker, Examples
 from deckg_server.audit.views import View, choose_insiders, paper_views, private_views

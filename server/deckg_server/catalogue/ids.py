@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from deckg import wire
 from deckg.arrays import Floats, Ints, Mask
 from deckg.errors import ProtocolError, StoreError
 from deckg.files import read_at_most
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import MAX_UNPACKED_BYTES
-from deckg.pack.identity import Listing, successors
-from deckg.protocol import wire
+from deckg.pack.identity import PlaceList, successors
 from deckg_server.catalogue.tables import Places
 
 FORMAT = 1
@@ -43,7 +43,7 @@ class KnownPlaces:
         rows = [row for row, place_id in enumerate(catalogue.ids) if place_id not in known]
         ids, names = list(catalogue.ids), list(catalogue.names)
         ids, names = [ids[row] for row in rows], [names[row] for row in rows]
-        more = Listing(ids, names, catalogue.lat[rows], catalogue.lon[rows])
+        more = PlaceList(ids, names, catalogue.lat[rows], catalogue.lon[rows])
         return self._with(np.arange(len(self.ids)), self.closed, ids, more)
 
     def identify(self, places: Places, pack_version: int) -> tuple[Places, "KnownPlaces"]:
@@ -60,10 +60,10 @@ class KnownPlaces:
         record = self._with(gone, np.ones(len(gone), bool), city_ids, listing_of(places))
         return replace(places, ids=city_ids), replace(record, pack_version=pack_version)
 
-    def _listing(self, rows: Ints) -> Listing:
-        return _part(Listing(self.source_ids, self.names, self.lat, self.lon), rows)
+    def _listing(self, rows: Ints) -> PlaceList:
+        return _part(PlaceList(self.source_ids, self.names, self.lat, self.lon), rows)
 
-    def _with(self, rows: Ints, closed: Mask, ids: list[str], listed: Listing) -> "KnownPlaces":
+    def _with(self, rows: Ints, closed: Mask, ids: list[str], listed: PlaceList) -> "KnownPlaces":
         """Some of these places, and open ones."""
         kept = self._listing(rows)
         return KnownPlaces(
@@ -91,8 +91,8 @@ def read_known_places(path: Path) -> KnownPlaces:
     return known
 
 
-def listing_of(places: Places) -> Listing:
-    return Listing(places.ids, places.names, places.lat, places.lon)
+def listing_of(places: Places) -> PlaceList:
+    return PlaceList(places.ids, places.names, places.lat, places.lon)
 
 
 def unused_ids(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
@@ -106,7 +106,7 @@ def unused_ids(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
     return ids
 
 
-def _successors(old: Listing, new: Listing) -> Ints:
+def _successors(old: PlaceList, new: PlaceList) -> Ints:
     """Once a source has renumbered most of its places, an id that two of them share is a coincidence."""
     rows = successors(old, new)
     kept_id = [old.ids[i] == new.ids[row] for i, row in enumerate(rows.tolist()) if row >= 0]
@@ -115,6 +115,6 @@ def _successors(old: Listing, new: Listing) -> Ints:
     return successors(replace(old, ids=[""] * len(rows)), new)
 
 
-def _part(listing: Listing, rows: Ints) -> Listing:
+def _part(listing: PlaceList, rows: Ints) -> PlaceList:
     ids, names = ([column[row] for row in rows.tolist()] for column in (listing.ids, listing.names))
-    return Listing(ids, names, listing.latitude[rows], listing.longitude[rows])
+    return PlaceList(ids, names, listing.latitude[rows], listing.longitude[rows])

@@ -18,7 +18,7 @@ def serve(city: Path, host: str, port: int, public_url: str | None, mdns: bool) 
     """Enrol devices, and give them the pack, sub-graphs and neighbours, until interrupted."""
     import asyncio
 
-    from deckg.peers.background import interruption, log_to_stderr
+    from deckg.net.background import interruption, log_to_stderr
     from deckg_server import service
 
     async def keep_serving() -> None:

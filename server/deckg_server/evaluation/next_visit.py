@@ -9,9 +9,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg.arrays import Floats, Ints, Mask
 from deckg.errors import InputError
-from deckg.history.check_ins import local_time
-from deckg.learning.visits import Visits
 from deckg.pack.format import seal
+from deckg.ranking.visits import Visits
+from deckg.store.check_ins import local_time
 from deckg_server.catalogue import CheckIns
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.parallel import fill_rows

@@ -7,16 +7,16 @@ import numpy as np
 
 from deckg.arrays import Array, Floats
 from deckg.errors import InputError
-from deckg.learning import discovery, habit
-from deckg.learning.refinement import CLOSED
 from deckg.pack.format import Head
+from deckg.ranking import discovery, habit
+from deckg.ranking.refinement import CLOSED
 from deckg_export.heads import Heads
 from deckg_server.build import build_city
 from deckg_server.catalogue import CheckIns, Places
 from deckg_server.city import Build
 from deckg_server.evaluation.metrics import wanted_places
 from deckg_server.evaluation.splits import select, split
-from deckg_server.fitting.softmax import Choices, fit
+from deckg_server.fitting.softmax import Examples, fit
 from deckg_server.fitting.views import main_city, views
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.methods import METHODS
@@ -42,8 +42,8 @@ class DataSet:
 
 def fit_heads(data_sets: Sequence[DataSet], report: Callable[[str], None]) -> Heads:
     """The shipped heads only choose which places to contrast; the fit itself starts from zero."""
-    new_places: list[Choices] = []
-    revisits: list[Choices] = []
+    new_places: list[Examples] = []
+    revisits: list[Examples] = []
     for data in data_sets:
         places = main_city(data.places)
         ids = set(places.ids)
@@ -62,12 +62,12 @@ def fit_heads(data_sets: Sequence[DataSet], report: Callable[[str], None]) -> He
     )
 
 
-def _fitted(batches: list[Choices], signals: tuple[str, ...], conditions: tuple[str, ...]) -> Head:
+def _fitted(batches: list[Examples], signals: tuple[str, ...], conditions: tuple[str, ...]) -> Head:
     ridge = np.array([[RIDGE if name == "always" else CONDITIONAL_RIDGE] for name in conditions])
     return Head(signals, conditions, fit(batches, np.zeros((len(conditions), len(signals))), ridge))
 
 
-def _discoveries(build: Build, check_ins: CheckIns, weight: float) -> Iterator[Choices]:
+def _discoveries(build: Build, check_ins: CheckIns, weight: float) -> Iterator[Examples]:
     train, held_back = split(check_ins)
     people, wanted = histories(build.pack.catalogue, train), wanted_places(train, held_back)
     for turn, situation in enumerate(SITUATIONS):
@@ -76,13 +76,13 @@ def _discoveries(build: Build, check_ins: CheckIns, weight: float) -> Iterator[C
         columns = zip(
             *(_discovery(fleet, i, wanted[fleet.names[i]], weight) for i in devices.tolist()), strict=True
         )
-        yield Choices(
+        yield Examples(
             *(_padded(column, pad) for column, pad in zip(columns, (0, 0, float(CLOSED), 0), strict=True))
         )
 
 
 def _discovery(fleet: Fleet, device: int, wanted: set[str], weight: float) -> tuple[Array, ...]:
-    signals = fleet.knowledge(device).discovery(fleet.taste(device))
+    signals = fleet.inputs(device).discovery(fleet.taste(device))
     targets = np.sort(fleet.pack.catalogue.rows(wanted))[:MOST_WANTED]
     weights = signals.starting_weights()
     others, stands_for = signals.options(weights, besides=targets)
@@ -95,11 +95,11 @@ def _discovery(fleet: Fleet, device: int, wanted: set[str], weight: float) -> tu
     )
 
 
-def _revisits(build: Build, check_ins: CheckIns) -> Iterator[Choices]:
+def _revisits(build: Build, check_ins: CheckIns) -> Iterator[Examples]:
     for visits in histories(build.pack.catalogue, check_ins).values():
         if len((history := habit.Habit(visits)).moments):
             signals, options, chosen = history.choices(history.moments[-habit.MAX_VISITS :])
-            yield Choices(np.ones((len(signals), 1)), signals, np.where(options, 0, CLOSED), chosen)
+            yield Examples(np.ones((len(signals), 1)), signals, np.where(options, 0, CLOSED), chosen)
 
 
 def _padded(arrays: Sequence[Array], value: float) -> Floats:

@@ -11,7 +11,7 @@ from deckg.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Choices:
+class Examples:
     """G choices among C options each, padded to one size."""
 
     conditions: Floats  # (G, K)
@@ -24,7 +24,7 @@ class Choices:
         return np.asarray((self.signals @ weights[:, :, None])[..., 0] + self.offsets)
 
 
-def fit(batches: Sequence[Choices], start: Floats, ridge: Floats) -> Floats:
+def fit(batches: Sequence[Examples], start: Floats, ridge: Floats) -> Floats:
     """(K, S) that makes the choices likeliest, less ridge × its squares."""
 
     def loss(flat: Floats) -> tuple[float, Floats]:

@@ -44,7 +44,7 @@ class LinkQuality:
     chance_mrr: float
 
 
-class Split:
+class HeldOutLinks:
     """Triples from an attribute to a place are turned round, so that a mall's shops need no vectors."""
 
     def __init__(self, graph: KnowledgeGraph, rng: np.random.Generator) -> None:

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from deckg.arrays import Floats, Ints, spans
 from deckg_export.graph_model import GraphModel, distances, ranking_loss
 from deckg_server.graph.knowledge import KnowledgeGraph
-from deckg_server.graph.links import LinkQuality, Split
+from deckg_server.graph.links import HeldOutLinks, LinkQuality
 from deckg_server.graph.stored import Checkpoint
 
 DIMENSION = 32
@@ -48,7 +48,7 @@ def pretrain(
 class Trainer:
     def __init__(self, graph: KnowledgeGraph, seed: int = 0) -> None:
         self._graph, self._rng = graph, np.random.default_rng(seed)
-        self.split = Split(graph, self._rng)
+        self.split = HeldOutLinks(graph, self._rng)
         heads, _, tails = self.split.every.triples
         self._sources = np.union1d(tails, heads[heads >= len(graph.catalogue)])
         training = self.split.training.triples

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from deckg.arrays import Floats, Ints
-from deckg.learning.visits import Visits
 from deckg.pack.catalogue import Catalogue
+from deckg.ranking.visits import Visits
 from deckg_server.catalogue import CheckIns
 from deckg_server.evaluation.metrics import Estimate
 from deckg_server.evaluation.next_visit import DEPTH, NextVisits

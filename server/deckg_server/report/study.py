@@ -7,9 +7,9 @@ import numpy as np
 
 from deckg.arrays import Floats, Ints, best
 from deckg.errors import InputError
-from deckg.learning.visits import Visits
 from deckg.pack.catalogue import Catalogue
 from deckg.protocol.counts import MIN_CIRCLE
+from deckg.ranking.visits import Visits
 from deckg_server.city import Build
 from deckg_server.evaluation.metrics import Estimate, Rankings, score
 from deckg_server.evaluation.next_visit import next_visits

@@ -6,13 +6,14 @@ from functools import cache
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from deckg import wire
 from deckg.pack.format import Pack, seal
 from deckg.privacy import mechanisms
-from deckg.protocol import certificates, wire
+from deckg.protocol import certificates
 from deckg.protocol.calls import Assignment, GradientReply, TaggedSync
 from deckg.protocol.circle import CircleRequest, Turn, circle_context
 from deckg.protocol.private_sum import Collector, Member, Step
-from deckg.protocol.tally import Tally, Witnesses
+from deckg.protocol.tally import Attestation, Tally
 from deckg_server.simulation.fleet import Fleet, generator
 
 
@@ -58,14 +59,14 @@ def _gradients(fleet: Fleet, devices: list[int]) -> tuple[float, float]:
 def _tallies(fleet: Fleet) -> tuple[float, float]:
     """A member of the largest circle, which then fetches every tally."""
     size = max(counts.members for counts in fleet.tallies.values())
-    sent, received, witnesses = _private_sum(size, len(fleet.pack.catalogue))
-    key, shown = Ed25519PrivateKey.generate(), None if fleet.method.assigned else witnesses
-    tallies = (Tally.signed(key, witnesses.proof, counts, shown) for counts in fleet.tallies.values())
+    sent, received, attestation = _private_sum(size, len(fleet.pack.catalogue))
+    key, shown = Ed25519PrivateKey.generate(), None if fleet.method.assigned else attestation
+    tallies = (Tally.signed(key, attestation.proof, counts, shown) for counts in fleet.tallies.values())
     return sent, received + sum(map(_size, tallies))
 
 
 @cache
-def _private_sum(size: int, places: int) -> tuple[float, float, Witnesses]:
+def _private_sum(size: int, places: int) -> tuple[float, float, Attestation]:
     """Run one, masks and all. A masked input has the same length whatever is in it."""
     city = Ed25519PrivateKey.generate()
     context = circle_context(city.public_key().public_bytes_raw(), 1, places)
@@ -86,7 +87,7 @@ def _private_sum(size: int, places: int) -> tuple[float, float, Witnesses]:
         collector.advance()
     proof = collector.proof()
     signers = tuple(roster[key] for key in proof.signatures)
-    return sent / size, received / size, Witnesses(signers[0], 1, proof, signers)
+    return sent / size, received / size, Attestation(signers[0], 1, proof, signers)
 
 
 def _size(message: object) -> int:

@@ -12,9 +12,9 @@ from deckg.errors import DecKGError, InputError, StoreError
 from deckg.files import flush, locking, make_folder
 from deckg.pack.format import unseal
 from deckg_server.city import City
-from deckg_server.service.edition import Edition
 from deckg_server.service.registry import DATABASE, Registry
 from deckg_server.service.scratch import scratch_folder
+from deckg_server.service.served_build import ServedBuild
 
 LABEL = b"DecKG backup, format 1"
 
@@ -129,6 +129,6 @@ def _check(city: City, source: Path) -> None:
         if not (city.folder / DATABASE).exists():
             raise StoreError(f"it has no {DATABASE}")
         with Registry(city) as registry:
-            Edition(registry)
+            ServedBuild(registry)
     except DecKGError as error:
         raise InputError(f"{source} does not hold a usable city: {error}") from error

@@ -6,14 +6,11 @@ from collections.abc import Sequence, Set
 import numpy as np
 from msgspec.structs import replace
 
+from deckg.circles.collector import Collecting, Result
 from deckg.errors import ProtocolError
+from deckg.net.background import Task, repeat
+from deckg.net.listener import AnyRoute, Caller, Route
 from deckg.pack.format import Pack
-from deckg.peers.background import Task, repeat
-from deckg.peers.circles.abridging import abridged
-from deckg.peers.circles.collecting import Collecting
-from deckg.peers.circles.rounds import Result
-from deckg.peers.circles.shelf import Shelf
-from deckg.peers.listener import AnyRoute, Caller, Route
 from deckg.protocol.certificates import Identity
 from deckg.protocol.circle import CIRCLE
 from deckg.protocol.counts import MAX_CIRCLE
@@ -28,28 +25,30 @@ from deckg.protocol.tally import (
     Stock,
     Tally,
     Wish,
+    abridged,
 )
-from deckg_server.service.hub import Hub
+from deckg.store.tallies import TallyStore
 from deckg_server.service.registry import Registry
+from deckg_server.service.state import ServerState
 
 CAPACITY = 4096  # tallies, of at most 450 KiB each
 PURGE_SECONDS = 1
 
 
-def shelf_of(registry: Registry) -> Shelf:
-    return Shelf(registry.store, registry.city_key, CAPACITY)
+def shelf_of(registry: Registry) -> TallyStore:
+    return TallyStore(registry.store, registry.city_key, CAPACITY)
 
 
-class Circles:
+class CircleService:
     """The `Host` of the server's rounds."""
 
-    def __init__(self, hub: Hub) -> None:
-        self._hub, self._registry, self._store = hub, hub.registry, hub.registry.store
-        self._shelf = shelf_of(hub.registry)
+    def __init__(self, state: ServerState) -> None:
+        self._state, self._registry, self._store = state, state.registry, state.registry.store
+        self._held = shelf_of(state.registry)
         self._collecting = Collecting(
-            hub.registry.city.folder, hub.registry.city_key, hub.schedule.server, self
+            state.registry.city.folder, state.registry.city_key, state.schedule.server, self
         )
-        hub.cleanup.callback(self._collecting.close)
+        state.cleanup.callback(self._collecting.close)
         self._purged = 0  # the version of the revocation list
 
     def routes(self) -> list[AnyRoute]:
@@ -66,7 +65,7 @@ class Circles:
     # Collecting
 
     def pack(self) -> Pack:
-        return self._hub.edition.pack
+        return self._state.build.pack
 
     def revoked(self) -> Set[str]:
         return set(self._registry.revocations().names)
@@ -80,7 +79,7 @@ class Circles:
 
     def group(self, devices: Sequence[Identity], smallest: int) -> list[list[Identity]]:
         by_number = {self._registry.number(device): device for device in devices}
-        circles = self._hub.edition.circles(np.array(list(by_number)), smallest, MAX_CIRCLE)
+        circles = self._state.build.circles(np.array(list(by_number)), smallest, MAX_CIRCLE)
         return [[by_number[number] for number in circle.tolist()] for circle in circles]
 
     def publish(self, result: Result) -> None:
@@ -96,39 +95,39 @@ class Circles:
             version = self._registry.revocations().version
             listings = (
                 replace(one, endorsed=version) if one.names_devices else one
-                for rank, one in enumerate(self._shelf.listings())
+                for rank, one in enumerate(self._held.listings())
                 if rank < KEPT or one.id in yours
             )
-            wanted = self._shelf.wanted(offer.listings) if offer.listings else ()
+            wanted = self._held.wanted(offer.listings) if offer.listings else ()
             return Stock(tuple(listings), tuple(listing.id for listing in wanted), tuple(yours))
 
         return await to_thread(stock)
 
     async def _give(self, caller: Caller, wish: Wish) -> Tally:
         def give() -> Tally:
-            tally = self._shelf.get(wish.id)
-            if tally.witnesses:  # they stay here, to be checked against later revocations
+            tally = self._held.get(wish.id)
+            if tally.attestation:  # they stay here, to be checked against later revocations
                 tally = tally.nameless(tally.endorse(self._registry.key, self._registry.revocations()))
             return abridged(tally, wish, self.pack().catalogue.keys)
 
         return await to_thread(give)
 
     async def _take(self, caller: Caller, tally: Tally) -> Listing:
-        return await to_thread(self._keep, tally, tally.witnesses.proof if tally.witnesses else None)
+        return await to_thread(self._keep, tally, tally.attestation.proof if tally.attestation else None)
 
     def _keep(self, tally: Tally, proof: Proof | None) -> Listing:
         listing = tally.verify(self._registry.city_key, self.revoked())
         if listing.is_outdated(self._registry.revocations()):
             raise ProtocolError("the tally was endorsed before the latest revocations")
         with self._store.transaction() as db:
-            self._shelf.add(tally, listing)
+            self._held.add(tally, listing)
             db.executemany(
-                "INSERT OR IGNORE INTO tallied SELECT ?, id FROM tallies WHERE id = ?",
+                "INSERT OR IGNORE INTO tallied (key, tally) SELECT ?, id FROM tallies WHERE id = ?",
                 [(key, tally.id) for key in (proof.survivors.members if proof else ())],
             )
         return listing
 
     def _purge(self) -> None:
         if (revocations := self._registry.revocations()).version != self._purged:
-            self._shelf.purge(revocations)
+            self._held.purge(revocations)
             self._purged = revocations.version

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import nbinom
 
+from deckg import wire
 from deckg.arrays import Floats, Ints, Keys, best, positions
 from deckg.errors import InputError
 from deckg.pack.catalogue import Place
 from deckg.pack.format import unseal
-from deckg.privacy.noise import noise_variance
-from deckg.protocol import wire
 from deckg.protocol.circle import EPSILON
 from deckg.protocol.counts import MIN_CIRCLE, Counts
+from deckg.protocol.noise import noise_variance
 from deckg_server.service.circles import shelf_of
 from deckg_server.service.registry import Registry
 
@@ -36,7 +36,7 @@ class Insights:
     places: list[Insight]
 
 
-class Estimate:
+class Visitors:
     """Visitors of each of (P,) places, over the tallies added so far."""
 
     def __init__(self, keys: Keys) -> None:
@@ -82,14 +82,14 @@ def read_insights(
     """The `n` busiest places. A LAN tally counts if its circle had at least `minimum` members."""
     if n < 1:
         raise InputError(f"n must be at least 1, not {n}")
-    catalogue, shelf = unseal(registry.city.pack_bytes()).open().catalogue, shelf_of(registry)
+    catalogue, held = unseal(registry.city.pack_bytes()).open().catalogue, shelf_of(registry)
     shown = ~catalogue.withheld & (catalogue.in_category(category) if category else True)
-    shelf.purge(registry.revocations())
-    listings = shelf.listings()
+    held.purge(registry.revocations())
+    listings = held.listings()
     counted = [listing for listing in listings if listing.suits(minimum)]
-    estimate = Estimate(catalogue.keys)
+    estimate = Visitors(catalogue.keys)
     for listing in counted:
-        estimate.add(wire.decode(shelf.get(listing.id).counts, Counts))
+        estimate.add(wire.decode(held.get(listing.id).counts, Counts))
     visitors, (low, high), ceiling = estimate.visitors, estimate.interval(), estimate.noise_ceiling()
     places = []
     for row in best(np.where(shown & (visitors > 0), visitors, -np.inf), n).tolist():

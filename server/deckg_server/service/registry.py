@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from deckg import wire
 from deckg.cache import Cached
 from deckg.errors import InputError, LinkError
-from deckg.protocol import certificates, wire
+from deckg.protocol import certificates
 from deckg.protocol.calls import Application, Enrolment, TaggedSync
-from deckg.protocol.certificates import Identity
+from deckg.protocol.certificates import MAX_REVOKED, Identity, Revocations
 from deckg.protocol.link import SERVER_PORT, TOKEN_BYTES, Address, Link, fingerprint, spell
-from deckg.protocol.revocations import MAX_REVOKED, Revocations
 from deckg.protocol.sync import SyncRequest
 from deckg.store import Store
 from deckg_server.city import City
@@ -62,7 +62,8 @@ class Registry:
         token = spell(secrets.token_bytes(TOKEN_BYTES))
         with self.store.transaction() as db:
             db.execute(
-                "INSERT INTO invites VALUES (?, ?, ?)", [_hidden(token), uses, time.time() + days * 86400]
+                "INSERT INTO invites (fingerprint, uses, expires) VALUES (?, ?, ?)",
+                [_hidden(token), uses, time.time() + days * 86400],
             )
         address = address or self.address or Address("127.0.0.1", SERVER_PORT)
         return str(Link(address, fingerprint(self.city_key), token))
@@ -200,7 +201,7 @@ class Registry:
             if len(held.names) + len(added) > MAX_REVOKED:
                 raise InputError(f"a city can revoke at most {MAX_REVOKED:,} devices")
             for name in added:
-                db.execute("INSERT INTO revoked VALUES (?)", [name])
+                db.execute("INSERT INTO revoked (name) VALUES (?)", [name])
                 db.execute(
                     "DELETE FROM syncs WHERE device = (SELECT number FROM devices WHERE name = ?)", [name]
                 )

@@ -11,22 +11,23 @@ from pathlib import Path
 from aiohttp import web
 
 from deckg.errors import StoreError
-from deckg.peers import discovery, presence
-from deckg.peers.background import Background, log, repeat, running
-from deckg.peers.listener import Activity
-from deckg.peers.options import check_listening
+from deckg.fleet import presence
+from deckg.fleet.options import check_listening
+from deckg.net.background import BackgroundService, log, repeat, running
+from deckg.net.listener import Activity
+from deckg.net.mdns import SERVERS, interfaces, open_mdns, until_changed
 from deckg.protocol.link import SERVER_PORT, Address, fingerprint
 from deckg.protocol.schedule import Schedule
 from deckg_server.city import City
-from deckg_server.service.circles import Circles
-from deckg_server.service.desk import Desk
-from deckg_server.service.hub import Hub
+from deckg_server.service.circles import CircleService
 from deckg_server.service.registry import INVITE_DAYS, Registry
+from deckg_server.service.routes import DeviceRoutes
+from deckg_server.service.state import ServerState
 
 INTERFACE_SECONDS = 10
 WORKERS = 3
 
-ACTIVITIES: list[Callable[[Hub], Activity]] = [Desk, Circles]
+ACTIVITIES: list[Callable[[ServerState], Activity]] = [DeviceRoutes, CircleService]
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ def serve(
     check_listening(host, port)
     public = Address.parse(public_url, port or None) if public_url else None
     with Registry(city if isinstance(city, City) else City(city)) as registry:
-        background = Background(partial(_serving, registry, host, port, public, mdns, schedule or Schedule()))
+        background = BackgroundService(
+            partial(_serving, registry, host, port, public, mdns, schedule or Schedule())
+        )
         try:
             yield Server(background.started.result(), registry)
         finally:
@@ -64,33 +67,33 @@ async def _serving(
     registry: Registry, host: str, port: int, public: Address | None, mdns: bool, schedule: Schedule
 ) -> AsyncIterator[Address]:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(WORKERS, "deckg-server"))
-    with presence.claim(registry.city.folder), (hub := Hub(registry, schedule)).cleanup:
-        activities = [make(hub) for make in ACTIVITIES]
+    with presence.claim(registry.city.folder), (state := ServerState(registry, schedule)).cleanup:
+        activities = [make(state) for make in ACTIVITIES]
         routes = [route for activity in activities for route in activity.routes()]
-        pages = [web.get("/health", partial(_health, hub))]
-        async with hub.listener.listening(host, port, routes, pages) as bound:
-            address = public or Address(str(discovery.interfaces(host)[0].ip), bound.port)
+        pages = [web.get("/health", partial(_health, state))]
+        async with state.listener.listening(host, port, routes, pages) as bound:
+            address = public or Address(str(interfaces(host)[0].ip), bound.port)
             registry.store.set("address", address)
             tasks = [task for activity in activities for task in activity.tasks()]
             if mdns:
                 announce = partial(_announce, bound, fingerprint(registry.city_key))
                 tasks.append(repeat(announce, 0, retry_seconds=INTERFACE_SECONDS))
-            pack = hub.edition.pack
+            pack = state.build.pack
             log.info("serving %s, version %d, at https://%s", pack.city, pack.version, address)
             async with running(tasks):
                 yield address
 
 
 async def _announce(bound: Address, city: str) -> None:
-    on = discovery.interfaces(bound.host)
-    async with discovery.mdns(on) as network:
-        await network.announce(discovery.SERVERS, bound.port, city)
-        await discovery.until_changed(bound.host, on, INTERFACE_SECONDS)
+    on = interfaces(bound.host)
+    async with open_mdns(on) as network:
+        await network.announce(SERVERS, bound.port, city)
+        await until_changed(bound.host, on, INTERFACE_SECONDS)
 
 
-async def _health(hub: Hub, request: web.Request) -> web.Response:
+async def _health(state: ServerState, request: web.Request) -> web.Response:
     try:
-        await asyncio.to_thread(hub.registry.size)
+        await asyncio.to_thread(state.registry.size)
     except StoreError:
         return web.json_response({"status": "the database has failed"}, status=503)
-    return web.json_response({"status": "ok", "pack_version": hub.edition.pack.version})
+    return web.json_response({"status": "ok", "pack_version": state.build.pack.version})

@@ -3,15 +3,15 @@
 import time
 from dataclasses import dataclass
 
+from deckg.fleet import presence
 from deckg.pack.format import unseal
-from deckg.peers import presence
 from deckg.protocol.link import fingerprint
 from deckg_server.graph.neighbours import district_count
 from deckg_server.service.registry import Registry
 
 
 @dataclass(frozen=True)
-class Status:
+class CityStatus:
     city: str
     pack_version: int
     places: int
@@ -26,13 +26,13 @@ class Status:
     open_invites: int  # uses that are left
 
 
-def read_status(registry: Registry) -> Status:
+def read_status(registry: Registry) -> CityStatus:
     pack = unseal(registry.city.pack_bytes()).open()
 
     def count(sql: str, *parameters: object) -> int:
         return int(registry.store.query(sql, parameters)[0][0])
 
-    return Status(
+    return CityStatus(
         city=pack.city,
         pack_version=pack.version,
         places=len(pack.catalogue),

@@ -1,6 +1,6 @@
 """What paired devices tell each other: the model-agnostic study of DecKG §5.5.
 
-To try another kind, write a frozen dataclass with the two methods of `Exchange` and give it to
+To try another kind, write a frozen dataclass with the two methods of `Baseline` and give it to
 `Method(exchange=...)`. Real devices exchange `Gradients`.
 """
 
@@ -12,7 +12,9 @@ import numpy as np
 from scipy.special import softmax
 
 from deckg.arrays import Floats, Ints
-from deckg.learning.embeddings import (
+from deckg.pack.subgraph import SubGraph
+from deckg.protocol.gradient import USER_LENGTH, Gradient
+from deckg.ranking.embeddings import (
     Scores,
     Taste,
     Training,
@@ -21,9 +23,7 @@ from deckg.learning.embeddings import (
     refine_taste,
     unrefined,
 )
-from deckg.learning.engine import Engine
-from deckg.pack.subgraph import SubGraph
-from deckg.protocol.gradient import USER_LENGTH, Gradient
+from deckg.ranking.indexed_pack import IndexedPack
 
 Message = TypeVar("Message")
 
@@ -32,18 +32,18 @@ Message = TypeVar("Message")
 class Learner:
     """What a device has before it hears from anyone."""
 
-    engine: Engine
+    indexed: IndexedPack
     places: Ints
     subgraph: SubGraph | None
     training: Training
 
     def refine(self, gradients: Sequence[Gradient], weights: Floats | None = None) -> Taste:
         """The SDK's refinement, with `gradients` as the neighbours' term of Eq. 9."""
-        return refine_taste(self.engine, self.places, self.subgraph, gradients, self.training, weights)
+        return refine_taste(self.indexed, self.places, self.subgraph, gradients, self.training, weights)
 
 
-class Exchange(Protocol[Message]):
-    def send(self, engine: Engine, places: Ints) -> Message:
+class Baseline(Protocol[Message]):
+    def send(self, indexed: IndexedPack, places: Ints) -> Message:
         """What a device with these eligible places gives each of its neighbours."""
 
     def learn(self, learner: Learner, received: Sequence[Message]) -> Taste:
@@ -54,8 +54,8 @@ class Exchange(Protocol[Message]):
 class Gradients:
     """DecKG's own (Eq. 1): the gradient of the sender's loss at the pretrained embeddings."""
 
-    def send(self, engine: Engine, places: Ints) -> Gradient:
-        return local_gradient(engine, places)
+    def send(self, indexed: IndexedPack, places: Ints) -> Gradient:
+        return local_gradient(indexed, places)
 
     def learn(self, learner: Learner, received: Sequence[Gradient]) -> Taste:
         return learner.refine(received)
@@ -67,8 +67,8 @@ class Parameters:
 
     strength: float = 1.0  # at 1, a row moves by μ times the weighted mean of the neighbours' changes
 
-    def send(self, engine: Engine, places: Ints) -> Taste:
-        return refine_taste(engine, places, None, (), Training())
+    def send(self, indexed: IndexedPack, places: Ints) -> Taste:
+        return refine_taste(indexed, places, None, (), Training())
 
     def learn(self, learner: Learner, received: Sequence[Taste]) -> Taste:
         # Each model becomes the constant gradient that would, over all the steps, move the rows as far.
@@ -89,25 +89,25 @@ class Distillation:
     temperature: float = 2.0
     strength: float = 1.0  # the distillation loss counts as much as this many own places
 
-    def send(self, engine: Engine, places: Ints) -> Floats:
-        return self._scores(engine, refine_taste(engine, places, None, (), Training())).astype(np.float16)
+    def send(self, indexed: IndexedPack, places: Ints) -> Floats:
+        return self._scores(indexed, refine_taste(indexed, places, None, (), Training())).astype(np.float16)
 
     def learn(self, learner: Learner, received: Sequence[Floats]) -> Taste:
         if not received:
             return learner.refine(())
-        engine, start = learner.engine, unrefined(learner.engine, learner.places)
+        indexed, start = learner.indexed, unrefined(learner.indexed, learner.places)
         teachers = softmax(np.array(received, np.float32) / self.temperature, axis=1)
-        student = softmax(self._scores(engine, start) / self.temperature)
+        student = softmax(self._scores(indexed, start) / self.temperature)
         # Scores carry no user vector for Eq. 6, so a teacher counts by how well it explains own places.
         trust = teachers[:, np.isin(self.references, learner.places)].sum(axis=1) + 1 / len(student)
         # The cross-entropy's slope in each score. Like the local loss's gradient, it is kept where it lifts.
         slopes = self.strength * (student - trust @ teachers / trust.sum())
-        attributes, weights = own_edges(engine, self.references)
-        entities = np.concatenate([self.references, attributes.ravel() + len(engine.catalogue)])
+        attributes, weights = own_edges(indexed, self.references)
+        entities = np.concatenate([self.references, attributes.ravel() + len(indexed.catalogue)])
         entities, rows = np.unique(entities, return_inverse=True)
         scales = np.bincount(rows, np.concatenate([slopes, (weights * slopes).ravel()])).astype(np.float32)
-        gradient = Gradient(engine.catalogue.keys_of(entities[scales < 0]), scales[scales < 0], start.user)
+        gradient = Gradient(indexed.catalogue.keys_of(entities[scales < 0]), scales[scales < 0], start.user)
         return learner.refine([gradient], weights=np.ones(1))
 
-    def _scores(self, engine: Engine, taste: Taste) -> Floats:
-        return np.asarray(np.sum(Scores(engine, taste).parts(self.references), axis=0))
+    def _scores(self, indexed: IndexedPack, taste: Taste) -> Floats:
+        return np.asarray(np.sum(Scores(indexed, taste).parts(self.references), axis=0))

@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best
-from deckg.learning.crowd import Crowd
-from deckg.learning.embeddings import Scores, Taste, own_edges
-from deckg.learning.engine import Engine
-from deckg.learning.recommender import Query, Recommender
-from deckg.learning.refinement import Knowledge, Learned, refine
-from deckg.learning.visits import Visits
 from deckg.pack.subgraph import read_subgraph
 from deckg.privacy import mechanisms
-from deckg.privacy.noise import keyed_generator
 from deckg.protocol.counts import MIN_CIRCLE, Counts
 from deckg.protocol.gradient import Gradient
+from deckg.protocol.noise import keyed_generator
+from deckg.ranking.crowd import Crowd
+from deckg.ranking.embeddings import Scores, Taste, own_edges
+from deckg.ranking.indexed_pack import IndexedPack
+from deckg.ranking.recommender import Query, Recommender
+from deckg.ranking.refinement import Inputs, Learned, refine
+from deckg.ranking.visits import Visits
 from deckg_export.quantise import quantise
 from deckg_server.city import Build
 from deckg_server.graph.neighbours import Evidence, Neighbourhood, circle_count, district_count
@@ -53,7 +53,7 @@ class Fleet:
             self.pack = replace(self.pack, embeddings=quantise(vectors))
         self.method, self._seed = method, seed
         self.names, self.visits = list(people), list(people.values())
-        self.engine = Engine(self.pack)
+        self.indexed = IndexedPack(self.pack)
         graph = build.graph
         if not method.meta_paths:
             graph = replace(graph, triples=graph.triples[:, graph.triples[0] < len(self.pack.catalogue)])
@@ -96,7 +96,7 @@ class Fleet:
     def messages(self) -> list[Any]:
         """What each device gives those that it is paired with."""
         exchange = self.method.pairwise
-        return [exchange.send(self.engine, places) for places in self.eligible] if exchange else []
+        return [exchange.send(self.indexed, places) for places in self.eligible] if exchange else []
 
     @property
     def gradients(self) -> list[Gradient]:
@@ -163,14 +163,14 @@ class Fleet:
 
     # What devices make of it
 
-    def knowledge(self, device: int) -> Knowledge:
+    def inputs(self, device: int) -> Inputs:
         tag = self._group_of.get(device) if self.tallies else None
         contributed = {tag: self.contributions[device]} if tag in self.tallies else {}
-        return Knowledge(self.engine, self.visits[device], self._crowd, contributed)
+        return Inputs(self.indexed, self.visits[device], self._crowd, contributed)
 
     def _learner(self, device: int) -> Learner:
         subgraph = read_subgraph(self.subgraph(device))
-        return Learner(self.engine, self.visits[device].own, subgraph, self.method.training)
+        return Learner(self.indexed, self.visits[device].own, subgraph, self.method.training)
 
     def _received(self, device: int) -> list[Any]:
         return [self.messages[peer] for peer in self.paired(device)]
@@ -183,9 +183,9 @@ class Fleet:
     def learned(self, device: int) -> Learned:
         if self.method.trusting or not isinstance(self.method.exchange, str):
             # The heads' lessons do not depend on the taste.
-            return replace(refine(self.knowledge(device)), taste=self.taste(device))
+            return replace(refine(self.inputs(device)), taste=self.taste(device))
         subgraph = self._learner(device).subgraph
-        return refine(self.knowledge(device), subgraph, self._received(device), self.method.training)
+        return refine(self.inputs(device), subgraph, self._received(device), self.method.training)
 
     def ranking(self, device: int) -> Ints:
         if self.method.head:
@@ -193,10 +193,10 @@ class Fleet:
         return self.ranking_by_score(device, self.taste(device))
 
     def ranking_by_head(self, device: int, learned: Learned) -> Ints:
-        return Recommender(self.knowledge(device), learned).ranking(Query(RANKED, time=0, new_only=True))
+        return Recommender(self.inputs(device), learned).ranking(Query(RANKED, time=0, new_only=True))
 
     def ranking_by_score(self, device: int, taste: Taste) -> Ints:
-        refined, (rows, edges) = Scores(self.engine, taste), self._described
+        refined, (rows, edges) = Scores(self.indexed, taste), self._described
         scores = refined.place_lifts.copy()
         scores[rows] = sum(refined.parts(rows, edges))
         scores[self.visits[device].own] = -np.inf
@@ -209,7 +209,7 @@ class Fleet:
         rows = np.flatnonzero(
             catalogue.edges.any(axis=0) | self.pack.embeddings[: len(catalogue)].any(axis=1)
         )
-        attributes, weights = own_edges(self.engine, rows)
+        attributes, weights = own_edges(self.indexed, rows)
         return rows, (attributes.astype(np.intp), weights)
 
     def rankings(

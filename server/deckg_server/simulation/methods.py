@@ -3,11 +3,11 @@
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Literal
 
-from deckg.learning.embeddings import Training
-from deckg.privacy.budget import Budget
 from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
+from deckg.protocol.noise import Budget
+from deckg.ranking.embeddings import Training
 from deckg_server.graph.neighbours import NEIGHBOURS
-from deckg_server.simulation.exchanges import Exchange, Gradients
+from deckg_server.simulation.exchanges import Baseline, Gradients
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Method:
 
     decoys: Literal["private", "literal", "flipped", "random"] = "private"
     meta_paths: bool = True  # without them, a sub-graph holds only the decoys' own edges
-    exchange: Literal["tallies", "gradients", "none"] | Exchange[Any] = "tallies"
+    exchange: Literal["tallies", "gradients", "none"] | Baseline[Any] = "tallies"
     # Circles, or pairings, follow the server's assignment or are drawn at random with `group` members.
     assigned: bool = True
     group: int = MAX_CIRCLE
@@ -30,7 +30,7 @@ class Method:
     literal_epsilon: float = 4.0  # the ε of DecKG Eq. 4, where it is no privacy guarantee, or of a flip
 
     @property
-    def pairwise(self) -> Exchange[Any] | None:
+    def pairwise(self) -> Baseline[Any] | None:
         """The exchange between paired devices, if they pair."""
         if isinstance(self.exchange, str):
             return Gradients() if self.exchange == "gradients" else None

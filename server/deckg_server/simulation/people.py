@@ -4,9 +4,9 @@ import numpy as np
 
 from deckg.arrays import offsets_of
 from deckg.errors import InputError
-from deckg.learning.visits import Visits
 from deckg.pack.catalogue import Catalogue, entity_keys
 from deckg.pack.hours import offsets_at
+from deckg.ranking.visits import Visits
 from deckg_server.catalogue import CheckIns
 
 

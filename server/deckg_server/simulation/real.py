@@ -1,28 +1,31 @@
 """Give a real `Device` what a simulated one has."""
 
+import math
 from contextlib import closing
 from pathlib import Path
 
-from deckg import Device
-from deckg.home import Home
-from deckg.protocol import wire
+from deckg import Device, wire
+from deckg.home import HomeFolder
+from deckg.store import check_ins, learning, tallies
 from deckg_server.simulation.fleet import Fleet
 
 
 def real_device(fleet: Fleet, device: int | None, folder: Path, pack: bytes) -> Device:
     """A device in `folder` with the same history and messages, not yet refined. None is a newcomer."""
-    with closing(Home(folder)) as home, home.store.transaction() as db:
+    with closing(HomeFolder(folder)) as home, (store := home.store).transaction():
         home.install(pack)
         for tag, counts in fleet.tallies.items():
-            db.execute("INSERT INTO tally_counts VALUES (?, ?)", [tag, wire.encode(counts)])
+            tallies.keep_counts(store, tag, wire.encode(counts))
         if device is not None:
             visits = fleet.visits[device]
-            ids = [fleet.pack.catalogue.ids[row] for row in visits.places]
-            rows = zip(ids, visits.times.tolist(), visits.offsets.tolist(), strict=True)
-            db.executemany("INSERT INTO check_ins (place_id, at, utc_offset) VALUES (?, ?, ?)", rows)
-            db.execute("INSERT INTO subgraph VALUES (1, ?)", [fleet.subgraph(device)])
-            gradients = [(f"{peer:09}", wire.encode(fleet.gradients[peer])) for peer in fleet.paired(device)]
-            db.executemany("INSERT INTO gradients VALUES (?, ?)", gradients)
-            for tag in fleet.knowledge(device).contributed:
+            for row, at, offset in zip(
+                visits.places, visits.times.tolist(), visits.offsets.tolist(), strict=True
+            ):
+                when = None if math.isnan(at) else check_ins.local_time(at, offset)
+                check_ins.add(store, fleet.pack.catalogue.ids[row], None, when)
+            learning.keep_subgraph(store, fleet.subgraph(device))
+            for peer in fleet.paired(device):
+                learning.keep_gradient(store, f"{peer:09}", fleet.gradients[peer])
+            for tag in fleet.inputs(device).contributed:
                 home.ledger.release_tally(home.pack(), tag, "the simulator", lambda vector, rng: b"")
     return Device(folder)

@@ -12,15 +12,15 @@ import numpy as np
 
 from deckg.arrays import Ints
 from deckg.errors import InputError
-from deckg.learning.crowd import Crowd
-from deckg.learning.refinement import Knowledge
-from deckg.learning.visits import Visits
-from deckg.peers.options import Options
+from deckg.fleet.options import Options
 from deckg.privacy import mechanisms
 from deckg.protocol.counts import MIN_CIRCLE, Counts
 from deckg.protocol.private_sum import Step
-from deckg.protocol.schedule import DAY, HOUR, Schedule, SignUp, Verdict, sync_wait
+from deckg.protocol.schedule import DAY, HOUR, Decision, Schedule, SignUp, sync_wait
 from deckg.protocol.sync import SyncRequest
+from deckg.ranking.crowd import Crowd
+from deckg.ranking.refinement import Inputs
+from deckg.ranking.visits import Visits
 from deckg_server.city import Build
 from deckg_server.graph.neighbours import Evidence, Neighbourhood, district_count
 from deckg_server.simulation.fleet import Fleet, generator
@@ -32,7 +32,7 @@ MAX_DAYS = 20 * 365
 
 
 @dataclass
-class _Round:
+class _ReplayedRound:
     tag: bytes
     size: int
     asked: set[int]
@@ -51,7 +51,7 @@ class _Life:
     spent: dict[str, set[int]] = field(default_factory=lambda: {"sync": set(), "tally": set()})
     contributed: dict[bytes, Ints] = field(default_factory=dict)
     last_input: float = 0
-    round: _Round | None = None
+    round: _ReplayedRound | None = None
     tallies: int = 0  # how many had been published when it was last online
 
 
@@ -65,7 +65,7 @@ class Replay(Fleet):
         self._schedule = Schedule()
         self.lives = [_Life(times.min()) for _ in self.names]
         self._sign_ups: dict[int, SignUp] = {}
-        self._rounds: list[_Round] = []
+        self._rounds: list[_ReplayedRound] = []
         self._crowds: dict[int, Crowd] = {}
         self.neighbourhood = Neighbourhood(self.pack)
         self.tallies: dict[bytes, Counts] = {}
@@ -78,11 +78,11 @@ class Replay(Fleet):
                 self._collect(day + (hour + 1) * HOUR)
         self.evidence = [Evidence.of(self.pack, life.syncs) for life in self.lives]
 
-    def knowledge(self, device: int) -> Knowledge:
+    def inputs(self, device: int) -> Inputs:
         life = self.lives[device]
         if life.tallies not in self._crowds:
             self._crowds[life.tallies] = Crowd.of(self.pack, list(self.tallies.items())[: life.tallies])
-        return Knowledge(self.engine, self.visits[device], self._crowds[life.tallies], life.contributed)
+        return Inputs(self.indexed, self.visits[device], self._crowds[life.tallies], life.contributed)
 
     def _spend(self, device: int, kind: str, now: float) -> Ints:
         visits, spent = self.visits[device], self.lives[device].spent[kind]
@@ -118,7 +118,7 @@ class Replay(Fleet):
         ]
         for members in self.neighbourhood.circles(chosen):
             tag = hashlib.sha256(repr((now, members.tolist())).encode()).digest()
-            self._rounds.append(_Round(tag, len(members), set(members.tolist()), now))
+            self._rounds.append(_ReplayedRound(tag, len(members), set(members.tolist()), now))
             for device in members.tolist():
                 self.lives[device].round = self._rounds[-1]
                 del self._sign_ups[device]
@@ -127,13 +127,13 @@ class Replay(Fleet):
             verdict = pace.verdict(
                 round_.step, round_.size, len(round_.answered), missing, now - round_.opened
             )
-            if verdict is Verdict.GIVE_UP:
+            if verdict is Decision.GIVE_UP:
                 round_.step = Step.DONE
-            elif verdict is Verdict.CLOSE:
+            elif verdict is Decision.CLOSE:
                 self._advance(round_, now)
         self._rounds = [round_ for round_ in self._rounds if round_.step is not Step.DONE]
 
-    def _advance(self, round_: _Round, now: float) -> None:
+    def _advance(self, round_: _ReplayedRound, now: float) -> None:
         if round_.step <= Step.MASK:  # after it, anyone whose input counts may answer
             round_.asked = round_.answered
         round_.step, round_.answered, round_.opened = Step(round_.step + 1), set(), now

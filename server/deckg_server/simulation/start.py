@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from deckg.learning.visits import Visits
+from deckg.ranking.visits import Visits
 from deckg_server.city import Build
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.methods import Method

@@ -6,9 +6,9 @@ import numpy as np
 
 from deckg.arrays import Ints
 from deckg.pack.format import Pack
-from deckg.privacy.budget import Budget
 from deckg.protocol import circle as circles
 from deckg.protocol.counts import Counts
+from deckg.protocol.noise import Budget
 
 
 def unmasked_tally(

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from deckg.pack import english
-from deckg.pack.kinds import MAX_ROOT, Role, Verdict, table_keys
+from deckg.pack.kinds import MAX_ROOT, Role, Sensitivity, table_keys
 from deckg.text import stems
 from deckg_server.vocabulary.table import Vocabulary, Words
 
@@ -68,7 +68,7 @@ def verdict_table(vocabulary: Vocabulary, languages: Iterable[str] | None = None
     by_language["en"] += [  # OpenStreetMap's own values are labels too
         (name, Words([value], []))
         for name, concept in vocabulary.concepts.items()
-        if concept.is_kind and len(concept.tags) == 1 and judged[name] == Verdict.ORDINARY
+        if concept.is_kind and len(concept.tags) == 1 and judged[name] == Sensitivity.ORDINARY
         for value in concept.tags.values()
     ]
     found = {language: _roles(language, words, judged) for language, words in by_language.items()}
@@ -78,33 +78,33 @@ def verdict_table(vocabulary: Vocabulary, languages: Iterable[str] | None = None
     return file.getvalue()
 
 
-def _judged_concepts(vocabulary: Vocabulary) -> dict[str, Verdict]:
+def _judged_concepts(vocabulary: Vocabulary) -> dict[str, Sensitivity]:
     names, judged = vocabulary.words("en"), {}
     for name, concept in vocabulary.concepts.items():
         labels = [*name.split("/"), *(names[name].names[:1] if name in names else ())]
         if name in _VAGUE.split():
-            judged[name] = Verdict.UNKNOWN
+            judged[name] = Sensitivity.UNKNOWN
         elif name in _HARMLESS.split():
-            judged[name] = Verdict.ORDINARY
+            judged[name] = Sensitivity.ORDINARY
         elif not concept.is_kind:
             if name.startswith(("cuisine=", "sport=", "healthcare:speciality=")):
-                judged[name] = Verdict.SENSITIVE if name.startswith("health") else Verdict.ORDINARY
+                judged[name] = Sensitivity.SENSITIVE if name.startswith("health") else Sensitivity.ORDINARY
         elif _is_home(name) or any(english.is_sensitive(stems(label)) for label in labels):
-            judged[name] = Verdict.SENSITIVE
+            judged[name] = Sensitivity.SENSITIVE
         else:
-            judged[name] = Verdict.ORDINARY
+            judged[name] = Sensitivity.ORDINARY
     return judged
 
 
 def _roles(
-    language: str, words: list[tuple[str, Words]], judged: Mapping[str, Verdict]
+    language: str, words: list[tuple[str, Words]], judged: Mapping[str, Sensitivity]
 ) -> dict[Role, set[str]]:
-    def usage(*verdicts: Verdict, home: bool = False) -> _Usage:
+    def usage(*verdicts: Sensitivity, home: bool = False) -> _Usage:
         return _Usage.of(w for name, w in words if judged.get(name) in verdicts and _is_home(name) == home)
 
-    sensitive, homes = usage(Verdict.SENSITIVE), usage(Verdict.SENSITIVE, home=True)
-    ordinary, vague = usage(Verdict.ORDINARY), usage(Verdict.UNKNOWN)
-    others = usage(Verdict.ORDINARY, Verdict.UNKNOWN)
+    sensitive, homes = usage(Sensitivity.SENSITIVE), usage(Sensitivity.SENSITIVE, home=True)
+    ordinary, vague = usage(Sensitivity.ORDINARY), usage(Sensitivity.UNKNOWN)
+    others = usage(Sensitivity.ORDINARY, Sensitivity.UNKNOWN)
     private = sensitive.labels + homes.labels
 
     labels = {label for label, votes in private.items() if votes > others.labels[label]}

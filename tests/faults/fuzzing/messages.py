@@ -11,24 +11,23 @@ from contextlib import suppress
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from deckg import Device
+from deckg import Device, wire
 from deckg.errors import ProtocolError
-from deckg.learning.crowd import Crowd
-from deckg.learning.embeddings import Training, local_gradient, refine_taste
-from deckg.learning.engine import Engine
 from deckg.pack.format import unseal
 from deckg.pack.subgraph import read_subgraph
-from deckg.peers.circles.abridging import abridged, restored, wish_for
-from deckg.protocol import calls, certificates, wire
+from deckg.protocol import calls, certificates
+from deckg.protocol.certificates import Revocations
 from deckg.protocol.circle import CircleRequest, Turn
 from deckg.protocol.counts import Counts
 from deckg.protocol.gradient import Gradient
 from deckg.protocol.link import Address, Link
 from deckg.protocol.private_sum import Answer, Collector, Member, Step
 from deckg.protocol.private_sum.messages import digest
-from deckg.protocol.revocations import Revocations
 from deckg.protocol.sync import SLOTS, SyncRequest
-from deckg.protocol.tally import Listing, Stock, Tally
+from deckg.protocol.tally import Listing, Stock, Tally, abridged, restored, wish_for
+from deckg.ranking.crowd import Crowd
+from deckg.ranking.embeddings import Training, local_gradient, refine_taste
+from deckg.ranking.indexed_pack import IndexedPack
 from deckg_server.graph.neighbours import Evidence, Neighbourhood
 from tests.circles import LanRound, public
 from tests.faults.refusals import damage
@@ -105,7 +104,7 @@ def tallies(build, folder):
         tally = restored(wire.decode(data, Tally), keys)
         content = tally.id, tally.size, tally.counts
         signature = wire.sign(summed.keys[0], "tally", wire.encode(content))
-        wire.encode(Tally(*content, signature, tally.witnesses).verify(public(KEY), ()))
+        wire.encode(Tally(*content, signature, tally.attestation).verify(public(KEY), ()))
         crowd = Crowd.of(build.pack, [(tally.id, wire.decode(tally.counts, Counts))])
         assert np.isfinite(crowd.total).all()
 
@@ -137,8 +136,8 @@ def sum_answers(build, folder):
     for step in list(Step)[:-1]:
         round_.until(step)
         answers.append(round_.answer(0))
-        for seat in (1, 2):
-            round_.collector.receive(round_.answer(seat))
+        for part in (1, 2):
+            round_.collector.receive(round_.answer(part))
         states[step] = round_.collector.to_bytes()
 
     def read(data):
@@ -154,17 +153,17 @@ def sum_answers(build, folder):
 
 def gradients(build, folder):
     def read(data):
-        taste = refine_taste(engine, VISITED, None, [wire.decode(data, Gradient)], Training(steps=2))
+        taste = refine_taste(indexed, VISITED, None, [wire.decode(data, Gradient)], Training(steps=2))
         assert np.abs(taste.lifts).max(initial=0) < 1000
 
-    engine = Engine(build.pack)
-    return [wire.encode(local_gradient(engine, VISITED + 1))], read
+    indexed = IndexedPack(build.pack)
+    return [wire.encode(local_gradient(indexed, VISITED + 1))], read
 
 
 def subgraphs(build, folder):
-    engine = Engine(build.pack)
+    indexed = IndexedPack(build.pack)
     return [damage.subgraph(build.pack)], lambda data: refine_taste(
-        engine, VISITED, read_subgraph(data), (), Training()
+        indexed, VISITED, read_subgraph(data), (), Training()
     )
 
 

@@ -6,9 +6,9 @@ import shutil
 import numpy as np
 
 from deckg.errors import PackError, StoreError
+from deckg.fleet import membership
+from deckg.fleet.updates import Tallies
 from deckg.pack.format import seal
-from deckg.peers import membership
-from deckg.peers.circles.tallies import Tallies
 from tests.circles import LanRound
 from tests.faults.kills.processes import Child, taken, tell, until
 

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from deckg import Device
 from deckg.cli import main
-from deckg.peers.presence import listening
+from deckg.fleet.presence import listening
 from deckg_server.service import serve
 from tests.faults.kills.processes import Child, FullDisk, heard, until
 

@@ -13,11 +13,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from deckg import Device
-from deckg.peers import membership
-from deckg.peers.circles.attendance import Line, attend, sign_up
-from deckg.peers.circles.rounds import Rounds
-from deckg.peers.circles.seat import Seating
-from deckg.peers.dialler import Dialler
+from deckg.circles.collector import Rounds
+from deckg.circles.member import CollectorLink, Participant, sign_up, take_turns
+from deckg.fleet import membership
+from deckg.net.dialler import Dialler
 from deckg.protocol import certificates
 from deckg.protocol.schedule import HOUR, Schedule
 from deckg_server.service import serve
@@ -101,17 +100,17 @@ async def _sum(devices):
         _promise(f"a collector's turn at {turn.step.name}")
         return turn
 
-    seats = [
-        (Seating(d._home, "lan"), Line("", bytes(32), partial(ask, membership.joined(d._home))))
+    parts = [
+        (Participant(d._home, "lan"), CollectorLink("", bytes(32), partial(ask, membership.joined(d._home))))
         for d in devices
     ]
-    for seating, line in seats:
-        await sign_up(seating, line)
+    for participant, line in parts:
+        await sign_up(participant, line)
     rounds.tick(time.time() + HOUR)
     while not results:
-        for seating, line in seats:
-            if seat := seating.current():
-                await attend(seating, seat, line, willing=True)
+        for participant, line in parts:
+            if part := participant.current():
+                await take_turns(participant, part, line, willing=True)
 
 
 if __name__ == "__main__":

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import numpy as np
 
-from deckg import Device
-from deckg.peers.circles.rounds import Rounds
+from deckg import Device, wire
+from deckg.circles.collector import Rounds
 from deckg.privacy import mechanisms
-from deckg.protocol import circle, wire
+from deckg.protocol import circle
 from deckg.protocol.counts import Counts
 from deckg.protocol.private_sum import Answer, Member, Step
 from deckg_server.service.registry import Registry

@@ -5,13 +5,13 @@ import dataclasses
 import sys
 from contextlib import ExitStack, closing
 
-from deckg.peers.circles.choices import own_rounds
-from deckg.peers.circles.lan import by_precedence
-from deckg.peers.circles.rounds import Rounds
-from deckg.peers.circles.seat import Seating
-from deckg.protocol import wire
+from deckg import wire
+from deckg.circles.collector import Rounds
+from deckg.circles.lan import by_precedence
+from deckg.circles.member import Participant
 from deckg.protocol.private_sum import Answer, Step
 from deckg.protocol.schedule import HOUR, Pace, Schedule
+from deckg.store import messages
 from tests.circles import held
 from tests.faults.kills.processes import Child, heard, taken, tell, until
 from tests.networking import quick
@@ -59,7 +59,10 @@ class Round:
             with other.device() as device:
                 other.visit(device, other.new_places(2))
         with owner.device() as device:
-            places, rounds = owner.visit(device, owner.new_places(2)), len(own_rounds(device._home.store))
+            places, rounds = (
+                owner.visit(device, owner.new_places(2)),
+                len(messages.rounds(device._home.store)),
+            )
         with ExitStack() as stack:
             peers = []
             for other in self._others:
@@ -119,14 +122,14 @@ class Round:
 
 
 def _has_tally(device, rounds):
-    return any(tag in held(device) for tag in list(own_rounds(device._home.store))[rounds:])
+    return any(tag in held(device) for tag in list(messages.rounds(device._home.store))[rounds:])
 
 
 class Member(Round):
     rank, pieces = 1, 2
 
     def expose(self, fault):
-        _wrap(Seating, "answer", fault, lambda turn, now: f"Member at {turn.step.name.lower()}")
+        _wrap(Participant, "answer", fault, lambda turn, now: f"Member at {turn.step.name.lower()}")
 
 
 class Collector(Round):

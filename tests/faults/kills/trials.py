@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-import deckg.peers.online  # so that children start warm
+import deckg.online  # so that children start warm
 import deckg.privacy.ledger
 from deckg_server.city import City
 from deckg_server.service import serve

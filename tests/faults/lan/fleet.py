@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from deckg import Device
-from deckg.peers.circles import choices
+from deckg.fleet import membership
 from deckg.protocol.link import SERVER_PORT, Address
 from deckg_server.service import Registry
 from tests.networking import name
@@ -47,7 +47,7 @@ class LanFleet:
         (network,) = self.devices[first].circles().networks
         for device in self.devices.values():
             device.set_minimum_circle(minimum)
-            choices.approve(device._home.store, network)
+            membership.approve(device._home.store, network)
 
     def pair(self, one, other):
         offer = other.deckg("pair", "--no-wait", "--json")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from benchmarks import processes
-from deckg.peers.circles.seat import stored_seat
+from deckg.circles.member import stored_participation
 from tests.circles import held, ordinary_places
 from tests.faults.lan.fleet import LanFleet
 from tests.faults.lan.hosts import Lan
@@ -43,7 +43,9 @@ def idle_device(city, folder, peers, **intervals):
             fleet.run(watched, **intervals)
             fleet.until_acquainted(fleet.devices, [watched])
             store, pid = device._home.store, watched.service.pid
-            lan.until("it has settled", lambda: device.status().refined and not stored_seat(store, "lan"))
+            lan.until(
+                "it has settled", lambda: device.status().refined and not stored_participation(store, "lan")
+            )
             time.sleep(SETTLING_SECONDS)
             cpu, written = processes.cpu_seconds(pid), processes.bytes_written(pid)
             assert written, "/proc does not count even what a start writes"

@@ -4,11 +4,11 @@ import math
 import random
 import time
 
-from deckg.peers import membership
-from deckg.peers.circles.choices import own_rounds
-from deckg.peers.circles.seat import stored_seat
-from deckg.protocol import wire
+from deckg import wire
+from deckg.circles.member import stored_participation
+from deckg.fleet import membership
 from deckg.protocol.schedule import DAY
+from deckg.store import messages
 from tests.circles import held, ordinary_places, spent
 from tests.faults.lan.fleet import LanFleet
 from tests.faults.lan.hosts import PATIENCE, Lan
@@ -123,7 +123,7 @@ class Storm:
         self.tell(what)
 
     def rounds(self):
-        return {tag for device in self.fleet.devices.values() for tag in own_rounds(device._home.store)}
+        return {tag for device in self.fleet.devices.values() for tag in messages.rounds(device._home.store)}
 
 
 def has_pack(version):
@@ -131,8 +131,8 @@ def has_pack(version):
 
 
 def in_circle(device):
-    seat = stored_seat(device._home.store, "lan")
-    return (seat and seat.in_circle) or own_rounds(device._home.store)
+    part = stored_participation(device._home.store, "lan")
+    return (part and part.in_circle) or messages.rounds(device._home.store)
 
 
 def check_the_end(fleet):
@@ -140,7 +140,7 @@ def check_the_end(fleet):
     assert len({wire.encode(sorted(held(device).items())) for device in devices}) == 1, "the counts differ"
     assert {device._home.pack_bytes() for device in devices} == {fleet.city.pack_bytes()}
     for host, device in fleet.devices.items():
-        assert len(own_rounds(device._home.store)) <= 1, f"{host.name} did not rest after its round"
+        assert len(messages.rounds(device._home.store)) <= 1, f"{host.name} did not rest after its round"
         assert not membership.synced(device._home).count, f"{host.name} took a jump for an hour's wait"
     for log in fleet.lan.folder.glob("*.log"):
         assert "Traceback" not in log.read_text(), log.read_text()

@@ -5,7 +5,7 @@ import itertools
 import socket
 import ssl
 
-from deckg.peers import tls
+from deckg.net import tls
 from tests.faults.refusals.rig import PATIENCE
 
 STRANGER = tls.for_first_contact()

@@ -4,9 +4,9 @@ import itertools
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from deckg.peers import membership
-from deckg.peers.circles.lan import by_precedence
-from deckg.protocol import wire
+from deckg import wire
+from deckg.circles.lan import by_precedence
+from deckg.fleet import membership
 from deckg.protocol.circle import CIRCLE, CircleRequest, Turn, circle_context
 from deckg.protocol.private_sum import Answer, Collector, Step
 from deckg.protocol.private_sum import Member as Summand
@@ -85,7 +85,7 @@ def on_a_lan(rig):
             liar.answers[CIRCLE] = plot
             peers = [f"--peer={peer.address}" for peer in (liar, second, third)]
             with (
-                unchanged(device._home.folder, but=["device.db/seat_places"]),
+                unchanged(device.home, but=["device.db/seat_places"]),
                 rig.online(device, *peers, "--peer-interval=0.3") as process,
             ):
                 process.until(lambda liar=liar: liar.heard[CIRCLE.path] > 1, "attended")

@@ -5,8 +5,8 @@ from contextlib import ExitStack, suppress
 
 from deckg.peers import node
 from deckg.protocol import calls
-from deckg.protocol.revocations import MAX_REVOKED, Revocations
-from deckg_server.service import hub
+from deckg.protocol.certificates import MAX_REVOKED, Revocations
+from deckg_server.service import state
 from tests.faults.refusals import damage
 from tests.faults.refusals.calling import STRANGER, connect, head, request
 from tests.faults.refusals.requests import assert_serves
@@ -16,7 +16,7 @@ PESTERER = "127.0.2.1"
 
 
 def at_the_server(rig):
-    crowd(rig, rig.server, hub.CONNECTIONS, STRANGER, rig.enrolled)
+    crowd(rig, rig.server, state.CONNECTIONS, STRANGER, rig.enrolled)
 
 
 def at_a_device(rig):

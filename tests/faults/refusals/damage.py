@@ -11,8 +11,8 @@ import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
+from deckg import wire
 from deckg.pack.format import MAGIC, seal
-from deckg.protocol import wire
 from deckg_export.subgraph import fill_template, make_template
 from tests.circles import public
 

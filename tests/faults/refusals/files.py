@@ -11,7 +11,7 @@ def installed(rig):
     path, blank, joined = rig.folder / "offered.pack", rig.blank(), rig.joined()
 
     def refuses(device, kind):
-        folder = device._home.folder
+        folder = device.home
         with unchanged(folder), rig.record.timing(kind, "deckg install"):
             process = Process("deckg", folder, ["--home", folder, "install", path])
             try:

@@ -7,9 +7,10 @@ from collections import Counter, deque
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from deckg.peers import tls
-from deckg.peers.dialler import to_body
-from deckg.protocol import calls, certificates, wire
+from deckg import wire
+from deckg.net import tls
+from deckg.net.dialler import to_body
+from deckg.protocol import calls, certificates
 from deckg.protocol.calls import Introduction, News, Versions
 from deckg.protocol.link import Address, fingerprint
 from deckg.protocol.tally import TALLIES, Stock

@@ -8,10 +8,11 @@ import msgspec
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from deckg import wire
 from deckg.errors import DecKGError
+from deckg.fleet import membership
 from deckg.pack.format import seal
-from deckg.peers import membership
-from deckg.protocol import calls, certificates, wire
+from deckg.protocol import calls, certificates
 from deckg.protocol.calls import (
     Application,
     Assignment,
@@ -21,10 +22,11 @@ from deckg.protocol.calls import (
     PairingStep,
     Versions,
 )
+from deckg.protocol.certificates import Revocations
 from deckg.protocol.link import Link
 from deckg.protocol.pairing import Handshake
-from deckg.protocol.revocations import Revocations
 from deckg.protocol.tally import GIVE_TALLY, TALLIES, TALLY, Stock
+from deckg.store import learning
 from tests.circles import LanRound, public
 from tests.faults.refusals import damage
 from tests.faults.refusals.impostor import BUSY, FalsePeer, FalseServer, Http
@@ -126,7 +128,7 @@ def from_a_peer(rig):
 def from_a_paired_peer(rig):
     device, code = rig.joined(), "123-456"
     own = membership.joined(device._home).certificate
-    gradient = rig.joined()._model.gradient()
+    gradient = rig.joined()._learner.gradient()
     true = GradientReply(gradient)
 
     def pair():
@@ -152,7 +154,7 @@ def from_a_paired_peer(rig):
             peer.answers[calls.PAIR] = shake_hands
             peer.tell(process, calls.CONFIRM, bad_replies(rig, calls.CONFIRM, Empty()), pair)
         peer.answers[calls.CONFIRM] = Empty()
-        process.until(lambda: pair() or membership.pairings(device._home), "paired")
+        process.until(lambda: pair() or learning.pairings(device._home.store), "paired")
         lies = [
             *bad_replies(rig, calls.GRADIENT, true),
             ("non-finite", spoilt(scales=gradient.scales * np.nan)),

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from deckg.peers import membership, owner
-from deckg.protocol import calls, wire
+from deckg import wire
+from deckg.fleet import membership, presence
+from deckg.protocol import calls
 from deckg.protocol.calls import Empty, GradientRequest, Greeting, PairingStep, TaggedSync, Versions
+from deckg.protocol.certificates import Revocations
 from deckg.protocol.circle import CIRCLE, CircleRequest, circle_context
 from deckg.protocol.private_sum import Member as Summand
-from deckg.protocol.revocations import Revocations
 from deckg.protocol.sync import SLOTS, SyncRequest
 from deckg.protocol.tally import GIVE_TALLY, TALLIES, TALLY, Offer, Wish
 from tests.circles import LanRound, public
@@ -23,7 +24,7 @@ from tests.faults.refusals.rig import Member, unchanged
 OPEN = [calls.AUTHORITY, calls.ENROL]
 BOTH = [calls.PACK, calls.REVOCATIONS, CIRCLE, TALLIES, TALLY]
 SERVER = [*OPEN, *BOTH, calls.NEWS, calls.SYNC, GIVE_TALLY]
-OWNER = [owner.LIVE_PEERS, owner.OFFER, owner.OFFER_STATE, owner.WITHDRAW, owner.ACCEPT]
+OWNER = [presence.LIVE_PEERS, presence.OFFER, presence.OFFER_STATE, presence.WITHDRAW, presence.ACCEPT]
 DEVICE = [*OWNER, *BOTH, calls.INTRODUCE, calls.GREET, calls.PAIR, calls.CONFIRM, calls.GRADIENT]
 
 
@@ -42,7 +43,7 @@ def examples(rig):
         Greeting(Versions(1, 0), 1),
         PairingStep(b"A" * 33, bytes(32)),
         GradientRequest(bytes(32), ""),
-        owner.PairingOffer("lusab-tirog", "123-456"),
+        presence.PairingOffer("lusab-tirog", "123-456"),
     ]
     return {type(message): message for message in messages}
 
@@ -168,12 +169,12 @@ def forged_tallies(rig, true):
     def resigned(counts):
         content = true.tally.id, true.tally.size, counts
         signature = wire.sign(true.keys[0], "tally", wire.encode(content))
-        return wire.encode(GIVE_TALLY.request(*content, signature, true.witnesses))
+        return wire.encode(GIVE_TALLY.request(*content, signature, true.attestation))
 
     counts, room = true.counts, GIVE_TALLY.request_limit - len(wire.encode(true.tally))
     yield from damage.tampered(true.tally, ["id", "counts", "signature"], rig.depth)
     yield "stranger", wire.encode(LanRound(Ed25519PrivateKey.generate(), rig.pack).tally)
-    yield "replayed", damage.changed(true.tally, ["witnesses"], LanRound(rig.key, rig.pack).witnesses)
+    yield "replayed", damage.changed(true.tally, ["witnesses"], LanRound(rig.key, rig.pack).attestation)
     yield "non-finite", resigned(damage.changed(counts, ["variance"], float("nan")))
     yield "swelling", resigned(damage.changed(counts, ["keys"], damage.swelling(room)))
     yield "lying collector", resigned(damage.changed(counts, ["counts"], counts.counts * 100))

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from deckg import Device
-from deckg.peers import tls
-from deckg.protocol import certificates, wire
+from deckg import Device, wire
+from deckg.net import tls
+from deckg.protocol import certificates
 from deckg.protocol.calls import Application
 from deckg.protocol.link import Address, Link
 from deckg_server.service import Registry
@@ -163,7 +163,7 @@ class Rig(ExitStack):
 
     def online(self, device, *flags):
         """`deckg run` on the device's folder."""
-        folder = device._home.folder
+        folder = device.home
         return self._running(
             "deckg", folder, ["--home", folder, "run", "--host=127.0.0.1", "--no-mdns", *flags]
         )

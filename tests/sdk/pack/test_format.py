@@ -9,12 +9,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deckg import wire
 from deckg.errors import PackError
 from deckg.pack import format as packs
 from deckg.pack.format import MAGIC, seal, unseal
 from deckg.pack.subgraph import read_subgraph
 from deckg.pack.texts import Texts
-from deckg.protocol import wire
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
 

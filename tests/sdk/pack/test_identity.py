@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deckg.geography import METRES_A_DEGREE
-from deckg.pack.identity import TWINS, Listing, has_twin, successors
+from deckg.pack.identity import TWINS, PlaceList, has_twin, successors
 
 NOWHERE = np.nan
 
@@ -13,7 +13,7 @@ def listing(*places):
     """Each place is an id, a name, and metres north of one spot."""
     north = np.array([metres for _, _, metres in places], float)
     ids, names = [place[0] for place in places], [place[1] for place in places]
-    return Listing(ids, names, 60 + north / METRES_A_DEGREE, 25 + 0 * north)
+    return PlaceList(ids, names, 60 + north / METRES_A_DEGREE, 25 + 0 * north)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from deckg.pack.kinds import Verdict, is_office, is_sensitive, verdict
+from deckg.pack.kinds import Sensitivity, is_office, is_sensitive, verdict
 
 SENSITIVE = """Home (private), Home, Residential Building (Apartment / Condo), College Residence Hall,
     Doctor's Office, Drugstore / Pharmacy, Shop > Pharmacies, dermatologist, amenity=place_of_worship,
@@ -36,13 +36,14 @@ def test_offices():
 
 
 VERDICTS = {
-    Verdict.SENSITIVE: """urology, obstetrics_and_gynecology, emergency_department, Office > Union, Kirche,
+    Sensitivity.SENSITIVE: """urology,
+        obstetrics_and_gynecology, emergency_department, Office > Union, Kirche,
         Apotheke, Arztpraxis, Kinderzahnarzt, Haus, Gesundheit > Apotheke, Schwulen Bar, Arztpraxis / Shop,
         Cabinet médical, IGLESIA, Hammaslääkäri, Аптека, صيدلية, 口腔诊所, 약국""",
-    Verdict.ORDINARY: """Kneipe, Bäckerei, Rathaus, Gasthaus, Casa de cambio, Kahvila, Кафе, مطعم, 咖啡馆,
+    Sensitivity.ORDINARY: """Kneipe, Bäckerei, Rathaus, Gasthaus, Casa de cambio, Kahvila, Кафе, مطعم, 咖啡馆,
         Gastropub, Burger Joint, car_repair_service, Food > Anything, College Technology Building > Cafeteria,
         Kneipe / Café, International Grocery, Animal Hospital > Pet Store""",
-    Verdict.UNKNOWN: """c169352 > c170016, 42, node, Other, Office > Company, Building, Büro, Verein,
+    Sensitivity.UNKNOWN: """c169352 > c170016, 42, node, Other, Office > Company, Building, Büro, Verein,
         Professional services, Xyzzy Center, Garden Xyzzy Center, Kneipe / Xyzzy, """,
 }
 
@@ -54,4 +55,4 @@ def test_verdicts_in_many_languages(expected):
 
 
 def test_padding_cannot_hide_a_sensitive_word_behind_an_ordinary_one():
-    assert verdict("Café > " + "x " * 1000 + "Apotheke") != Verdict.ORDINARY
+    assert verdict("Café > " + "x " * 1000 + "Apotheke") != Sensitivity.ORDINARY

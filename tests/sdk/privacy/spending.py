@@ -4,9 +4,9 @@ import subprocess
 
 import numpy as np
 
+from deckg import wire
 from deckg.privacy.ledger import Ledger
-from deckg.privacy.noise import keyed_generator
-from deckg.protocol import wire
+from deckg.protocol.noise import keyed_generator
 
 
 def ordinary(pack, count):
@@ -41,7 +41,7 @@ def round_input(device, tag):
 
 
 def gradient(device, tag):
-    return wire.encode(device._model.gradient())
+    return wire.encode(device._learner.gradient())
 
 
 def utterances(device, tag=b"seeded"):
@@ -51,9 +51,9 @@ def utterances(device, tag=b"seeded"):
 def on_disk(device):
     """Read by another process: closing a descriptor here would drop SQLite's locks."""
     public = ("city.pack", "pack.cache")
-    files = [file for file in device._home.folder.rglob("*") if file.is_file() and file.name not in public]
+    files = [file for file in device.home.rglob("*") if file.is_file() and file.name not in public]
     return subprocess.run(["cat", *files], check=True, capture_output=True).stdout
 
 
 def confide(device, name="Kitchen"):
-    device._home.ledger.record_gradient(device._home.pack(), device._model.gradient(), name.lower(), name)
+    device._home.ledger.record_gradient(device._home.pack(), device._learner.gradient(), name.lower(), name)

@@ -10,8 +10,8 @@ from deckg import Device
 from deckg.errors import InputError, PrivacyError
 from deckg.pack.format import seal
 from deckg.privacy import mechanisms
-from deckg.privacy.budget import Budget
-from deckg.privacy.ledger import OPEN_ROUNDS
+from deckg.protocol.noise import Budget
+from deckg.store.messages import OPEN_ROUNDS, close_round
 from deckg_server.build import build_city
 from deckg_server.simulation.town import generate_town
 from tests.sdk.privacy.spending import ordinary, tally, utterances, visit
@@ -38,8 +38,8 @@ def test_only_eligible_places_influence_what_is_sent(device, twin, pack):
     assert sensitive(pack)
     assert utterances(device) == utterances(twin)
     assert utterances(device)[1] == places[:30]
-    assert np.array_equal(device._model.gradient().keys, twin._model.gradient().keys)
-    assert np.array_equal(device._model.gradient().direction, twin._model.gradient().direction)
+    assert np.array_equal(device._learner.gradient().keys, twin._learner.gradient().keys)
+    assert np.array_equal(device._learner.gradient().direction, twin._learner.gradient().direction)
 
 
 def test_eligible_places_do_influence_a_sync(device, twin, pack):
@@ -71,7 +71,7 @@ def test_a_retry_gets_the_stored_message(device, ledger, pack):
     sync = ledger.release_sync(pack, b"1", "s", 4)
     assert tally(ledger, pack, b"1") == [first]
     visit(device, [later, first])
-    with Device(device._home.folder) as again:
+    with Device(device.home) as again:
         assert again._home.ledger.release_sync(pack, b"1", "s", 9) == sync
         assert tally(again._home.ledger, pack, b"1") == [first]
     assert tally(ledger, pack, b"2") == [later]
@@ -97,7 +97,7 @@ def test_a_round_that_fails_before_its_input_is_stored_costs_nothing(device, led
 
 def test_threads_and_connections_spend_each_place_once(device, pack):
     places = ordinary(pack, 24)
-    with Device(device._home.folder) as other, ThreadPoolExecutor(6) as pool:
+    with Device(device.home) as other, ThreadPoolExecutor(6) as pool:
 
         def speak(number):
             speaker = (device, other)[number % 2]
@@ -137,7 +137,7 @@ def test_only_open_rounds_keep_their_bodies(device, ledger, pack):
     visit(device, places := ordinary(pack, 2))
     for number in range(OPEN_ROUNDS + 3):
         tally(ledger, pack, bytes([number]))
-    ledger.close_round(bytes([OPEN_ROUNDS + 2]))
+    close_round(device._home.store, bytes([OPEN_ROUNDS + 2]))
     assert device._home.store.query("SELECT count(body) FROM ledger") == [(OPEN_ROUNDS - 1,)]
     with pytest.raises(PrivacyError, match="no second one"):
         tally(ledger, pack, bytes([0]))

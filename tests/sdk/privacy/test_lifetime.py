@@ -20,7 +20,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 from deckg import Device
 from deckg.errors import InputError, PackError
 from deckg.pack.texts import Texts
-from deckg.privacy.budget import Budget
+from deckg.protocol.noise import Budget
 from tests.operators import Entry, Operator, history_file, spot
 from tests.sdk.privacy.spending import gradient, round_input, sync_request
 

@@ -12,10 +12,9 @@ import pytest
 
 from deckg.arrays import positions
 from deckg.privacy import mechanisms
-from deckg.privacy.budget import Budget
-from deckg.privacy.noise import keyed_generator, polya_noise
 from deckg.protocol import circle
 from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
+from deckg.protocol.noise import Budget, keyed_generator, polya_noise
 from deckg.protocol.sync import SLOTS
 
 BUDGET = Budget()

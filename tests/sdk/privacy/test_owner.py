@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from deckg import wire
 from deckg.cli import main
 from deckg.errors import InputError, StoreError, UnknownPlaceError
+from deckg.fleet import membership
 from deckg.pack.catalogue import place_keys
-from deckg.peers import membership
-from deckg.privacy.budget import Budget
-from deckg.protocol import wire
+from deckg.protocol.noise import Budget
 from deckg.protocol.sync import SyncRequest
 from tests.networking import Fleet
 from tests.sdk.privacy.spending import confide, on_disk, ordinary, tally, utterances, visit
@@ -33,7 +33,7 @@ def run(folder, *arguments, code=0, **options):
 
 @pytest.fixture
 def deckg(device):
-    return lambda *arguments, **options: run(device._home.folder, *arguments, **options)
+    return lambda *arguments, **options: run(device.home, *arguments, **options)
 
 
 @pytest.fixture
@@ -112,7 +112,7 @@ def test_the_commands_work_before_there_is_a_pack(tmp_path):
 def test_a_copy_is_told_the_way_forward(device, secret, tmp_path):
     visit(device, [secret.id])
     device.close()
-    copy = shutil.copytree(device._home.folder, tmp_path / "copy")
+    copy = shutil.copytree(device.home, tmp_path / "copy")
     assert "deckg resume --restored" in run(copy, "privacy")
     assert "either" in run(copy, "resume", code=2)
     assert "written off" in run(copy, "resume", "--restored")
@@ -196,7 +196,7 @@ def test_forgetting_everything_ends_contributions(device, twin, pack, secret, de
     assert [trace for trace in [*traces(secret), sync] if trace in on_disk(device)] == []
 
     assert utterances(device, b"later") == utterances(twin, b"later")
-    assert not len(device._model.gradient().keys)
+    assert not len(device._learner.gradient().keys)
     report = device.privacy()
     assert (report.ended, report.epsilon_spent, len(report.messages)) == (True, Budget().total, 4)
     assert device._home.ledger.release_sync(pack, b"seeded", "s", 1) != sync

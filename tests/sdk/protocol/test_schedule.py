@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deckg.protocol.private_sum import Step
-from deckg.protocol.schedule import DAY, HOUR, Schedule, SignUp, Verdict
+from deckg.protocol.schedule import DAY, HOUR, Decision, Schedule, SignUp
 
 SERVER = Schedule().server
 
@@ -39,12 +39,12 @@ def test_as_many_as_can_be_are_gathered_and_each_ones_minimum_holds(minimums):
 
 
 def test_when_a_step_closes():
-    assert SERVER.verdict(Step.MASK, 33, 33, 0, 1) is Verdict.CLOSE
-    assert SERVER.verdict(Step.MASK, 33, 22, 11, 9 * DAY) is Verdict.WAIT
-    assert SERVER.verdict(Step.MASK, 33, 22, 11, 10 * DAY) is Verdict.CLOSE
-    assert SERVER.verdict(Step.CONFIRM, 33, 22, 11, 1) is Verdict.CLOSE
-    assert SERVER.verdict(Step.SHARE, 33, 21, 12, 20 * DAY) is Verdict.GIVE_UP
-    assert SERVER.verdict(Step.MASK, 33, 21, 12, 20 * DAY) is Verdict.WAIT
+    assert SERVER.verdict(Step.MASK, 33, 33, 0, 1) is Decision.CLOSE
+    assert SERVER.verdict(Step.MASK, 33, 22, 11, 9 * DAY) is Decision.WAIT
+    assert SERVER.verdict(Step.MASK, 33, 22, 11, 10 * DAY) is Decision.CLOSE
+    assert SERVER.verdict(Step.CONFIRM, 33, 22, 11, 1) is Decision.CLOSE
+    assert SERVER.verdict(Step.SHARE, 33, 21, 12, 20 * DAY) is Decision.GIVE_UP
+    assert SERVER.verdict(Step.MASK, 33, 21, 12, 20 * DAY) is Decision.WAIT
 
 
 def test_rests_grow():
@@ -66,9 +66,9 @@ def test_circles_of_devices_that_are_online_on_three_days_in_ten_finish():
                 answered = int(np.searchsorted(calls, waited))
                 if (
                     verdict := SERVER.verdict(step, 32, answered, asked - answered, waited)
-                ) is not Verdict.WAIT:
+                ) is not Decision.WAIT:
                     break
-            assert verdict is Verdict.CLOSE
+            assert verdict is Decision.CLOSE
             asked, now = answered if step <= Step.MASK else asked, now + waited
         days.append(now / DAY)
         inputs.append(asked / 32)

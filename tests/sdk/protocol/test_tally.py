@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from deckg import wire
 from deckg.errors import ProtocolError
-from deckg.protocol import certificates, wire
-from deckg.protocol.revocations import Revocations
+from deckg.protocol import certificates
+from deckg.protocol.certificates import Revocations
 from deckg.protocol.tally import Tally
 from tests.circles import LanRound, public
 
@@ -44,25 +45,27 @@ def test_counts_changed_on_the_way(lan):
 
 
 def test_a_member_signing_in_the_collectors_place(lan):
-    witnesses = replace(lan.witnesses, collector=lan.certificates[public(lan.keys[1])])
-    refused(Tally.signed(lan.keys[1], lan.proof, lan.counts, witnesses), "another collector")
+    attestation = replace(lan.attestation, collector=lan.certificates[public(lan.keys[1])])
+    refused(Tally.signed(lan.keys[1], lan.proof, lan.counts, attestation), "another collector")
 
 
 def test_one_round_passed_off_as_a_second(lan):
     second = replace(lan.proof, survivors=replace(lan.proof.survivors, scope=bytes(32)))
-    refused(Tally.signed(lan.keys[0], second, lan.counts, lan.witnesses), "another round")
-    refused(Tally.signed(lan.keys[0], second, lan.counts, replace(lan.witnesses, proof=second)), "signature")
+    refused(Tally.signed(lan.keys[0], second, lan.counts, lan.attestation), "another round")
+    refused(
+        Tally.signed(lan.keys[0], second, lan.counts, replace(lan.attestation, proof=second)), "signature"
+    )
 
 
 def test_a_circle_of_invented_devices(pack):
     invented = LanRound(Ed25519PrivateKey.generate(), pack)
     real = certificates.for_device(CITY, public(invented.keys[0]), "real")
     for signers, reason in [
-        (invented.witnesses.certificates, "not issued"),
+        (invented.attestation.certificates, "not issued"),
         ((real, real), "not all certified"),
     ]:
-        witnesses = replace(invented.witnesses, collector=real, certificates=signers)
-        refused(replace(invented.tally, witnesses=witnesses), reason)
+        attestation = replace(invented.attestation, collector=real, certificates=signers)
+        refused(replace(invented.tally, attestation=attestation), reason)
 
 
 @pytest.mark.parametrize(
@@ -70,12 +73,13 @@ def test_a_circle_of_invented_devices(pack):
 )
 def test_a_collector_overstating_its_tally(lan, change, reason):
     refused(
-        Tally.signed(lan.keys[0], lan.proof, dataclasses.replace(lan.counts, **change), lan.witnesses), reason
+        Tally.signed(lan.keys[0], lan.proof, dataclasses.replace(lan.counts, **change), lan.attestation),
+        reason,
     )
 
 
 def test_revoking_the_collector_or_a_third_of_the_circle_voids_a_tally(lan):
-    names = (certificates.identify(one, public(CITY)).name for one in lan.witnesses.certificates)
+    names = (certificates.identify(one, public(CITY)).name for one in lan.attestation.certificates)
     signers = [name for name in names if name != "d0"]
     lan.tally.verify(public(CITY), signers[:1])
     refused(lan.tally, "revoked", signers[:2])
@@ -99,7 +103,7 @@ def test_an_endorsement_that_is_forged_or_moved(lan):
         {"endorsement": None, "signature": endorsement.signature},
         {"id": bytes(32)},
         {"counts": fewer},
-        {"witnesses": lan.witnesses},
+        {"witnesses": lan.attestation},
     ):
         refused(replace(lan.endorsed, **change), "signature")
 

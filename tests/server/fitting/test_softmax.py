@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from deckg.learning import discovery, habit
+from deckg.ranking import discovery, habit
 from deckg_export.heads import SHIPPED, heads_json, shipped_heads
 from deckg_server.fitting import heads
-from deckg_server.fitting.softmax import Choices, fit
+from deckg_server.fitting.softmax import Examples, fit
 from deckg_server.simulation.town import generate_residents
 
 
@@ -12,9 +12,9 @@ def test_the_fit_recovers_the_weights_behind_generated_choices():
     rng, truth = np.random.default_rng(0), np.array([[1.0, -0.5], [0.0, 1.0]])
     conditions = np.column_stack([np.ones(4000), rng.integers(2, size=4000)])
     signals, offsets = rng.normal(size=(4000, 8, 2)), rng.normal(size=(4000, 8))
-    logits = Choices(conditions, signals, offsets, offsets).logits(truth)
+    logits = Examples(conditions, signals, offsets, offsets).logits(truth)
     chosen = np.eye(8)[(logits + rng.gumbel(size=logits.shape)).argmax(axis=1)]
-    found = fit([Choices(conditions, signals, offsets, chosen)], np.zeros((2, 2)), np.full((2, 1), 0.1))
+    found = fit([Examples(conditions, signals, offsets, chosen)], np.zeros((2, 2)), np.full((2, 1), 0.1))
     assert found == pytest.approx(truth, abs=0.1)
 
 

@@ -4,7 +4,7 @@ import pytest
 from deckg_server.catalogue import Triples
 from deckg_server.graph import links
 from deckg_server.graph.knowledge import build_graph
-from deckg_server.graph.links import Split
+from deckg_server.graph.links import HeldOutLinks
 from deckg_server.graph.pretraining import Trainer, pretrain
 
 
@@ -20,7 +20,7 @@ def test_pretraining_predicts_held_out_links(graph):
 
 def test_ranks_agree_with_counting_one_by_one(graph, monkeypatch):
     monkeypatch.setattr(links, "_SCORES_AT_ONCE", 50)
-    split = Split(graph, np.random.default_rng(0))
+    split = HeldOutLinks(graph, np.random.default_rng(0))
     scores = np.random.default_rng(1).integers(6, size=(graph.entities, graph.entities))  # with many ties
     true, ranks, chances = {*map(tuple, graph.triples.T.tolist())}, [], []
     for head, relation, tail in split.held_out.T.tolist():

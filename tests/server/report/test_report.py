@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from deckg.errors import InputError
-from deckg.learning.visits import Visits
 from deckg.protocol.sync import SLOTS
+from deckg.ranking.visits import Visits
 from deckg_server.catalogue import CheckIns
 from deckg_server.cli import main
 from deckg_server.evaluation.metrics import score

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from deckg.errors import InputError, NetworkError, NotReadyError, PackError
-from deckg.peers import membership
-from deckg.peers.dialler import RefusedError
+from deckg.fleet import membership
+from deckg.net.dialler import RefusedError
 from deckg.protocol import calls
 from deckg_server.build import build_city
 from deckg_server.catalogue.tables import select

@@ -7,14 +7,14 @@ from click.testing import CliRunner
 from deckg.protocol import circle
 from deckg_server.cli import main
 from deckg_server.service.circles import shelf_of
-from deckg_server.service.insights import Estimate
+from deckg_server.service.insights import Visitors
 from deckg_server.service.registry import Registry
 from tests.circles import LanRound, ordinary_places
 
 
 def estimate(truth, tallies):
     keys, rng = np.arange(len(truth), dtype=np.uint64), np.random.default_rng(0)
-    found = Estimate(keys)
+    found = Visitors(keys)
     for _ in range(tallies):
         found.add(circle.counts_of(keys, truth + circle.noise(len(keys), 64, rng, 60), 64, 60))
     return found

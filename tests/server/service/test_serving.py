@@ -10,11 +10,12 @@ from dataclasses import replace
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from deckg import wire
 from deckg.errors import InputError, LinkError, NetworkError, NotReadyError, ProtocolError
-from deckg.peers import limits, listener, tls
-from deckg.peers.dialler import RefusedError
-from deckg.peers.limits import BURST, RATE, RateLimit
-from deckg.protocol import calls, wire
+from deckg.net import limits, listener, tls
+from deckg.net.dialler import RefusedError
+from deckg.net.limits import BURST, RATE, RateLimit
+from deckg.protocol import calls
 from deckg.protocol.calls import Application, Empty
 from deckg.protocol.link import Link
 from deckg_server.service import serve
@@ -78,7 +79,7 @@ async def test_an_oversized_reply_is_not_read(fleet):
 
 
 def test_silent_connections_cannot_keep_devices_out(city, tmp_path, monkeypatch):
-    monkeypatch.setattr("deckg_server.service.hub.CONNECTIONS", 2)
+    monkeypatch.setattr("deckg_server.service.state.CONNECTIONS", 2)
     monkeypatch.setattr(limits, "GRACE_SECONDS", 1)
     monkeypatch.setattr(listener, "HANDSHAKE_SECONDS", 600)
     with Fleet(city, tmp_path) as fleet:
@@ -140,7 +141,7 @@ def test_an_invite_can_be_withdrawn(fleet):
 
 
 async def test_logs_hold_counts_and_nothing_personal(city, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("deckg_server.service.desk.SUMMARY_SECONDS", 0.1)
+    monkeypatch.setattr("deckg_server.service.routes.SUMMARY_SECONDS", 0.1)
     with Fleet(city, tmp_path) as fleet:
         caplog.set_level(logging.INFO)
         device = fleet.device("p1")

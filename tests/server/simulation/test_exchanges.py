@@ -3,9 +3,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from deckg.learning.embeddings import Scores, Training
-from deckg.learning.engine import Engine
 from deckg.pack.subgraph import read_subgraph
+from deckg.ranking.embeddings import Scores, Training
+from deckg.ranking.indexed_pack import IndexedPack
 from deckg_server.simulation.exchanges import Distillation, Gradients, Learner, Parameters
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.methods import METHODS
@@ -17,43 +17,43 @@ every_kind = pytest.mark.parametrize("exchange", [Gradients(), Parameters(), Dis
 
 
 @pytest.fixture
-def engine(pack):
-    return Engine(pack)
+def indexed(pack):
+    return IndexedPack(pack)
 
 
-def lifts(engine, exchange, own, *neighbours):
-    received = [exchange.send(engine, places) for places in neighbours]
-    return Scores(engine, exchange.learn(Learner(engine, own, None, Training()), received)).place_lifts
+def lifts(indexed, exchange, own, *neighbours):
+    received = [exchange.send(indexed, places) for places in neighbours]
+    return Scores(indexed, exchange.learn(Learner(indexed, own, None, Training()), received)).place_lifts
 
 
 @every_kind
-def test_a_neighbours_places_rise(engine, exchange):
-    new = lifts(engine, exchange, ALL[10:30:2], ALL[10:50:2])
+def test_a_neighbours_places_rise(indexed, exchange):
+    new = lifts(indexed, exchange, ALL[10:30:2], ALL[10:50:2])
     assert new[30:50:2].mean() > 10 * np.delete(new, ALL[10:50:2]).mean() >= 0
 
 
 @every_kind
-def test_a_neighbour_with_places_in_common_counts_for_more(engine, exchange):
-    new = lifts(engine, exchange, ALL[10:30:2], ALL[10:50:2], ALL[200:240:2])
+def test_a_neighbour_with_places_in_common_counts_for_more(indexed, exchange):
+    new = lifts(indexed, exchange, ALL[10:30:2], ALL[10:50:2], ALL[200:240:2])
     assert new[30:50:2].mean() > 2 * new[200:240:2].mean()
 
 
 @every_kind
-def test_with_no_neighbour_a_device_learns_as_it_would_alone(engine, exchange):
-    alone = Scores(engine, Learner(engine, ALL[:9], None, Training()).refine(())).place_lifts
-    assert (lifts(engine, exchange, ALL[:9]) == alone).all()
+def test_with_no_neighbour_a_device_learns_as_it_would_alone(indexed, exchange):
+    alone = Scores(indexed, Learner(indexed, ALL[:9], None, Training()).refine(())).place_lifts
+    assert (lifts(indexed, exchange, ALL[:9]) == alone).all()
 
 
 @every_kind
-def test_an_empty_history_can_send_and_learn(engine, exchange):
-    assert np.isfinite(lifts(engine, exchange, ALL[:0], ALL[:0], ALL[:9])).all()
-    assert (lifts(engine, exchange, ALL[:9], ALL[:0])[:9] > 0).all()
+def test_an_empty_history_can_send_and_learn(indexed, exchange):
+    assert np.isfinite(lifts(indexed, exchange, ALL[:0], ALL[:0], ALL[:9])).all()
+    assert (lifts(indexed, exchange, ALL[:9], ALL[:0])[:9] > 0).all()
 
 
-def test_parameters_are_averaged_in_the_share_mu(engine):
+def test_parameters_are_averaged_in_the_share_mu(indexed):
     own, theirs = ALL[:9], ALL[:20]
-    model = Parameters().send(engine, theirs)
-    learner = Learner(engine, own, None, Training(user_rate=0, mu=0.3))
+    model = Parameters().send(indexed, theirs)
+    learner = Learner(indexed, own, None, Training(user_rate=0, mu=0.3))
 
     class Whole(Learner):
         def refine(self, gradients):
@@ -61,13 +61,13 @@ def test_parameters_are_averaged_in_the_share_mu(engine):
 
     taste = Parameters().learn(Whole(**vars(learner)), [model])
     along = taste.user @ model.user / (model.user @ model.user)
-    expected = 0.3 * along * Scores(engine, model).place_lifts[9:20]
+    expected = 0.3 * along * Scores(indexed, model).place_lifts[9:20]
     # The median, because the local loss also pushes down the few that it samples as unvisited.
-    assert np.median(Scores(engine, taste).place_lifts[9:20] / expected) == pytest.approx(1, rel=1e-3)
+    assert np.median(Scores(indexed, taste).place_lifts[9:20] / expected) == pytest.approx(1, rel=1e-3)
 
 
-def test_distillation_lifts_no_place_outside_the_references(engine):
-    new = lifts(engine, Distillation(ALL[::2]), ALL[10:30:2], ALL[10:50])
+def test_distillation_lifts_no_place_outside_the_references(indexed):
+    new = lifts(indexed, Distillation(ALL[::2]), ALL[10:30:2], ALL[10:50])
     assert new[30:50:2].any()
     assert not new[1::2].any()
 
@@ -84,7 +84,7 @@ def test_a_fleet_runs_a_researchers_own_exchange(built, people):
 
     @dataclass(frozen=True)
     class Counts:
-        def send(self, engine, places):
+        def send(self, indexed, places):
             return len(places)
 
         def learn(self, learner, received):

@@ -85,7 +85,7 @@ def test_a_replay_spends_each_place_once_and_never_before_its_visit(built, town)
     replay = Replay(built, people, METHODS["replay"])
     assert len(replay.tallies) >= 2
     for device, visits in enumerate(replay.visits):
-        spent = np.concatenate(list(replay.knowledge(device).contributed.values()))
+        spent = np.concatenate(list(replay.inputs(device).contributed.values()))
         assert len(set(spent)) == len(spent)
         assert set(spent) <= set(replay.eligible[device])
         assert set(spent) <= set(visits.places[visits.times <= replay.lives[device].last_input])

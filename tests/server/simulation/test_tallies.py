@@ -1,9 +1,9 @@
 import numpy as np
 from scipy import stats
 
-from deckg.privacy.budget import Budget
-from deckg.privacy.noise import keyed_generator
-from deckg.protocol import circle, wire
+from deckg import wire
+from deckg.protocol import circle
+from deckg.protocol.noise import Budget, keyed_generator
 from deckg.protocol.private_sum import Step, run_sum
 from deckg_server.simulation.tallies import unmasked_tally
 

@@ -8,9 +8,9 @@ import numpy as np
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from msgspec import Struct
 
+from deckg import wire
 from deckg.arrays import Ints
 from deckg.errors import ProtocolError, StoreError
-from deckg.protocol import wire
 from deckg.protocol.private_sum import masks, shamir
 from deckg.protocol.private_sum.messages import (
     MAX_MEMBERS,
@@ -97,7 +97,7 @@ class Collector:
         if step is Step.SHARE:
             return self._records["roster"]
         if step is Step.MASK:
-            start, senders = self._circle.seats[member] * SEALED_BYTES, self.answered(Step.SHARE)
+            start, senders = self._circle.indices[member] * SEALED_BYTES, self.answered(Step.SHARE)
             sealed = (self._get("body", Step.SHARE, other)[start : start + SEALED_BYTES] for other in senders)
             return wire.encode(Delivery(tuple(senders), b"".join(sealed)))
         return wire.encode(self._survivors if step is Step.CONFIRM else self.proof())
@@ -190,7 +190,7 @@ class Collector:
     def _unmask(self, holders: list[bytes]) -> Ints:
         circle, survivors = self._circle, self._survivors
         shares = np.stack([np.frombuffer(self._get("body", Step.UNMASK, h), shamir.ELEMENT) for h in holders])
-        rows = shamir.combine([circle.seats[h] for h in holders], shares).reshape(-1, shamir.ELEMENTS)
+        rows = shamir.combine([circle.indices[h] for h in holders], shares).reshape(-1, shamir.ELEMENTS)
         secrets = {
             key: row.tobytes() for key, row in zip(survivors.members + survivors.dropped, rows, strict=True)
         }

@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from msgspec import Struct
 
+from deckg import wire
 from deckg.arrays import Ints
 from deckg.errors import InputError, PrivacyError, ProtocolError, StoreError
-from deckg.protocol import wire
 from deckg.protocol.private_sum import masks, shamir
 from deckg.protocol.private_sum.messages import (
     MIN_MEMBERS,
@@ -119,8 +119,8 @@ class Member:
         self._check_roster(circle, trusted)
         shares = shamir.split(self._polynomials(circle.threshold), circle.size)
         sealed = b"".join(
-            self._channel(circle, self.key, other).encrypt(_NONCE, shares[seat].tobytes(), None)
-            for other, seat in circle.seats.items()
+            self._channel(circle, self.key, other).encrypt(_NONCE, shares[index].tobytes(), None)
+            for other, index in circle.indices.items()
         )
         self._state.roster = circle.roster
         return wire.encode(Answer.signed(self._identity, circle.scope, Step.SHARE, sealed))
@@ -191,7 +191,7 @@ class Member:
 
     def _open(self, delivery: Delivery) -> dict[bytes, bytes]:
         circle, senders = self._circle, delivery.senders
-        if list(senders) != sorted(circle.seats.keys() & senders) or self.key not in senders:
+        if list(senders) != sorted(circle.indices.keys() & senders) or self.key not in senders:
             raise ProtocolError("the shares must come from distinct members of the roster, us among them")
         require(senders, circle.threshold, "shared their keys")
         held = {}

@@ -11,8 +11,8 @@ import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import Meta, Struct
 
+from deckg import wire
 from deckg.errors import InputError, ProtocolError
-from deckg.protocol import wire
 from deckg.protocol.private_sum.shamir import SHARE_BYTES
 
 MIN_MEMBERS = 3
@@ -159,8 +159,8 @@ class Circle:
         return {answer.member: wire.decode(answer.body, Advert) for answer in self.roster.adverts}
 
     @cached_property
-    def seats(self) -> dict[bytes, int]:
-        return {answer.member: seat for seat, answer in enumerate(self.roster.adverts)}
+    def indices(self) -> dict[bytes, int]:
+        return {answer.member: index for index, answer in enumerate(self.roster.adverts)}
 
     @cached_property
     def scope(self) -> bytes:

@@ -4,7 +4,7 @@ import hashlib
 import math
 
 from deckg.errors import InputError, PrivacyError
-from deckg.privacy.witness import Witness
+from deckg.privacy.copies import CopyDetector
 from deckg.store import Store
 from deckg_server.federation.inputs.plan import Plan, Privacy
 
@@ -13,7 +13,7 @@ class MemberLedger:
     """It notices a copy in the way that a device's ledger does."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._witness = store, Witness(store)
+        self._store, self._copies = store, CopyDetector(store)
 
     @property
     def spent(self) -> float:
@@ -25,7 +25,7 @@ class MemberLedger:
 
     def begin(self) -> None:
         """Take this folder for the original."""
-        self._witness.settle()
+        self._copies.settle()
 
     def enter(self, fingerprint: str, privacy: Privacy | None) -> None:
         with self._store.transaction() as db:
@@ -41,7 +41,7 @@ class MemberLedger:
                 raise PrivacyError(
                     f"this member's runs would add up to ε {spent:g}; agree with --epsilon {spent:g}"
                 )
-            self._witness.renew()
+            self._copies.renew()
 
     def check_open(self, plan: Plan) -> None:
         """Raises PrivacyError unless the run may still send."""
@@ -65,23 +65,23 @@ class MemberLedger:
                     f"round {number + 1} has had an input that this run's files do not hold, and a second"
                     " would spend twice; start a new plan"
                 )
-            self._witness.renew()
+            self._copies.renew()
 
     def recover(self, spent: float | None) -> None:
         """Let a copy send again. `spent` is the ε of all its runs so far, or None if it was only moved."""
         if spent is not None and not 0 <= spent < math.inf:
             raise InputError(f"the ε that was spent must be 0 or more, not {spent:g}")
         with self._store.transaction() as db:
-            if not self._witness.doubt():
+            if not self._copies.copy_reason():
                 raise PrivacyError("this folder is not taken for a copy, so there is nothing to recover")
             if spent is not None:
                 earlier = self._store.get("written_off", float) or 0.0
                 self._store.set("written_off", earlier + max(spent - self.spent, 0.0))
                 db.execute("UPDATE runs SET closed = 1")
-            self._witness.settle()
+            self._copies.settle()
 
     def _refuse_a_copy(self) -> None:
-        if doubt := self._witness.doubt():
+        if doubt := self._copies.copy_reason():
             raise PrivacyError(
                 f"this member may have spent more than the ε {self.spent:g} in its ledger, since {doubt};"
                 f" see `deckg-server federate recover {self._store.path.parent} --help`"

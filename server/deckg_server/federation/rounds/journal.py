@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import TypeVar
 
+from deckg import wire
 from deckg.errors import ProtocolError, StoreError
 from deckg.files import write_atomically
-from deckg.protocol import wire
 
 T = TypeVar("T")
 

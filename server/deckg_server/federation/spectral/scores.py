@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best
-from deckg.learning.crowd import credits_of, tally_weights
+from deckg.ranking.crowd import credits_of, tally_weights
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.spectral.spectrum import SMOOTHING, unit_rows
 from deckg_server.federation.spectral.statistics import PlaceStatistics

@@ -6,7 +6,7 @@ import numpy as np
 
 from deckg.arrays import Ints
 from deckg.errors import PrivacyError
-from deckg.privacy.noise import noise_variance, polya_noise, secure_generator
+from deckg.protocol.noise import noise_variance, polya_noise, secure_generator
 from deckg.protocol.private_sum import colluders
 from deckg_server.federation.sums.contributions import Contribution, PrivacyCost
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from deckg.arrays import Floats, Ints
-from deckg.learning.crowd import shrunk
 from deckg.privacy.mechanisms import vote
+from deckg.ranking.crowd import shrunk
 from deckg_server.federation.inputs.fields import PlaceMap
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.graph.clusters import cut_into_districts

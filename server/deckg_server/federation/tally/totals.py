@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deckg.arrays import Floats
-from deckg.privacy.noise import keyed_generator
+from deckg.protocol.noise import keyed_generator
 from deckg_server.federation.inputs.fields import PlaceMap
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.sums.accounting import Noise

@@ -5,8 +5,8 @@ from typing import TypeVar
 import numpy as np
 from flwr.app import Array, ArrayRecord, Message, RecordDict
 
+from deckg import wire
 from deckg.errors import ProtocolError
-from deckg.protocol import wire
 from deckg_server.federation.rounds.messages import Question, Reply
 
 T = TypeVar("T")

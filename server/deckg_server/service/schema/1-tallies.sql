@@ -1,4 +1,4 @@
--- As on a device: see deckg.peers.circles.shelf.
+-- As on a device: see deckg.store.tallies.
 CREATE TABLE tallies (id BLOB PRIMARY KEY, listing BLOB NOT NULL, seal BLOB NOT NULL) STRICT;
 CREATE TABLE tally_counts (id BLOB PRIMARY KEY, body BLOB NOT NULL) STRICT;
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from deckg import wire
 from deckg.errors import ProtocolError
-from deckg.protocol import circle, wire
+from deckg.protocol import circle
 from deckg.protocol.private_sum import (
     MAX_MEMBERS,
     MIN_MEMBERS,
@@ -29,44 +30,46 @@ def enough(size):
 
 
 def unmasked_by_two_lists(size, crooks):
-    """The honest inputs as the collector reads them, and as they were. Seats below `crooks` sign anything.
+    """The honest inputs as the collector reads them, and as they were. Indices below `crooks` sign anything.
 
     Each half of the honest members is told that the other half has dropped out.
     """
     round_ = Round(size).until(Step.SHARE)
     roster, keys = Circle(CONTEXT, round_.question(Roster)), round_.keys
     round_.until(Step.MASK)
-    masked = [np.frombuffer(wire.decode(round_.answer(seat), Answer).body, np.uint16) for seat in range(size)]
+    masked = [
+        np.frombuffer(wire.decode(round_.answer(index), Answer).body, np.uint16) for index in range(size)
+    ]
     honest = list(range(crooks, size))
     seeds, mask_keys = {}, {}
     for half in honest[::2], honest[1::2]:
-        seats = [*range(crooks), *half]
-        survivors = roster.survivors(keys, [keys[seat] for seat in seats])
+        indices = [*range(crooks), *half]
+        survivors = roster.survivors(keys, [keys[index] for index in indices])
         signed = (
-            Answer.signed(round_.identities[seat], roster.scope, Step.CONFIRM, digest(survivors))
-            for seat in range(crooks)
+            Answer.signed(round_.identities[index], roster.scope, Step.CONFIRM, digest(survivors))
+            for index in range(crooks)
         )
         confirmed = (
-            wire.decode(round_.members[seat].confirm(wire.encode(survivors)), Answer) for seat in half
+            wire.decode(round_.members[index].confirm(wire.encode(survivors)), Answer) for index in half
         )
         proof = wire.encode(Proof(survivors, {one.member: one.signature for one in (*signed, *confirmed)}))
         # A colluder answers from a copy of its state, and so is not held to its first list.
         holders = [
             *(
-                Member.from_bytes(round_.members[seat].to_bytes(), round_.identities[seat])
-                for seat in range(crooks)
+                Member.from_bytes(round_.members[index].to_bytes(), round_.identities[index])
+                for index in range(crooks)
             ),
-            *(round_.members[seat] for seat in half),
+            *(round_.members[index] for index in half),
         ]
         shares = [
             np.frombuffer(wire.decode(one.unmask(proof), Answer).body, shamir.ELEMENT) for one in holders
         ]
-        secrets = [row.tobytes() for row in shamir.combine(seats, np.stack(shares)).reshape(size, -1)]
+        secrets = [row.tobytes() for row in shamir.combine(indices, np.stack(shares)).reshape(size, -1)]
         seeds.update(zip(survivors.members, secrets, strict=False))
-        mask_keys.update(zip(survivors.dropped, secrets[len(seats) :], strict=True))
+        mask_keys.update(zip(survivors.dropped, secrets[len(indices) :], strict=True))
 
-    def unmasked(seat):
-        own, vector = keys[seat], masked[seat].copy()
+    def unmasked(index):
+        own, vector = keys[index], masked[index].copy()
         secret = masks.exchange_key(mask_keys[own])
         pairs = [
             masks.pair_mask(secret, roster.adverts[key].mask, roster.scope, first=own > key)
@@ -76,7 +79,7 @@ def unmasked_by_two_lists(size, crooks):
         masks.apply_masks(vector, [masks.self_mask(seeds[own], roster.scope, add=False), *pairs])
         return vector.view(np.int16).tolist()
 
-    return [unmasked(seat) for seat in honest], round_.vectors[honest].tolist()
+    return [unmasked(index) for index in honest], round_.vectors[honest].tolist()
 
 
 def test_fewer_than_a_third_are_too_few_at_every_size():

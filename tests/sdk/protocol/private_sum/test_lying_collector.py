@@ -2,20 +2,20 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from deckg import wire
 from deckg.errors import PrivacyError, ProtocolError
-from deckg.protocol import wire
 from deckg.protocol.private_sum import Member, Proof, Step, masks
 from deckg.protocol.private_sum.messages import SEALED_BYTES, Answer, Delivery, Roster, Survivors, digest
 from tests.sdk.protocol.private_sum.rounds import CONTEXT, Round
 
 
-def refused(round_, question, reason, seat=0):
+def refused(round_, question, reason, index=0):
     """The member, just restarted, refuses `question` and is unchanged by it."""
-    before = round_.members[seat].to_bytes()
-    round_.members[seat] = Member.from_bytes(before, round_.identities[seat])
+    before = round_.members[index].to_bytes()
+    round_.members[index] = Member.from_bytes(before, round_.identities[index])
     with pytest.raises(ProtocolError, match=reason):
-        round_.answer(seat, question)
-    assert round_.members[seat].to_bytes() == before
+        round_.answer(index, question)
+    assert round_.members[index].to_bytes() == before
 
 
 def at_share(**options):
@@ -93,7 +93,7 @@ def test_one_share_passed_off_as_many():
 
 def test_shares_meant_for_another_member():
     round_ = Round().until(Step.MASK)
-    refused(round_, round_.question(Delivery, seat=1), "another member")
+    refused(round_, round_.question(Delivery, index=1), "another member")
 
 
 def test_the_input_asked_for_again_under_fewer_masks():
@@ -136,7 +136,7 @@ def test_a_survivor_that_never_shared():
 
 def test_a_member_told_that_it_dropped_out():
     round_, survivors = at(Step.CONFIRM, Survivors)
-    refused(round_, without_last(survivors), "calls us a drop-out", seat=5)
+    refused(round_, without_last(survivors), "calls us a drop-out", index=5)
 
 
 def test_a_second_survivor_list():

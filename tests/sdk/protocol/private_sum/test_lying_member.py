@@ -1,8 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
+from deckg import wire
 from deckg.errors import ProtocolError
-from deckg.protocol import wire
 from deckg.protocol.private_sum import Member, Step
 from deckg.protocol.private_sum.messages import Advert, Answer, digest
 from tests.sdk.protocol.private_sum.rounds import CONTEXT, Round
@@ -15,12 +15,12 @@ def refused(round_, answer, reason):
     assert round_.collector.to_bytes() == before
 
 
-def altered(round_, change, seat=0):
+def altered(round_, change, index=0):
     """The member's answer to the open step, with another body and properly signed."""
     step = round_.collector.step
     scope = digest(CONTEXT) if step is Step.ADVERTISE else round_.collector._circle.scope
-    body = change(wire.decode(round_.answer(seat), Answer).body)
-    return wire.encode(Answer.signed(round_.identities[seat], scope, step, body))
+    body = change(wire.decode(round_.answer(index), Answer).body)
+    return wire.encode(Answer.signed(round_.identities[index], scope, step, body))
 
 
 def test_a_stranger():

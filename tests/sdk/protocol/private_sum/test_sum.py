@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from deckg import wire
 from deckg.errors import DecKGError, InputError, ProtocolError, StoreError
-from deckg.protocol import wire
 from deckg.protocol.private_sum import Collector, Context, Member, Step, colluders, masks, run_sum, threshold
 from deckg.protocol.private_sum.messages import Answer
 from tests.sdk.protocol.private_sum.rounds import CONTEXT, Round
@@ -22,7 +22,7 @@ def test_survivors_are_summed_whenever_up_to_a_third_drop_out(data, size, bits):
     )
     limits = np.iinfo(f"i{bits // 8}")
     vectors = np.random.default_rng(size).integers(limits.min, limits.max, (size, 9), limits.dtype)
-    counted = [seat for seat in range(size) if drop_outs.get(seat, Step.DONE) > Step.MASK]
+    counted = [index for index in range(size) if drop_outs.get(index, Step.DONE) > Step.MASK]
     total = run_sum(Context(b"r", "test", 9, bits), vectors, drop_outs)
     assert total.tolist() == vectors[counted].sum(0, dtype=limits.dtype).tolist()
 
@@ -30,7 +30,7 @@ def test_survivors_are_summed_whenever_up_to_a_third_drop_out(data, size, bits):
 @seeded
 @given(st.data(), st.integers(3, 10))
 def test_the_sum_fails_when_more_drop_out(data, size):
-    drop_outs = {seat: data.draw(st.sampled_from(LATER_STEPS)) for seat in range(size // 3 + 1)}
+    drop_outs = {index: data.draw(st.sampled_from(LATER_STEPS)) for index in range(size // 3 + 1)}
     with pytest.raises(ProtocolError, match="the sum needs"):
         run_sum(CONTEXT, np.ones((size, 5), int), drop_outs)
 
@@ -70,10 +70,10 @@ def test_masked_zeros_look_uniform_and_never_repeat():
 def test_both_sides_resume_from_bytes_and_repeat_themselves():
     round_ = Round(4)
     while round_.collector.step is not Step.DONE:
-        for seat, identity in enumerate(round_.identities):
-            answer = round_.answer(seat)
-            round_.members[seat] = Member.from_bytes(round_.members[seat].to_bytes(), identity)
-            assert round_.answer(seat) == answer
+        for index, identity in enumerate(round_.identities):
+            answer = round_.answer(index)
+            round_.members[index] = Member.from_bytes(round_.members[index].to_bytes(), identity)
+            assert round_.answer(index) == answer
             for _ in range(2):
                 round_.collector.receive(answer)
                 round_.collector = Collector.from_bytes(round_.collector.to_bytes())
@@ -89,9 +89,9 @@ def test_a_member_that_missed_the_confirm_step_can_unmask():
 def test_a_step_is_ready_once_waiting_gains_nothing():
     round_ = Round().until(Step.MASK)
     for needed in (6, 4, 4):
-        for seat in range(needed):
+        for index in range(needed):
             assert not round_.collector.ready
-            round_.collector.receive(round_.answer(seat))
+            round_.collector.receive(round_.answer(index))
         assert round_.collector.ready
         round_.collector.advance()
 

@@ -5,8 +5,8 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import structs
 
+from deckg import wire
 from deckg.errors import InputError, PrivacyError, ProtocolError, StoreError
-from deckg.protocol import wire
 from deckg.protocol.private_sum import Step
 from deckg.protocol.private_sum.messages import Answer
 from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Plan, Privacy, Stars

@@ -1,0 +1,1 @@
+"""The private sum's roles on a network. The server collects with the same code."""

@@ -1,0 +1,115 @@
+"""Erasing visits, and keeping them out afterwards. Call each function inside a transaction."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from deckg.errors import InputError, UnknownPlaceError
+from deckg.geography import Nearby, metres_from
+from deckg.history.naming import own_place
+from deckg.pack.aliases import ON_THE_PIN, Alias
+from deckg.pack.catalogue import Catalogue, Place
+from deckg.pack.identity import REDRAWN
+from deckg.pack.names import Likeness, likeness, name_key
+from deckg.store import Store, check_ins, learning, marks, messages, sources
+from deckg.store.marks import ForgottenMarks
+
+NEAREST_PIN = 40.0  # metres within which a nameless visit is taken to be at the nearest place
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """What went, and what is left to say that the owner was there."""
+
+    place_id: str | None  # None for everything, and for a place that no catalogue listed
+    check_ins: int
+    spent: bool  # its mark stays in the ledger, or it could be spent again
+    hidden: bool  # it was hidden. Forgotten, it is kept back all the same
+    shown_to: list[str]  # the paired devices that have seen it
+    name: str | None = None
+
+
+def forget(store: Store, catalogue: Catalogue, text: str) -> Forgotten:
+    """The place that has this id, or all that the history shows under this name."""
+    key = name_key(text)
+    unlisted, aliases = _erase(
+        store, [i for i, name in sources.unlisted_visits(store) if key and name_key(name) == key]
+    )
+    if unlisted:
+        ForgottenMarks(store).add(None, _digests([*aliases, *(alias.nameless() for alias in aliases)]))
+    try:
+        place = own_place(store, catalogue, text, or_any=not unlisted)
+    except UnknownPlaceError:
+        if unlisted:
+            return Forgotten(None, unlisted, spent=False, hidden=False, shown_to=[], name=text)
+        raise
+    deleted, aliases = _erase(store, list(_visits_at(store, catalogue, place)))
+    alias, is_listed = Alias.of(place.name, place.lat, place.lon), catalogue.rows([place.id])[0] >= 0
+    aliases += [alias] if is_listed else [alias, alias.nameless()]
+    earlier = [digest for place_id, digest in marks.aliases(store) if place_id == place.id]
+    ForgottenMarks(store).add(place.id, earlier + _digests(aliases))
+    sources.change_candidates(store, {place.id: None})
+    spent, hidden = messages.is_spent(store, place.id), marks.unhide(store, place.id)
+    shown_to = messages.forget_confided(store, place.id)
+    return Forgotten(place.id, deleted + unlisted, spent, hidden, shown_to, place.name)
+
+
+def forget_again(store: Store, catalogue: Catalogue, after: int) -> int:
+    """Erase the visits to forgotten places among the check-ins that follow the one with the id `after`."""
+    places = [catalogue.place(row) for row in ForgottenMarks(store).rows(catalogue)]
+    visits = [visit for place in places for visit in _visits_at(store, catalogue, place) if visit > after]
+    sources.change_candidates(store, {place.id: None for place in places})
+    return check_ins.remove(store, visits)
+
+
+def forget_history(store: Store) -> Forgotten:
+    deleted, shown_to = check_ins.remove(store, None), messages.forget_confided(store, None)
+    learning.clear(store)
+    marks.clear(store)
+    return Forgotten(None, deleted, spent=False, hidden=False, shown_to=shown_to)
+
+
+def unhide(store: Store, catalogue: Catalogue, text: str) -> str:
+    """Let a hidden or forgotten place count again. Returns its id, or the name of an unlisted one."""
+    try:
+        place_id = own_place(store, catalogue, text).id
+    except UnknownPlaceError:
+        if ForgottenMarks(store).lift(text, Alias.of(text)):
+            return text
+        raise
+    if not any([marks.unhide(store, place_id), ForgottenMarks(store).lift(place_id)]):
+        raise InputError(f"{place_id} is not hidden; `deckg privacy` lists the places that are")
+    marks.drop_descriptions(store)
+    return place_id
+
+
+def _visits_at(store: Store, catalogue: Catalogue, place: Place) -> Iterator[int]:
+    """The check-ins at a place, and those that nobody has settled and that show the owner there."""
+    yield from sources.visits_likely_at(store, place.id)
+    if place.lat is None or place.lon is None:
+        return
+    nearby = Nearby(catalogue.lat, catalogue.lon)
+    is_sensitive = (row := catalogue.rows([place.id])[0]) < 0 or catalogue.sensitive[row]
+    for visit, lat, lon, name, is_home in sources.unsettled_visits(store, place.lat, REDRAWN):
+        away = float(metres_from(place.lat, place.lon, lat, lon))
+        if is_home and not is_sensitive:  # the owner lives above the café
+            continue
+        if name and not is_home:
+            is_there = away <= REDRAWN and likeness(name, place.name or "") >= Likeness.SIMILAR
+        else:  # 1 m, since the pack rounds its positions
+            is_there = away <= ON_THE_PIN or (
+                away <= NEAREST_PIN and not len(nearby.within(lat, lon, away - 1)[0])
+            )
+        if is_there:
+            yield visit
+
+
+def _erase(store: Store, visits: list[int]) -> tuple[int, list[Alias]]:
+    """How many check-ins went, and how the other apps knew their places."""
+    known = sources.of_visits(store, visits)
+    aliases = [Alias.of_id(foreign_id) for foreign_id, *_ in known if foreign_id]
+    aliases += [Alias.of(name, lat, lon) for _, name, lat, lon in known if name]
+    return check_ins.remove(store, visits), aliases
+
+
+def _digests(aliases: list[Alias]) -> list[int]:
+    return [digest for alias in aliases for digest in alias.digests()]

@@ -1,0 +1,246 @@
+"""Other apps' visits: storing each once, matching their sources, and asking the owner about doubts."""
+
+import hashlib
+import json
+import math
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from deckg.errors import InputError
+from deckg.files import writing
+from deckg.geography import Position, metres_from
+from deckg.history.forgetting import forget_again
+from deckg.history.formats import Visit
+from deckg.history.formats.reader import Reading as Reading
+from deckg.history.formats.reader import passed_over, read_visits
+from deckg.history.matching import Match, Matcher, Stay
+from deckg.pack.aliases import Alias
+from deckg.pack.catalogue import Catalogue, Place
+from deckg.pack.kinds import is_sensitive
+from deckg.pack.names import is_home_or_work, is_label
+from deckg.store import Store, check_ins, sources
+from deckg.store.check_ins import local_time
+from deckg.store.marks import ForgottenMarks
+from deckg.store.sources import SETTLED, Source, Verdict
+
+MAX_MINUTES = 366 * 24 * 60
+MAX_NAME = 200  # characters that are kept
+STAYS_READ = 40  # of each source
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What became of a file's visits. The six counts from `by_id` on add up to `added`."""
+
+    read: int
+    added: int  # the others were there already, or are `forgotten`
+    by_id: int
+    by_name: int  # or as settled in an earlier review
+    by_position: int  # they shape recommendations, and influence nothing that is sent until confirmed
+    doubtful: int
+    private: int  # at a home or workplace
+    elsewhere: int  # at no place of the catalogue
+    passed_over: tuple[str, ...] = ()  # files in folders that were not read, and can be imported by name
+    forgotten: int = 0  # left out, because the owner has forgotten their places
+
+
+def import_files(
+    store: Store,
+    transaction: Callable[[], AbstractContextManager[Catalogue]],
+    files: list[Path],
+    reading: Reading,
+) -> Imported:
+    """All or nothing. `transaction` begins one on the store, and gives the catalogue that is installed."""
+    with transaction() as catalogue:
+        visits = read_visits(files, catalogue, reading)  # which reads nothing yet
+    with _spooled(visits, store.path.parent) as checked, store.in_bulk(), transaction() as catalogue:
+        before, revisions, marks = check_ins.last_id(store), store.revisions(), ForgottenMarks(store)
+        read = added = forgotten = 0
+        for visit in checked:
+            read, source = read + 1, _source(visit)
+            if marks and _is_forgotten(source, marks):
+                forgotten += 1
+            else:
+                added += _insert(store, visit, source)
+        if store.revisions() != revisions:
+            match_sources(store, catalogue)
+        erased = forget_again(store, catalogue, before) if marks else 0
+        counts = Counter(sources.verdicts_after(store, before))
+    return Imported(
+        read,
+        added - erased,
+        by_id=counts[Verdict.ID],
+        by_name=counts[Verdict.NAME],
+        by_position=counts[Verdict.POSITION],
+        doubtful=counts[Verdict.DOUBT],
+        private=counts[Verdict.PRIVATE],
+        elsewhere=counts[Verdict.ELSEWHERE],
+        passed_over=tuple(map(str, passed_over(files))),
+        forgotten=forgotten + erased,
+    )
+
+
+def store_position(store: Store, catalogue: Catalogue | None, position: Position, at: datetime) -> int:
+    """A check-in by position alone is matched as an imported one is. Returns its id."""
+    source = sources.add(store, Source(*position))
+    check_in = check_ins.add_from_source(store, source, position, at)
+    if catalogue is not None:
+        match_sources(store, catalogue, only=source)
+    return check_in
+
+
+def match_sources(store: Store, catalogue: Catalogue, only: int | None = None) -> None:
+    """Match every source that is not settled, or `only` one. Call it when a pack or new visits arrive."""
+
+    def record(number: int, match: Match) -> None:
+        ids = [catalogue.ids[row] for row in match.candidates]
+        sources.set_candidates(store, number, ids)
+        sources.decide(
+            store, number, match.verdict, ids[0] if match.verdict in (*SETTLED, Verdict.POSITION) else None
+        )
+
+    if not any(sources.unsettled(store, only)):
+        return
+    matcher = Matcher(catalogue)
+    for number, source, _ in sources.unsettled(store, only):
+        if source.private or source.sensitive:
+            named = matcher.by_id_or_name(replace(source, private=False, sensitive=False))
+            if named and named.verdict in SETTLED:
+                sources.set_named_place(store, number, catalogue.ids[named.candidates[0]])
+        if (match := matcher.by_id_or_name(source)) and match.verdict in SETTLED:
+            record(number, match)
+
+    familiar = np.isin(np.arange(len(catalogue)), catalogue.rows(check_ins.places(store, confirmed=True)))
+    matcher.learn(familiar, np.array(sources.homes(store), float).reshape(-1, 2))
+    for number, source, place_id in sources.unsettled(store, only):
+        if place_id and catalogue.rows([place_id])[0] < 0:
+            continue  # its place has closed, which does not make it the shop next door
+        stays = [
+            Stay(datetime.fromtimestamp(at, catalogue.clock), minutes or math.nan, checked_in)
+            for at, minutes, checked_in in check_ins.stays(store, number, STAYS_READ)
+        ]
+        record(number, matcher.by_id_or_name(source) or matcher.by_position(source, stays))
+
+
+def _source(visit: Visit) -> Source:
+    name = "" if is_label(visit.name) and not math.isnan(visit.lat) else visit.name[:MAX_NAME]
+    flags = visit.private or is_home_or_work(name), is_sensitive(visit.category), _is_overnight(visit)
+    return Source(visit.lat, visit.lon, visit.place_id, name, 1, *flags)
+
+
+def _is_overnight(visit: Visit) -> bool:
+    """Four hours or more, across four in the morning."""
+    if visit.when is None:
+        return False
+    until_four = (4 * 60 - visit.when.hour * 60 - visit.when.minute) % (24 * 60)
+    return visit.minutes >= max(until_four, 4 * 60)
+
+
+def _is_forgotten(source: Source, marks: ForgottenMarks) -> bool:
+    if source.foreign_id and marks.of(Alias.of_id(source.foreign_id)):
+        return True
+    return bool(
+        (source.name or not source.private) and marks.of(Alias.of(source.name, source.lat, source.lon))
+    )
+
+
+def _insert(store: Store, visit: Visit, source: Source) -> bool:
+    at = visit.when.timestamp() if visit.when else None
+    # Exports of one history differ in their fractions of a second, and in where they pin an id.
+    where = "" if visit.place_id and at else f"{visit.lat:.5f} {visit.lon:.5f}"
+    digest = hashlib.blake2b(f"{at and int(at)} {where} {source.label}".encode(), digest_size=8).digest()
+    fingerprint = int.from_bytes(digest, signed=True)
+    if known := check_ins.source_with(store, fingerprint):
+        sources.flag(store, known, source)  # a later export may know that it was a home
+        return False
+    minutes = visit.minutes if 0 < visit.minutes < MAX_MINUTES else None
+    position = visit.lat, visit.lon
+    check_ins.add_from_source(store, sources.add(store, source), position, visit.when, minutes, fingerprint)
+    return True
+
+
+@contextmanager
+def _spooled(visits: Iterable[Visit], folder: Path) -> Iterator[Iterator[Visit]]:
+    """Read to the end first, so that the store is not locked while a large file is parsed.
+
+    The spool has no name, so nothing stays behind after a crash. It is not in /tmp, which may be memory.
+    """
+
+    def replay() -> Iterator[Visit]:
+        for size in sizes:
+            for offset, visit in msgspec.msgpack.decode(spool.read(size), type=list[tuple[int, Visit]]):
+                when = visit.when and check_ins.local_time(visit.when.timestamp(), offset)
+                yield msgspec.structs.replace(visit, when=when)
+
+    rest, sizes = iter(visits), []
+    with writing(folder), tempfile.TemporaryFile(dir=folder) as spool:
+        while batch := [(check_ins.utc_offset(v.when) if v.when else 0, v) for v in islice(rest, 1_000)]:
+            sizes.append(spool.write(msgspec.msgpack.encode(batch)))
+        spool.seek(0)
+        yield replay()
+
+
+@dataclass(frozen=True)
+class Candidate:
+    place: Place
+    metres: int | None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A place of an imported history, and the catalogue's places that it may be, the likeliest first."""
+
+    id: int
+    name: str | None
+    position: tuple[float, float] | None
+    visits: int
+    last: datetime | None
+    minutes: int | None  # the mean stay
+    verdict: Verdict
+    place_id: str | None  # where its visits count for now
+    candidates: list[Candidate]
+
+
+def doubts(store: Store, catalogue: Catalogue, everything: bool) -> list[Doubt]:
+    rows = sources.summaries(store, everything)
+    return [
+        Doubt(
+            id=number,
+            name=name or None,
+            position=None if lat is None else (round(lat, 6), round(lon, 6)),
+            visits=visits,
+            last=None if last is None else local_time(last, offset),
+            minutes=None if minutes is None else round(minutes),
+            verdict=Verdict(verdict),
+            place_id=place_id,
+            candidates=[
+                _candidate(catalogue.place(row), lat, lon)
+                for row in catalogue.rows(json.loads(ids))
+                if row >= 0
+            ],
+        )
+        for number, name, lat, lon, visits, last, offset, minutes, verdict, place_id, ids in rows
+    ]
+
+
+def settle(store: Store, doubt_id: int, place_id: str | None) -> bool:
+    """Returns whether this took visits away from a place."""
+    if not (before := sources.matched_place(store, doubt_id)):
+        raise InputError(f"there is no doubt {doubt_id}; `deckg doubts` lists them")
+    sources.decide(store, doubt_id, Verdict.OWNER, place_id)
+    return before[0] not in (None, place_id)
+
+
+def _candidate(place: Place, lat: float | None, lon: float | None) -> Candidate:
+    if lat is None or lon is None or place.lat is None or place.lon is None:
+        return Candidate(place, None)
+    return Candidate(place, round(float(metres_from(lat, lon, place.lat, place.lon))))

@@ -1,0 +1,108 @@
+"""What `deckg.ranking` needs, read from the store and kept current."""
+
+import threading
+
+import numpy as np
+
+from deckg import wire
+from deckg.arrays import Ints
+from deckg.cache import Cached, kept
+from deckg.home import HomeFolder
+from deckg.pack.hours import offsets_at
+from deckg.pack.subgraph import read_subgraph
+from deckg.protocol.gradient import Gradient
+from deckg.ranking.candidates import NewPlaces
+from deckg.ranking.crowd import Crowd
+from deckg.ranking.embeddings import Scores, local_gradient
+from deckg.ranking.indexed_pack import IndexedPack
+from deckg.ranking.recommender import Recommender
+from deckg.ranking.refinement import Inputs, Learned, refine
+from deckg.ranking.visits import Visits
+from deckg.store import check_ins, learning, tallies
+
+MAX_LEARNED_FROM = 100_000  # the latest visits: ten a day for 27 years
+
+_LEARNED_FROM = ("check_ins", "subgraph", "gradients", "tally_counts")
+
+
+class Learner:
+    """Each piece is rebuilt only when a table that it was read from has changed, in any process."""
+
+    def __init__(self, home: HomeFolder) -> None:
+        self._home, self._store = home, home.store
+        self._rows: Cached[dict[str | None, int]] = Cached()
+        self._visits: Cached[Visits] = Cached()
+        self._crowd: Cached[Crowd] = Cached()
+        self._crowd_lock = threading.Lock()  # never taken inside a transaction
+        self._contributed: Cached[dict[bytes, Ints]] = Cached()
+        self._learned: Cached[Learned | None] = Cached()
+        self._scores: Cached[Scores | None] = Cached()
+        self._new_places: Cached[NewPlaces] = Cached()
+        self._recommender: Cached[Recommender] = Cached()
+
+    def recommender(self) -> Recommender:
+        revisions = self._store.revisions()
+        inputs = self._inputs(revisions)
+        learned = self._learned.get(revisions["learned"], self._load_learned)
+        indexed, visits = inputs.indexed, inputs.visits
+        state = (inputs.crowd, revisions["spent"], learned, visits.own.tobytes(), visits.spots.tobytes())
+        scores = self._scores.get(
+            (indexed, learned), lambda: Scores(indexed, learned.taste) if learned else None
+        )
+        new_places = self._new_places.get(state, lambda: NewPlaces(inputs, learned, scores))
+        return self._recommender.get((new_places, visits), lambda: Recommender(inputs, learned, new_places))
+
+    def is_stale(self) -> bool:
+        """Whether anything has arrived since the last refinement."""
+        return learning.learned_from(self._store) != self._state(self._store.revisions())
+
+    def refine(self) -> None:
+        store = self._store
+        unlearned, revisions = learning.times_unlearned(store), store.revisions()
+        state, subgraph = self._state(revisions), learning.subgraph(store)
+        gradients = [wire.decode(body, Gradient) for body in learning.gradients(store).values()]
+        learned = refine(self._inputs(revisions), read_subgraph(subgraph) if subgraph else None, gradients)
+        with store.transaction():
+            # Unless a place was forgotten or a peer unpaired meanwhile: that must not come back in.
+            # Nor if it is stored already: an idle device refines by the clock, and must spare its card.
+            if learning.times_unlearned(store) == unlearned and learning.learned_from(store) != state:
+                learning.keep_learned(store, state, wire.encode(learned))
+
+    def gradient(self) -> Gradient:
+        """For paired devices only: it names places, though never hidden or sensitive ones."""
+        indexed = self._home.indexed()
+        return local_gradient(indexed, self._home.ledger.eligible(indexed.pack))
+
+    def _state(self, revisions: dict[str, int]) -> bytes:
+        return wire.encode([self._home.pack().version, *(revisions[table] for table in _LEARNED_FROM)])
+
+    def _inputs(self, revisions: dict[str, int]) -> Inputs:
+        indexed, ledger = self._home.indexed(), self._home.ledger
+        pack, counts = indexed.pack, revisions["tally_counts"]
+        with self._crowd_lock:
+            crowd = self._crowd.get((indexed, counts), lambda: self._load_crowd(indexed, counts))
+        visits = self._visits.get((indexed, revisions["check_ins"]), lambda: self._load_visits(indexed))
+        contributed = self._contributed.get((indexed, revisions["spent"]), lambda: ledger.contributed(pack))
+        return Inputs(indexed, visits, crowd, contributed)
+
+    def _load_crowd(self, indexed: IndexedPack, revision: int) -> Crowd:
+        """It is the largest thing that a device works out, so the last one goes first."""
+        for holder in (self._recommender, self._new_places, self._crowd):
+            holder.clear()
+        path, sources = self._home.folder / "crowd.cache", (indexed.digest, revision)
+        return kept(path, sources, Crowd, lambda: Crowd.of(indexed.pack, tallies.counts(self._store)))
+
+    def _load_visits(self, indexed: IndexedPack) -> Visits:
+        """A visit to a place that the pack no longer has still counts by its position."""
+        catalogue, row_of = indexed.catalogue, self._rows.get(indexed, dict)
+        visits = check_ins.timeline(self._store, MAX_LEARNED_FROM)
+        ids = [place_id for place_id in {visit[0] for visit in visits} if place_id and place_id not in row_of]
+        row_of.update(zip(ids, catalogue.rows(ids).tolist(), strict=True))
+        places = np.array([row_of.get(visit[0], -1) for visit in visits], np.int64)
+        times, lat, lon = np.array([visit[1:] for visit in visits], np.float64).reshape(-1, 3).T
+        listed = places >= 0
+        lat[listed], lon[listed] = catalogue.lat[places[listed]], catalogue.lon[places[listed]]
+        return Visits(places, times, offsets_at(times, catalogue.clock), lat, lon)
+
+    def _load_learned(self) -> Learned | None:
+        return wire.decode(body, Learned) if (body := learning.learned(self._store)) else None

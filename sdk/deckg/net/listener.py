@@ -1,0 +1,220 @@
+"""Answer calls over TLS, within limits of size, rate and number. Devices and the server share this."""
+
+import asyncio
+import logging
+import os
+import socket
+import ssl
+import time
+from asyncio.sslproto import SSLProtocol
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, Protocol
+
+from aiohttp import web
+
+from deckg.errors import DecKGError, InputError, NetworkError, ProtocolError, StoreError
+from deckg.net.background import Task, log, running
+from deckg.net.dialler import RefusedError, from_body, to_body
+from deckg.net.limits import RateLimit, Room, Uploads
+from deckg.protocol.calls import Call, Q, R
+from deckg.protocol.certificates import Identity
+from deckg.protocol.link import Address
+
+HANDSHAKE_SECONDS = 10
+
+_CHUNK = 64 << 10
+_SILENT = logging.Logger("deckg.http", logging.CRITICAL + 1)  # aiohttp's own messages name addresses
+
+
+@dataclass(frozen=True)
+class Caller(Identity):
+    """A device that has proved its identity and is not revoked."""
+
+    host: str
+
+
+@dataclass(frozen=True)
+class Route(Generic[Q, R]):
+    """An answer for the city's devices. It refuses by raising a DecKGError, whose message the caller gets.
+
+    A reply of type `bytes` may be given as the file that holds them.
+    """
+
+    call: Call[Q, R]
+    answer: Callable[[Caller, Q], Awaitable[R | Path]]
+    request_limit: Callable[[], int] | None = None  # in place of the call's, if it depends on the pack
+
+
+@dataclass(frozen=True)
+class OpenRoute(Generic[Q, R]):
+    """An answer for anyone whom TLS lets in."""
+
+    call: Call[Q, R]
+    answer: Callable[[Q], Awaitable[R]]
+
+
+AnyRoute = Route[Any, Any] | OpenRoute[Any, Any]
+
+
+class Activity(Protocol):
+    """One subject of an online device or a server: the calls that it answers, and what it does unasked."""
+
+    def routes(self) -> list[AnyRoute]: ...
+
+    def tasks(self) -> list[Task]: ...
+
+
+class _Tls(SSLProtocol):
+    """What `ssl=` would put on a connection, but that gives even a silent one buffers of 256 KiB."""
+
+    max_size = 17 << 10  # one record
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._set_read_buffer_limits(self.max_size)  # type: ignore[attr-defined]
+        super().connection_made(transport)
+
+
+class Listener:
+    """`admit` turns a certificate that TLS has checked into an identity, or raises ProtocolError."""
+
+    def __init__(
+        self, context: ssl.SSLContext, admit: Callable[[bytes], Awaitable[Identity]], connections: int
+    ) -> None:
+        self.context = context  # may be replaced while listening
+        self.answered: Counter[tuple[str, int]] = Counter()  # by call and HTTP status
+        self._admit, self._room, self._rates = admit, Room(connections), RateLimit()
+        self._uploads = Uploads(turns=max(2, connections // 24))
+        self._door = AsyncExitStack()
+
+    @asynccontextmanager
+    async def listening(
+        self, host: str, port: int, routes: Iterable[AnyRoute], pages: Iterable[web.RouteDef] = ()
+    ) -> AsyncIterator[Address]:
+        app = web.Application()
+        app.add_routes([*pages, *(web.post(r.call.path, partial(self._serve, r)) for r in routes)])
+        app.on_response_prepare.append(_hang_up_after)
+        runner = web.AppRunner(
+            app,
+            access_log=None,
+            logger=_SILENT,
+            auto_decompress=False,
+            # What a connection can make us hold before it has shown who it is.
+            max_line_size=2048,
+            max_field_size=2048,
+            max_headers=32,
+            read_bufsize=_CHUNK // 4,
+            shutdown_timeout=0.5,
+        )
+        await runner.setup()
+        assert runner.server is not None
+        self._http = runner.server
+        try:
+            yield await self.bind(host, port)
+        finally:
+            await self._door.aclose()
+            await runner.cleanup()
+            self._room.clear()
+            await asyncio.sleep(0.01)  # for their transports to notice
+
+    async def bind(self, host: str, port: int) -> Address:
+        """While listening: accept at this address, in place of the last."""
+        try:
+            door = socket.create_server((host, port), backlog=1024)
+        except OSError as error:
+            raise NetworkError(f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}") from error
+        door.setblocking(False)
+        last, self._door = self._door, AsyncExitStack()
+        self._door.enter_context(door)
+        await self._door.enter_async_context(running([self._accept(door)]))
+        await last.aclose()
+        return Address(host, door.getsockname()[1])
+
+    async def _accept(self, door: socket.socket) -> None:
+        """asyncio's own server accepts without limit."""
+        loop = asyncio.get_running_loop()
+
+        def secured() -> _Tls:
+            waiter: Any = None  # nobody waits for the handshake
+            return _Tls(
+                loop, self._http(), self.context, waiter, True, ssl_handshake_timeout=HANDSHAKE_SECONDS
+            )
+
+        async def shake_hands(connection: socket.socket) -> None:
+            with suppress(OSError):
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                await loop.connect_accepted_socket(secured, connection)
+
+        async with asyncio.TaskGroup() as handshakes:
+            while True:
+                try:
+                    connection, (host, _) = await loop.sock_accept(door)
+                except OSError:  # out of descriptors, or the caller has gone
+                    await asyncio.sleep(0.05)
+                    continue
+                with ExitStack() as unwanted:
+                    unwanted.enter_context(connection)
+                    if await self._room.takes(connection, host):
+                        unwanted.pop_all()
+                        handshakes.create_task(shake_hands(connection))
+
+    async def _serve(self, route: AnyRoute, request: web.Request) -> web.StreamResponse:
+        try:
+            reply, status = await self._answer(route, request), 200
+        except RefusedError as error:
+            reply, status = str(error).encode(), error.status
+        except StoreError as error:
+            log.error("%s", error)
+            reply, status = b"its storage has failed", 500
+        except DecKGError as error:
+            reply, status = str(error).encode(), 400 if isinstance(error, InputError | ProtocolError) else 409
+        except (ConnectionError, TimeoutError, web.RequestPayloadError):
+            reply, status = b"the request was cut short", 408
+        except Exception:
+            log.exception("answering %s failed", route.call.name)
+            reply, status = b"it has an internal error", 500
+        self.answered[route.call.name, status] += 1
+        if isinstance(reply, Path):
+            return web.FileResponse(reply, _CHUNK)
+        if len(reply) <= _CHUNK:
+            return web.Response(body=reply, status=status)
+        response = web.StreamResponse(status=status, headers={"Content-Length": str(len(reply))})
+        await response.prepare(request)
+        for start in range(0, len(reply), _CHUNK):  # or each slow reader would hold a copy of the pack
+            await response.write(reply[start : start + _CHUNK])
+        return response
+
+    async def _answer(self, route: AnyRoute, request: web.Request) -> bytes | Path:
+        call, answer, limit = route.call, route.answer, route.call.request_limit
+        who = request.remote or ""
+        if isinstance(route, Route):
+            caller = await self._caller(request)
+            who, answer = caller.name, partial(route.answer, caller)
+            limit = route.request_limit() if route.request_limit else limit
+        if not self._rates.allows(who, call.cost, time.monotonic()):
+            raise RefusedError("too many requests; try again in a minute", 429)
+        if request.content_length is None or request.content_length > limit:
+            raise RefusedError(f"a request must state its length, at most {limit:,} bytes", 413)
+        async with self._uploads.holding(who, request.content_length):
+            async with asyncio.timeout(call.seconds):
+                message = from_body(await request.content.read(), call.request)
+            reply = await answer(message)  # type: ignore[call-arg]
+        return reply if isinstance(reply, Path) else to_body(reply)
+
+    async def _caller(self, request: web.Request) -> Caller:
+        connection = request.get_extra_info("ssl_object")
+        if not (certificate := connection and connection.getpeercert(binary_form=True)):
+            raise RefusedError("only a device that has joined may ask this", 403)
+        try:
+            device = await self._admit(certificate)
+        except ProtocolError as error:
+            raise RefusedError(str(error), 403) from error
+        return Caller(device.name, device.key, device.certificate, request.remote or "")
+
+
+async def _hang_up_after(request: web.Request, response: web.StreamResponse) -> None:
+    response.force_close()

@@ -1,0 +1,85 @@
+"""Checks on what an app passes to `Device`, so that a wrong type is an InputError that names the argument."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, time, tzinfo
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from deckg.errors import InputError
+from deckg.geography import check_position, looks_swapped
+from deckg.pack.catalogue import Catalogue
+
+MAX_RESULTS = 10_000
+_SAMPLE = 256  # places; rows are in the order of a hash, so the first ones lie all over the city
+
+
+def of_type(name: str, value: object, kind: Any, in_words: str) -> Any:
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be {in_words}, not {type(value).__name__}")
+    return value
+
+
+def text(name: str, value: object) -> str:
+    """A terminal that is not UTF-8 hands over lone surrogates, which nothing can store."""
+    return str(of_type(name, value, str, "text")).encode(errors="replace").decode()
+
+
+def whole_number(name: str, value: object) -> int:
+    return int(of_type(name, value, Integral, "a whole number"))
+
+
+def path(name: str, value: object) -> Path:
+    return Path(of_type(name, value, str | PathLike, "a path")).expanduser()
+
+
+def position(name: str, value: Any, catalogue: Catalogue | None) -> tuple[float, float]:
+    try:
+        lat, lon = map(float, () if isinstance(value, str | bytes) else value)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a (latitude, longitude) pair, not {value!r:.60}") from None
+    check_position(lat, lon)
+    if catalogue and looks_swapped(lat, lon, catalogue.lat[:_SAMPLE], catalogue.lon[:_SAMPLE]):
+        raise InputError(f"{lat},{lon} is far from this city, and {lon},{lat} is in it; give latitude first")
+    return lat, lon
+
+
+def count(n: int) -> int:
+    if not 1 <= (n := whole_number("n", n)) <= MAX_RESULTS:
+        raise InputError(f"n must be from 1 to {MAX_RESULTS:,}, not {n}")
+    return n
+
+
+def device_name(name: object) -> str:
+    return text("name", name).strip().lower()
+
+
+def headings(name: str, value: object) -> dict[str, str]:
+    chosen = of_type(name, value, Mapping, 'a mapping such as {"time": "Arrived"}')
+    return {column: text("a heading", heading) for column, heading in chosen.items()}
+
+
+def zone(name: str, value: object) -> tzinfo:
+    from deckg.reading.times import parse_zone
+
+    try:
+        return parse_zone(text(name, value))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def moment(at: datetime | time | None, catalogue: Catalogue | None) -> datetime:
+    """`at` with its UTC offset. None is now, and a naive time or a time of day is on the city's clock."""
+    clock = catalogue.clock if catalogue else None
+    if at is None:
+        return datetime.now(UTC).astimezone(clock)
+    if isinstance(at, time):
+        at = datetime.combine(datetime.now(at.tzinfo or clock), at)
+    if not isinstance(at, datetime):
+        raise InputError(f"a time must be a datetime, not {type(at).__name__}")
+    if not 1900 <= at.year < 2200:
+        raise InputError(f"a time must be between the years 1900 and 2199, not in {at.year}")
+    if at.utcoffset() is not None:
+        return at
+    return at.replace(tzinfo=clock) if clock else at.astimezone()

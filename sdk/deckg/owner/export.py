@@ -1,0 +1,107 @@
+"""All that a device holds about its owner, in forms that other programs read."""
+
+import csv
+import io
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+import numpy as np
+
+from deckg import wire
+from deckg.fleet.membership import Choices, Synced, choices, synced
+from deckg.home import HomeFolder
+from deckg.owner.report import PrivacyReport, read_report
+from deckg.owner.status import Status
+from deckg.ranking.refinement import Learned
+from deckg.store import check_ins, learning, marks
+
+FORMAT = 1
+
+# Tables that the export gives in a better form, or that hold nothing but bookkeeping.
+_NOT_LISTED = {
+    "check_ins",
+    "hidden",
+    "ledger",
+    "confidants",
+    "confided",
+    "learned",
+    "settings",
+    "revisions",
+    "aliases",
+    "forgotten",
+}
+
+
+class _CheckIn(msgspec.Struct, gc=False):
+    id: int
+    place_id: str | None
+    name: str | None
+    category: str | None
+    lat: float | None
+    lon: float | None
+    time: datetime | None
+    minutes: float | None
+    confirmed: bool
+    source: int | None  # its row in `records.sources`, if it was imported
+
+
+class _Export(msgspec.Struct):
+    format: int
+    status: Status
+    check_ins: list[_CheckIn]
+    privacy: PrivacyReport
+    learned: Learned | None
+    synced: Synced
+    circles: Choices
+    records: dict[str, list[dict[str, object]]]
+
+
+def as_json(home: HomeFolder, status: Status) -> bytes:
+    with home.store.transaction():
+        learned = learning.learned(home.store)
+        export = _Export(
+            format=FORMAT,
+            status=status,
+            check_ins=list(_check_ins(home)),
+            privacy=read_report(home),
+            learned=wire.decode(learned, Learned) if learned else None,
+            synced=synced(home),
+            circles=choices(home.store),
+            records=home.store.records(_NOT_LISTED),  # binary columns hold keys, masks and others' messages
+        )
+    return msgspec.json.Encoder(enc_hook=_listed).encode_lines([export])
+
+
+def as_csv(home: HomeFolder) -> bytes:
+    """The check-ins alone. `deckg import` takes an id or name for certain, so a guess is left without."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["place_id", "name", "category", "lat", "lon", "time", "duration_minutes"])
+    for visit in _check_ins(home):
+        texts = [_inert(t) if visit.confirmed else None for t in (visit.place_id, visit.name, visit.category)]
+        writer.writerow([*texts, visit.lat, visit.lon, visit.time and visit.time.isoformat(), visit.minutes])
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _check_ins(home: HomeFolder) -> Iterator[_CheckIn]:
+    places = marks.closed_places(home.store)
+    if home.has_pack:
+        catalogue = home.pack().catalogue
+        rows = catalogue.rows(check_ins.places(home.store))
+        places |= {catalogue.ids[row]: catalogue.place(row) for row in rows[rows >= 0]}
+    for number, place_id, name, lat, lon, at, offset, minutes, confirmed, source in check_ins.records(
+        home.store
+    ):
+        place, when = places.get(place_id), None if at is None else check_ins.local_time(at, offset)
+        name, category = (place.name or name, place.category) if place else (name, None)
+        yield _CheckIn(number, place_id, name, category, lat, lon, when, minutes, bool(confirmed), source)
+
+
+def _inert(text: str | None) -> str | None:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{text}" if text and (text[0] in "\t\r" or text.lstrip().startswith(tuple("=+-@"))) else text
+
+
+def _listed(array: np.ndarray) -> object:
+    return array.tolist()

@@ -1,1 +1,0 @@
-"""Circles and their tallies. docs/circles.md describes them; the server collects with the same code."""

@@ -1,0 +1,232 @@
+"""What the tallies say about where other people go."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from deckg.arrays import Array, Floats, Ints, best, positions, spans
+from deckg.pack.catalogue import NOTHING, Catalogue, Edge
+from deckg.pack.format import Pack
+from deckg.protocol.counts import MAX_CIRCLE, Counts
+
+BUSIEST = 16_384  # places whose counts are also kept dense, to find candidates with
+MANY = 64  # with more tallies than this, only half as many places are kept dense
+PRIOR = b"prior"  # a federation's counts serve as one more tally
+SUPPORT = 3  # visitors that a tally may claim for each one in the next highest count of a place
+_BLOCK = 256  # places
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """T tallies on a pack's rows. It is public data, so simulated devices share one."""
+
+    ids: list[bytes]
+    variances: Floats  # (T,)
+    sizes: Floats  # (T,) the sum of each tally's denoised counts
+    strength: float  # from 0 with nobody counted, to 1
+    table: "_Table"
+    total: Floats  # (P,) denoised
+    busiest: Ints  # (n,) rows
+    busiest_counts: Floats  # (n, T) denoised
+    shares: Floats  # (edges, A) each attribute's share of everyone's places, or else of the catalogue's
+    segment_shares: Floats  # (3, A) of each segment, of it and those it borders, of those and the near ones
+
+    @classmethod
+    def of(cls, pack: Pack, tallies: Iterable[tuple[bytes, Counts]]) -> "Crowd":
+        """`tallies` is read once and no tally is kept, so a device never holds them all at once."""
+        catalogue = pack.catalogue
+        columns = sorted((_Column.of(catalogue, *tally) for tally in tallies), key=lambda column: column.id)
+        if pack.prior:
+            counted = pack.prior.counts > 0
+            counts = pack.prior.counts[counted]
+            columns.append(_Column(PRIOR, np.packbits(counted), counts, pack.prior.variance, MAX_CIRCLE))
+        variances = np.array([column.variance for column in columns], np.float32)
+        table, total, sizes = _tabulate(columns, len(catalogue))
+        ids, members = [column.id for column in columns], sum(column.members for column in columns)
+        del columns
+        busiest = np.sort(best(total, 1 if not ids else BUSIEST if len(ids) <= MANY else BUSIEST // 2))
+        busiest_counts = np.empty((len(busiest), len(ids)), np.float32)
+        for at in range(0, len(busiest), _BLOCK):
+            busiest_counts[at : at + _BLOCK] = denoised(table.dense(busiest[at : at + _BLOCK]), variances)
+        shares = _shares(catalogue, total + _floor_of_all(variances) / 4)
+        return cls(
+            ids,
+            variances,
+            sizes,
+            float(-np.expm1(-members / 100)),
+            table,
+            total,
+            busiest,
+            busiest_counts,
+            shares,
+            catalogue.widened(shares[Edge.SEGMENT]),
+        )
+
+    @cached_property
+    def everyone_at_busiest(self) -> Floats:
+        return self.everyone(self.total.take(self.busiest))
+
+    def everyone(self, totals: Floats) -> Floats:
+        return np.asarray(np.log1p(totals / self._floor))
+
+    @cached_property
+    def _floor(self) -> float:
+        return _floor_of_all(self.variances)
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    id: bytes
+    bits: Array  # one for each place: whether it is counted
+    counts: Array
+    variance: float
+    members: int
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, tag: bytes, tally: Counts) -> "_Column":
+        rows = positions(catalogue.keys, tally.keys)
+        counted = np.zeros(len(catalogue), bool)
+        counted[rows[rows >= 0]] = True
+        return cls(tag, np.packbits(counted), tally.counts[rows >= 0], tally.variance, tally.members)
+
+    def entries(self) -> tuple[Ints, Floats]:
+        return np.flatnonzero(np.unpackbits(self.bits).view(bool)), self.counts.astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class _Table:
+    """The counts, as CSR by place."""
+
+    width: int
+    offsets: Ints
+    tallies: Ints
+    counts: Floats
+
+    def dense(self, rows: Ints) -> Floats:
+        """(n, T)"""
+        owners, entries = spans(self.offsets, rows)
+        counts = np.zeros((len(rows), self.width), np.float32)
+        counts[owners, self.tallies.take(entries)] = self.counts.take(entries)
+        return counts
+
+
+def _tabulate(columns: list[_Column], places: int) -> tuple[_Table, Floats, Floats]:
+    """The table, and its denoised sums by place and by tally. No temporary is larger than one tally."""
+    (highest, second), starts = np.zeros((2, places), np.float32), np.zeros(places + 1, np.int32)
+    for column in columns:
+        rows, counts = column.entries()
+        second[rows] = np.maximum(second[rows], np.minimum(highest[rows], counts))
+        highest[rows] = np.maximum(highest[rows], counts)
+        starts[rows + 1] += 1
+    offsets = np.cumsum(starts, dtype=np.int32)
+    tallies = np.zeros(offsets[-1], np.min_scalar_type(len(columns)))
+    table = _Table(len(columns), offsets, tallies, np.zeros(offsets[-1], np.float16))
+    total, sizes = np.zeros(places, np.float32), np.ones(len(columns), np.float32)
+    free = offsets[:-1].copy()
+    for number, column in enumerate(columns):
+        rows, counts = column.entries()
+        if column.id != PRIOR:
+            counts = np.minimum(counts, _credible(column.members, len(columns), second[rows]))
+        tallies[free[rows]], table.counts[free[rows]] = number, np.minimum(counts, np.finfo(np.float16).max)
+        free[rows] += 1
+        values = denoised(counts, np.float32(column.variance))
+        total[rows] += values
+        sizes[number] += values.sum()
+    return table, total, sizes
+
+
+def _credible(members: int, tallies: int, second: Floats) -> Floats:
+    """The most that one tally counts for at each place, since any member can falsify its circle's counts.
+
+    A place that no other tally supports gets less room the more tallies there are that could have.
+    Support is the next highest count: the sum of the others would be no bound, as their noise adds up.
+    """
+    return np.asarray(np.float32(1 + members**0.5 / (2 * tallies)) + SUPPORT * second)
+
+
+def _shares(catalogue: Catalogue, visitors: Floats) -> Floats:
+    edges, size = catalogue.edges[: Edge.EXTRA + 1], len(catalogue.attributes)
+    visits = np.array([np.bincount(edge, visitors, size) for edge in edges], np.float32)
+    visits[:, NOTHING] = 0
+    return np.asarray(visits / np.maximum(visits.sum(axis=1, keepdims=True), 1e-9) + np.float32(1e-9))
+
+
+def _floor_of_all(variances: Floats) -> float:
+    return float(floor(np.ones_like(variances), variances)) if len(variances) else 1.0
+
+
+def denoised(counts: Floats, variances: Floats | np.float32) -> Floats:
+    """Most places have no visitor in a circle, so a low count is mostly noise and a high one is not."""
+    return shrunk(counts, counts, 8 * variances)
+
+
+def shrunk(values: Floats, signal: Floats | float, noise: Floats | np.floating | float) -> Floats:
+    """The best linear estimate from `values`, given the variances of their signal and of their noise."""
+    return np.asarray(values * (signal / (signal + noise + 1e-9)))
+
+
+def floor(weights: Floats, variances: Floats) -> Floats:
+    """What a weighted sum of counts must pass to mean something: half a visitor, and part of the noise."""
+    squares = np.square(weights)
+    return np.asarray(0.5 * squares.sum(axis=-1) / weights.sum(axis=-1) + 0.3 * np.sqrt(squares @ variances))
+
+
+def credits_of(counts: Floats, sizes: Floats) -> Floats:
+    """(n, T) how well each tally explains a visit to each place, from their denoised `counts` (n, T)."""
+    return np.asarray(counts / (counts.sum(axis=1, keepdims=True) + 1) / sizes)
+
+
+def tally_weights(credit: Floats, sizes: Floats) -> Floats:
+    """(..., T) from the sum of the credits of a person's places."""
+    count = len(sizes)
+    # Noise gives every tally some credit, so only what stands above the median counts.
+    median = np.sort(credit)[..., (count - 1) // 2 : count // 2 + 1].mean(axis=-1, keepdims=True)
+    weights = np.maximum(credit - median, 0)
+    # A few places say little, so the fewer there are, the more evenly the tallies count.
+    weights += (np.sqrt(credit.mean(axis=-1, keepdims=True) / sizes.mean()) + 1e-9) / count
+    return np.asarray(weights)
+
+
+class Affinity:
+    """The crowd as one device sees it: each tally weighted by how well it explains the owner's places."""
+
+    def __init__(self, crowd: Crowd, places: Ints, contributed: Mapping[bytes, Ints]) -> None:
+        self._crowd = crowd
+        counts = crowd.table.dense(places)
+        for column, tag in enumerate(crowd.ids):
+            if tag in contributed:  # the owner's own visit is no evidence of anyone else's
+                counts[positions(np.sort(contributed[tag]), places) >= 0, column] -= 1
+        self._own = denoised(np.maximum(counts, 0), crowd.variances)
+        self._credits = credits_of(self._own, crowd.sizes)
+        self._weights = self._weigh(self._credits.sum(axis=0))
+
+    def at(self, rows: Ints) -> dict[str, Floats]:
+        crowd, among_busiest = self._crowd, positions(self._crowd.busiest, rows)
+        weighted, quiet = self._at_busiest.take(among_busiest), np.flatnonzero(among_busiest < 0)
+        weighted[quiet] = denoised(crowd.table.dense(rows[quiet]), crowd.variances) @ self._weights
+        return self._signals(weighted, crowd.total.take(rows))
+
+    def at_busiest(self) -> dict[str, Floats]:
+        return {"like_minded": np.log1p(self._at_busiest), "everyone": self._crowd.everyone_at_busiest}
+
+    @cached_property
+    def _at_busiest(self) -> Floats:
+        return np.asarray(self._crowd.busiest_counts @ self._weights)
+
+    def at_own_places(self) -> dict[str, Floats]:
+        """Each as if the owner had never been there."""
+        weights = self._weigh(np.maximum(self._credits.sum(axis=0) - self._credits, 0))
+        return self._signals((self._own * weights).sum(axis=1), self._own.sum(axis=1))
+
+    def _weigh(self, credit: Floats) -> Floats:
+        """(..., T) each tally's weight, such that a weighted sum of counts means something from 1 on."""
+        crowd, count = self._crowd, len(self._crowd.ids)
+        if not count:
+            return credit
+        weights = tally_weights(credit, crowd.sizes)
+        return np.asarray(weights / floor(weights, crowd.variances)[..., None])
+
+    def _signals(self, weighted: Array, total: Floats) -> dict[str, Floats]:
+        return {"like_minded": np.log1p(weighted), "everyone": self._crowd.everyone(total)}

@@ -1,0 +1,163 @@
+"""Signals for going back: which of the owner's places is next, or is it a new one?"""
+
+from math import inf
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints, Mask
+from deckg.geography import points, squared_distances
+from deckg.pack.format import Pack
+from deckg.ranking import head
+from deckg.ranking.visits import Visits
+
+HOUR = 3600.0
+DAY = 24 * HOUR
+MAX_VISITS = 2000
+
+# Weighted counts of visits. A visit's weight falls to 1/e over so many days of age, hours of difference in
+# the time of day, and squared such hours.
+_FADING = {
+    "today": (0.4, inf, inf),
+    "this_week": (5, inf, inf),
+    "this_month": (30, inf, inf),
+    "this_hour": (90, 1, inf),
+    "this_time_of_day": (90, inf, 18),
+    "this_hour_lately": (10, 1, inf),
+    "this_hour_on_such_days": (90, 2, inf),  # only workdays, or only weekends
+    "this_weekday": (90, 4, inf),  # only on that weekday, before today
+    "follows": (90, inf, inf),  # only those that came after a visit to the last place
+}
+_RATES = -1 / np.array(list(_FADING.values()), np.float32)
+
+SIGNALS = (
+    "visits",
+    *_FADING,
+    "follows_soon",
+    "absence",
+    "just_left",
+    "last",
+    "last_and_soon",
+    "distance",
+    "distance_and_soon",
+    "once",
+    "new",
+    "new_share",
+    "new_places",
+    "new_and_soon",
+)
+CONDITIONS = ("always",)
+_ROW = {name: row for row, name in enumerate(SIGNALS)}
+# The same signals, as far as the last visit was within the last few hours.
+_IF_SOON = {
+    "follows_soon": "follows",
+    "last_and_soon": "last",
+    "distance_and_soon": "distance",
+    "new_and_soon": "new",
+}
+
+
+def starting_weights(pack: Pack) -> Floats:
+    return head.starting_weights(pack.habit_head, SIGNALS, {"always": 1})
+
+
+def thinned(visits: Visits) -> Visits:
+    """The latest MAX_VISITS and the first visit to each place, so that every place stays an option."""
+    if len(visits) <= MAX_VISITS:
+        return visits
+    firsts = np.unique(visits.places, return_index=True)[1]
+    return visits[np.union1d(firsts, np.arange(len(visits) - MAX_VISITS, len(visits)))]
+
+
+class Habit:
+    """The options are the C places of the visits, and then "somewhere new"."""
+
+    def __init__(self, visits: Visits) -> None:
+        self.visits = visits = visits[visits.places >= 0]
+        self.places, self.first, self.option = np.unique(visits.places, True, True)
+
+    @property
+    def moments(self) -> Ints:
+        """The visits that can be learned from: those with a time, after the first."""
+        return np.flatnonzero(~np.isnan(self.visits.times))[1:]
+
+    def choices(self, moments: Ints) -> tuple[Floats, Mask, Floats]:
+        """At G moments: signals, open options, and (G, C + 1) what was chosen."""
+        known = Known(self, moments)
+        signals = known.signals(self.visits.times[moments], self.visits.offsets[moments])
+        chosen = np.zeros(known.options.shape, np.float32)
+        was_new = self.first[self.option[moments]] == moments
+        chosen[np.arange(len(moments)), np.where(was_new, -1, self.option[moments])] = 1
+        return signals, known.options, chosen
+
+
+class Known:
+    """What is known at G moments, each after so many of the n visits, whatever the time then is."""
+
+    def __init__(self, habit: Habit, counts: Ints) -> None:
+        visits, option = habit.visits, habit.option
+        order = np.argsort(option, kind="stable")  # visits are grouped by place from here on
+        self._starts = np.searchsorted(option[order], np.arange(len(habit.places)))
+        past = order < counts[:, None]  # (G, n)
+        times = visits.times[order]
+        self._timed = past & ~np.isnan(times)
+        self._times = np.where(np.isnan(times), 0, times)
+        self._hours, self._weekdays = _clock(self._times + visits.offsets[order])
+        last = option[np.maximum(counts - 1, 0), None]
+        self._follows = (order > 0) & (option[order - 1] == last)
+
+        totals = np.add.reduceat(past, self._starts, axis=1, dtype=np.float32)
+        where = points(visits.lat[habit.first], visits.lon[habit.first])
+        squares = squared_distances(where[last[:, 0]], where)
+        later = np.arange(len(order)) - counts[:, None]
+        recent = (later < 0) * np.exp(np.minimum(later, 0) / 30)
+        firsts = recent[:, habit.first].sum(axis=1)
+        self.options = np.ones((len(counts), len(habit.places) + 1), bool)  # (G, C + 1) the open ones
+        self.options[:, :-1] = totals > 0
+        self._timeless = np.zeros((len(SIGNALS), *self.options.shape), np.float32)
+        of_places = {
+            "visits": np.arcsinh(totals),
+            "once": totals == 1,
+            "last": last == np.arange(len(habit.places)),
+            "distance": np.where(np.isfinite(squares), np.log1p(squares / 500**2) / 2, 0),
+        }
+        of_somewhere_new = {
+            "new": 1,
+            "new_share": np.log((firsts + 0.5) / (recent.sum(axis=1) - firsts + 0.5)),
+            "new_places": np.log1p(counts),
+        }
+        for name, values in of_places.items():
+            self._timeless[_ROW[name], :, :-1] = values
+        for name, value in of_somewhere_new.items():
+            self._timeless[_ROW[name], :, -1] = value
+
+    def signals(self, times: Floats, offsets: Ints) -> Floats:
+        """(G, C + 1, S)"""
+        hour, weekday = _clock((times + offsets)[:, None])
+        age = (np.abs(times[:, None] - self._times) / DAY).astype(np.float32)
+        hours = 12 - np.abs(12 - np.abs(hour - self._hours))
+        apart = np.array([age, hours, hours * hours])
+        weights = np.exp(_RATES @ apart.reshape(3, -1)).reshape(-1, *age.shape) * self._timed
+        weights[-3] *= (weekday < 5) == (self._weekdays < 5)
+        weights[-2] *= (weekday == self._weekdays) & (age > 1)
+        weights[-1] *= self._follows
+        absence = np.minimum.reduceat(np.where(self._timed, age, 1000), self._starts, axis=1)
+        soon = np.exp(absence.min(axis=1, keepdims=True) * (-DAY / (3 * HOUR)))
+
+        signals = self._timeless.copy()
+        signals[1 : 1 + len(_FADING), :, :-1] = scaled(np.add.reduceat(weights, self._starts, axis=2))
+        signals[_ROW["absence"], :, :-1] = np.log1p(absence)
+        signals[_ROW["just_left"], :, :-1] = np.exp(absence * (-DAY / (6 * HOUR)))
+        for name, of in _IF_SOON.items():
+            signals[_ROW[name]] = signals[_ROW[of]] * soon
+        return np.ascontiguousarray(signals.transpose(1, 2, 0))
+
+
+def scaled(visits: Floats | float) -> Floats:
+    """A weighted number of visits, as a signal."""
+    return np.asarray(np.arcsinh(4 * visits))
+
+
+def _clock(local: Floats) -> tuple[Floats, Floats]:
+    """The hour of the day and the weekday. Monday is 0, and a day starts at four in the morning."""
+    days, seconds = np.divmod(local - 4 * HOUR, DAY)
+    return (seconds / HOUR).astype(np.float32), (days + 3) % 7

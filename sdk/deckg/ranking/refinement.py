@@ -1,0 +1,110 @@
+"""Everything that a device learns from its history."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints
+from deckg.pack.subgraph import SubGraph
+from deckg.protocol.gradient import Gradient
+from deckg.ranking import discovery, habit
+from deckg.ranking.crowd import Crowd
+from deckg.ranking.discovery import Discovery
+from deckg.ranking.embeddings import Scores, Taste, Training, refine_taste, unrefined
+from deckg.ranking.head import train_head
+from deckg.ranking.indexed_pack import IndexedPack
+from deckg.ranking.visits import Visits
+
+DISCOVERY_STIFFNESS = 60.0
+HABIT_CHOICES, HABIT_VISITS = 200, 800  # the latest choices, in the light of the latest visits
+HABIT_OPTIONS = 64
+HABIT_STIFFNESS = 15.0
+CLOSED = np.float32(-1e4)  # the log-odds of an option that is not open
+_BLOCK = 20  # choices whose signals are worked out at once
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """What a device has to go on."""
+
+    indexed: IndexedPack
+    visits: Visits
+    crowd: Crowd
+    contributed: Mapping[bytes, Ints] = field(default_factory=dict)  # the rows that it put into each tally
+
+    def discovery(self, taste: Taste | Scores) -> Discovery:
+        scores = Scores(self.indexed, taste) if isinstance(taste, Taste) else taste
+        return Discovery(self.indexed, self.visits, self.crowd, self.contributed, scores)
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    taste: Taste  # from the owner's places alone
+    discovery: dict[str, float]  # changes to the heads' starting weights, by signal
+    habit: dict[str, float]
+    paired_taste: Taste | None = None  # with paired devices' gradients mixed in
+
+
+def refine(
+    inputs: Inputs,
+    subgraph: SubGraph | None = None,
+    gradients: Sequence[Gradient] = (),
+    training: Training = Training(),  # noqa: B008, RUF100
+) -> Learned:
+    """The same inputs always give the same result."""
+    indexed, own = inputs.indexed, inputs.visits.own
+    return Learned(
+        refine_taste(indexed, own, subgraph, (), training),
+        _discovery_changes(inputs),
+        _habit_changes(inputs),
+        refine_taste(indexed, own, subgraph, gradients, training) if gradients else None,
+    )
+
+
+def _discovery_changes(inputs: Inputs) -> dict[str, float]:
+    """Learn to tell each of the owner's places, as if it were new, from the rest of the catalogue."""
+    indexed, own = inputs.indexed, inputs.visits.own
+    if len(own) < 3:
+        return {}
+    # Embeddings have been fitted to these very places, so this lesson leaves them out.
+    signals = inputs.discovery(unrefined(indexed, own[:0]))
+    weights = signals.starting_weights()
+    rows, stands_for = signals.options(weights, besides=own)
+    matrix = np.vstack([signals.at_own_places(), signals.at(rows)])
+    offsets = matrix @ weights + np.concatenate([signals.offsets(own), signals.offsets(rows) + stands_for])
+    chosen = np.zeros(len(matrix), np.float32)
+    chosen[: len(own)] = 1
+    change = train_head(matrix[None], offsets[None], chosen[None], DISCOVERY_STIFFNESS)
+    return dict(zip(discovery.SIGNALS, change.tolist(), strict=True))
+
+
+def _habit_changes(inputs: Inputs) -> dict[str, float]:
+    indexed, history = inputs.indexed, habit.Habit(inputs.visits[-HABIT_VISITS:])
+    moments = history.moments[-HABIT_CHOICES:]
+    if not len(moments):
+        return {}
+    weights = habit.starting_weights(indexed.pack)
+    blocks = (history.choices(moments[at : at + _BLOCK]) for at in range(0, len(moments), _BLOCK))
+    parts = [
+        _narrowed(signals, np.where(options, signals @ weights, CLOSED), chosen)
+        for signals, options, chosen in blocks
+    ]
+    signals, offsets, chosen = map(np.concatenate, zip(*parts, strict=True))
+    change = train_head(signals, offsets, chosen, HABIT_STIFFNESS)
+    return dict(zip(habit.SIGNALS, change.tolist(), strict=True))
+
+
+def _narrowed(signals: Floats, offsets: Floats, chosen: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each choice's chosen and likeliest options, and one that stands for all the others.
+
+    That one has their odds together and their expected signals, so the gradient starts out the same.
+    """
+    if offsets.shape[1] <= HABIT_OPTIONS:
+        return signals, offsets, chosen
+    order = np.arange(len(offsets))[:, None], np.argsort(np.where(chosen, -np.inf, -offsets), kind="stable")
+    signals, offsets, chosen, last = signals[order], offsets[order], chosen[order], HABIT_OPTIONS - 1
+    odds = np.exp(offsets[:, last:] - offsets[:, last, None])
+    signals[:, last] = np.einsum("gc,gcs->gs", odds / odds.sum(axis=1, keepdims=True), signals[:, last:])
+    offsets[:, last] += np.log(odds.sum(axis=1))
+    return signals[:, :HABIT_OPTIONS].copy(), offsets[:, :HABIT_OPTIONS], chosen[:, :HABIT_OPTIONS]

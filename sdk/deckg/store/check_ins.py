@@ -1,0 +1,161 @@
+"""The table `check_ins`, and the view `visits`, in which two apps' records of one visit count once."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from deckg.errors import InputError
+from deckg.geography import Position
+from deckg.pack.catalogue import Catalogue
+from deckg.store import Store
+
+PLACE_IDS = [("check_ins", "place_id")]
+
+_IMPORTED_AS = "(SELECT nullif(name, '') FROM sources WHERE id = source)"
+_NAME = f"ifnull((SELECT name FROM closed WHERE place_id = visit.place_id), {_IMPORTED_AS})"
+
+
+@dataclass(frozen=True)
+class CheckIn:
+    id: int
+    place_id: str | None
+    name: str | None  # the catalogue's, even for a closed place, or else the one that it was imported under
+    position: Position | None
+    at: datetime | None
+    confirmed: bool = True  # False until the owner confirms a place that was chosen by position alone
+
+
+def utc_offset(at: datetime) -> int:
+    return int((at.utcoffset() or timedelta()).total_seconds())
+
+
+def local_time(at: float, offset: int) -> datetime:
+    return datetime.fromtimestamp(at, timezone(timedelta(seconds=offset)))
+
+
+def add(store: Store, place_id: str, position: Position | None, at: datetime | None) -> int:
+    """The new check-in's id. It is on disk when this returns."""
+    insert = "INSERT INTO check_ins (place_id, lat, lon, at, utc_offset) VALUES (?, ?, ?, ?, ?) RETURNING id"
+    return int(store.value(insert, [place_id, *(position or (None, None)), *_stored(at)]))
+
+
+def add_from_source(
+    store: Store,
+    source: int,
+    position: Position,
+    at: datetime | None,
+    minutes: float | None = None,
+    fingerprint: int | None = None,
+) -> int:
+    """The check-in counts wherever its source does."""
+    insert = """
+        INSERT INTO check_ins (place_id, confirmed, source, lat, lon, at, utc_offset, minutes, fingerprint)
+        SELECT place_id, verdict != 'position', id, ?, ?, ?, ?, ?, ? FROM sources WHERE id = ? RETURNING id"""
+    return int(store.value(insert, [*position, *_stored(at), minutes, fingerprint, source]))
+
+
+def follow_source(store: Store, source: int) -> None:
+    """Give the source's check-ins its place."""
+    decided = "(SELECT place_id, verdict != 'position' FROM sources WHERE id = ?1)"
+    store.query(
+        f"UPDATE check_ins SET (place_id, confirmed) = {decided}"
+        f" WHERE source = ?1 AND (place_id, confirmed) IS NOT {decided}",
+        [source],
+    )
+
+
+def remove(store: Store, ids: list[int] | None) -> int:
+    """Some check-ins, or all for None. Returns how many went. A source goes with its last one."""
+    with store.transaction() as db:
+        delete = "DELETE FROM check_ins WHERE ?1 IS NULL OR id IN (SELECT value FROM json_each(?1))"
+        return db.execute(delete, [None if ids is None else json.dumps(ids)]).rowcount
+
+
+def get(store: Store, catalogue: Catalogue | None, check_in_id: int | None) -> CheckIn:
+    """One check-in; for None, the one that was added last."""
+    wanted = str(last_id(store) if check_in_id is None else check_in_id)
+    if not (found := _select(store, catalogue, "check_ins AS visit WHERE id = ?", wanted)):
+        raise InputError(
+            "there are no check-ins" if check_in_id is None else f"there is no check-in {wanted}"
+        )
+    return found[0]
+
+
+def latest(store: Store, catalogue: Catalogue | None, count: int | None) -> list[CheckIn]:
+    limit = -1 if count is None else min(count, 2**62)
+    return _select(store, catalogue, "visits AS visit ORDER BY at DESC, id DESC LIMIT ?", limit)
+
+
+def last_id(store: Store) -> int:
+    """0 if there is none."""
+    return int(store.value("SELECT ifnull(max(id), 0) FROM check_ins"))
+
+
+def counts(store: Store) -> tuple[int, int]:
+    """Of check-ins, and of their places."""
+    visits, places = store.query("SELECT count(*), count(DISTINCT place_id) FROM check_ins")[0]
+    return visits, places
+
+
+def places(store: Store, *, confirmed: bool = False) -> list[str]:
+    """In order. With `confirmed`, those that were only matched by position are left out."""
+    select = "SELECT DISTINCT place_id FROM check_ins WHERE place_id NOT NULL AND confirmed >= ? ORDER BY 1"
+    return store.column(select, [confirmed])
+
+
+def source_with(store: Store, fingerprint: int) -> int | None:
+    """The source of an imported visit, if it is stored already."""
+    source: int | None = store.value("SELECT source FROM check_ins WHERE fingerprint = ?", [fingerprint])
+    return source
+
+
+def timeline(store: Store, count: int) -> list[tuple[str | None, float | None, float | None, float | None]]:
+    """The place, time and position of the latest visits, the oldest first."""
+    return store.query(
+        "SELECT place_id, at, lat, lon FROM visits ORDER BY at DESC, id DESC LIMIT ?", [count]
+    )[::-1]
+
+
+def stays(store: Store, source: int, count: int) -> list[tuple[float, float | None, str | None]]:
+    """The start and minutes of a source's latest visits, and the place of any check-in made meanwhile."""
+    select = """
+        SELECT at, minutes, (
+            SELECT place_id FROM check_ins INDEXED BY check_ins_without_length
+            WHERE confirmed AND place_id NOT NULL AND minutes IS NULL
+                AND at BETWEEN this.at AND this.at + 60 * this.minutes)
+        FROM check_ins AS this WHERE source = ? AND at NOT NULL ORDER BY at DESC LIMIT ?"""
+    return store.query(select, [source, count])
+
+
+def records(store: Store) -> list[Any]:
+    """Every row, the oldest first, with the name that it was imported under."""
+    columns = f"id, place_id, {_IMPORTED_AS}, lat, lon, at, utc_offset, minutes, confirmed, source"
+    return store.query(f"SELECT {columns} FROM check_ins ORDER BY at, id")
+
+
+def _stored(at: datetime | None) -> tuple[float | None, int]:
+    return (at.timestamp(), utc_offset(at)) if at else (None, 0)
+
+
+def _select(store: Store, catalogue: Catalogue | None, clause: str, parameter: object) -> list[CheckIn]:
+    rows = store.query(
+        f"SELECT id, place_id, lat, lon, at, utc_offset, confirmed, {_NAME} FROM {clause}", [parameter]
+    )
+    names = {}
+    if catalogue is not None:
+        ids = list({row[1] for row in rows} - {None})
+        names = {
+            id_: catalogue.names[row] for id_, row in zip(ids, catalogue.rows(ids), strict=True) if row >= 0
+        }
+    return [
+        CheckIn(
+            id=id_,
+            place_id=place_id,
+            name=names.get(place_id) or name,
+            position=None if lat is None else (lat, lon),
+            at=None if at is None else local_time(at, offset),
+            confirmed=bool(confirmed),
+        )
+        for id_, place_id, lat, lon, at, offset, confirmed, name in rows
+    ]
