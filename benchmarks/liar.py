@@ -22,8 +22,7 @@ import numpy as np
 from benchmarks.data_sets import Study, load_study
 from deckg.arrays import Floats, Ints, best, positions
 from deckg.pack.subgraph import read_subgraph
-from deckg.protocol.counts import Counts
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import Counts, Gradient
 from deckg.ranking.embeddings import local_gradient
 from deckg.ranking.refinement import refine
 from deckg_server.evaluation.metrics import Estimate, score

@@ -21,7 +21,7 @@ from deckg import Device
 from deckg.geography import METRES_A_DEGREE
 from deckg.history.matching import kind_of
 from deckg.pack.hours import is_open
-from deckg.reading.times import zone_at
+from deckg.reading.values import zone_at
 from deckg_server.build import build_city
 from deckg_server.catalogue import Places, read_places
 from deckg_server.city import City

@@ -22,7 +22,7 @@ from deckg import wire
 from deckg.circles.collector import DATABASE, Rounds
 from deckg.protocol import certificates, circle
 from deckg.protocol.circle import CircleRequest
-from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
+from deckg.protocol.disclosures import MAX_CIRCLE, MIN_CIRCLE
 from deckg.protocol.private_sum import Member
 from deckg.protocol.schedule import Schedule
 from deckg.protocol.tally import Listing, Tally

@@ -27,7 +27,7 @@ from deckg.net import tls
 from deckg.net.dialler import Dialler
 from deckg.pack.format import Pack
 from deckg.protocol import calls, certificates
-from deckg.protocol.sync import SLOTS, SyncRequest
+from deckg.protocol.disclosures import SLOTS, SyncRequest
 from deckg_server.city import City
 from deckg_server.graph.neighbours import district_count
 from deckg_server.service import Registry

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from deckg import wire
 from deckg.protocol import certificates, circle
 from deckg.protocol.certificates import Revocations
-from deckg.protocol.counts import Counts
+from deckg.protocol.disclosures import Counts
 from deckg.protocol.private_sum import Collector, Member, Step
 from deckg.protocol.schedule import HOUR, Pace, Schedule
 from deckg.protocol.tally import Attestation, Tally

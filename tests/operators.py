@@ -9,8 +9,7 @@ import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg.geography import METRES_A_DEGREE
-from deckg.pack.districts import Districts
-from deckg.pack.format import Pack, seal
+from deckg.pack.format import Districts, Pack, seal
 from deckg_export.heads import shipped_heads
 from deckg_server.catalogue import read_places
 from deckg_server.graph.knowledge import build_graph

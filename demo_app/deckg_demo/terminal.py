@@ -1,7 +1,7 @@
 """The town's story as text."""
 
 from deckg.cli.console import columns, show
-from deckg.protocol.counts import MIN_CIRCLE
+from deckg.protocol.disclosures import MIN_CIRCLE
 from deckg_demo.residents import Resident
 from deckg_demo.survey import PICKS
 from deckg_demo.town import Town

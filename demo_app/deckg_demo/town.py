@@ -16,7 +16,7 @@ from typing import TypeVar
 from deckg import Device, Options, Schedule
 from deckg.errors import NetworkError
 from deckg.protocol.circle import HIGHEST_MINIMUM
-from deckg.protocol.counts import MIN_CIRCLE
+from deckg.protocol.disclosures import MIN_CIRCLE
 from deckg_demo.residents import Resident, invent_residents
 from deckg_demo.survey import Surveyor
 from deckg_server.catalogue import Places

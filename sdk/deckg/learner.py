@@ -10,7 +10,7 @@ from deckg.cache import Cached, kept
 from deckg.home import HomeFolder
 from deckg.pack.hours import offsets_at
 from deckg.pack.subgraph import read_subgraph
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import Gradient
 from deckg.ranking.candidates import NewPlaces
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Scores, local_gradient
@@ -18,7 +18,7 @@ from deckg.ranking.indexed_pack import IndexedPack
 from deckg.ranking.recommender import Recommender
 from deckg.ranking.refinement import Inputs, Learned, refine
 from deckg.ranking.visits import Visits
-from deckg.store import check_ins, learning, tallies
+from deckg.store import check_ins, learning
 
 MAX_LEARNED_FROM = 100_000  # the latest visits: ten a day for 27 years
 
@@ -90,7 +90,7 @@ class Learner:
         for holder in (self._recommender, self._new_places, self._crowd):
             holder.clear()
         path, sources = self._home.folder / "crowd.cache", (indexed.digest, revision)
-        return kept(path, sources, Crowd, lambda: Crowd.of(indexed.pack, tallies.counts(self._store)))
+        return kept(path, sources, Crowd, lambda: Crowd.of(indexed.pack, learning.tally_counts(self._store)))
 
     def _load_visits(self, indexed: IndexedPack) -> Visits:
         """A visit to a place that the pack no longer has still counts by its position."""

@@ -17,7 +17,7 @@ from deckg.net.background import repeat
 from deckg.pack.format import Pack
 from deckg.protocol.certificates import Identity
 from deckg.protocol.circle import CIRCLE, CircleRequest, Turn, circle_context, counts_of
-from deckg.protocol.counts import Counts
+from deckg.protocol.disclosures import Counts
 from deckg.protocol.private_sum import Answer, Collector, Context, Proof, Step, check_advert
 from deckg.protocol.schedule import DAY, Decision, Pace, SignUp, is_believable
 from deckg.protocol.tally import Attestation

@@ -1,6 +1,6 @@
 """Tallies spread over a LAN by being fetched: each device asks a few peers in turn.
 
-A tally with witnesses shows who shared a network. It goes only to a peer that knows as much already.
+A tally with an attestation shows who shared a network. It goes only to a peer that knows as much already.
 """
 
 import asyncio
@@ -66,7 +66,7 @@ class Gossip:
         return await to_thread(give)
 
     def _may_see(self, caller: Caller, tally: Tally, peers: list[LivePeer]) -> bool:
-        """Its witnesses: if the caller was in the circle, or has all of the circle on its network now."""
+        """Its attestation: if the caller was in the circle, or has all of the circle on its network now."""
         circle = tally.attestation.devices if tally.attestation else None
         return circle is None or caller.key in circle or circle <= self._present(caller, peers)
 

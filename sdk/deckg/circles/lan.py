@@ -25,7 +25,7 @@ from deckg.pack.format import Pack
 from deckg.peers.node import LivePeer, Node
 from deckg.protocol.certificates import Identity
 from deckg.protocol.circle import CIRCLE, CircleRequest, Turn
-from deckg.protocol.counts import MAX_CIRCLE
+from deckg.protocol.disclosures import MAX_CIRCLE
 from deckg.protocol.private_sum import Step
 from deckg.protocol.tally import Tally
 

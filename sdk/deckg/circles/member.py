@@ -18,7 +18,7 @@ from deckg.fleet.membership import choices, start_of_wait
 from deckg.home import HomeFolder
 from deckg.protocol import certificates, circle
 from deckg.protocol.circle import CircleRequest, Turn
-from deckg.protocol.counts import MAX_CIRCLE
+from deckg.protocol.disclosures import MAX_CIRCLE
 from deckg.protocol.private_sum import Member, Step
 from deckg.protocol.schedule import Pace
 from deckg.store import Store, messages, rounds

@@ -61,7 +61,7 @@ class _Time(click.ParamType[datetime | time]):
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> datetime | time:
-        from deckg.reading.times import parse_time
+        from deckg.reading.values import parse_time
 
         try:
             time_of_day = re.fullmatch(r"\d\d?(:\d\d){1,2} ?([ap]m)?|\d\d? ?[ap]m", value, re.IGNORECASE)

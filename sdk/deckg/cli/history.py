@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from deckg.cli import main, pass_device
 from deckg.cli.console import POSITION, TIME, columns, json_option, show, words_argument
-from deckg.cli.root import main, pass_device
 from deckg.device import Device
 from deckg.errors import InputError
 from deckg.store.check_ins import CheckIn

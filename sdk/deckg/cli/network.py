@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from deckg.cli import main, pass_device
 from deckg.cli.console import F, columns, json_option, show
-from deckg.cli.root import main, pass_device
 from deckg.device import Device
 from deckg.errors import PackError
 from deckg.fleet.options import Options

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from deckg.cli import main, pass_device
 from deckg.cli.console import FILE, POSITION, TIME, columns, facts, json_option, show, words_argument
-from deckg.cli.root import main, pass_device
 from deckg.device import Device
 
 count_option = click.option("-n", "count", default=10, show_default=True, help="How many places.")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
+from deckg.cli import main, pass_device
 from deckg.cli.console import FILE, json_option, show, words_argument
-from deckg.cli.root import main, pass_device
 from deckg.device import Device
 from deckg.errors import DecKGError
 from deckg.history.forgetting import Forgotten
 from deckg.owner.report import Message, PrivacyReport
-from deckg.protocol.sync import SLOTS
+from deckg.protocol.disclosures import SLOTS
 
 LATEST = 10  # messages listed without --all
 

@@ -24,9 +24,9 @@ from deckg.pack.subgraph import read_subgraph
 from deckg.protocol import calls, certificates
 from deckg.protocol.calls import Application, Assignment, Call, Empty, News, Q, R, TaggedSync
 from deckg.protocol.certificates import SERVER_NAME
+from deckg.protocol.disclosures import SyncRequest
 from deckg.protocol.link import Address, Link, fingerprint
 from deckg.protocol.schedule import sync_wait
-from deckg.protocol.sync import SyncRequest
 from deckg.store import learning
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from deckg.home import HomeFolder
 from deckg.protocol.calls import Versions
 from deckg.protocol.certificates import Revocations
 from deckg.protocol.circle import HIGHEST_MINIMUM
-from deckg.protocol.counts import MIN_CIRCLE
+from deckg.protocol.disclosures import MIN_CIRCLE
 from deckg.protocol.link import Address
 from deckg.protocol.private_sum import MIN_MEMBERS
 from deckg.protocol.schedule import MINUTE, Schedule, is_believable
@@ -146,7 +146,7 @@ def start_of_wait(store: Store, wait: str, since: float, now: float) -> float:
     """When, by the clock that shows `now`, the `wait` began that was stamped `since`.
 
     A Pi boots in 1970 and is set right a moment later. If the clock was wrong then or is wrong now, the wait
-    begins again, once. It is too long rather than too short, and resumes from `since` should the clock return.
+    begins again, once. It is too long rather than too short, and resumes should the clock return.
     """
     if is_believable(since, now):
         return since

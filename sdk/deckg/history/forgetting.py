@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.geography import Nearby, metres_from
 from deckg.history.naming import own_place
-from deckg.pack.aliases import ON_THE_PIN, Alias
 from deckg.pack.catalogue import Catalogue, Place
-from deckg.pack.identity import REDRAWN
-from deckg.pack.names import Likeness, likeness, name_key
+from deckg.pack.identity import ON_THE_PIN, REDRAWN, Alias, Likeness, likeness, name_key
 from deckg.store import Store, check_ins, learning, marks, messages, sources
 from deckg.store.marks import ForgottenMarks
 

@@ -23,10 +23,9 @@ from deckg.history.formats import Visit
 from deckg.history.formats.reader import Reading as Reading
 from deckg.history.formats.reader import passed_over, read_visits
 from deckg.history.matching import Match, Matcher, Stay
-from deckg.pack.aliases import Alias
 from deckg.pack.catalogue import Catalogue, Place
+from deckg.pack.identity import Alias, is_home_or_work, is_label
 from deckg.pack.kinds import is_sensitive
-from deckg.pack.names import is_home_or_work, is_label
 from deckg.store import Store, check_ins, sources
 from deckg.store.check_ins import local_time
 from deckg.store.marks import ForgottenMarks

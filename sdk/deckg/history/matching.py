@@ -13,7 +13,7 @@ from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import Nearby, metres_from
 from deckg.pack.catalogue import Catalogue, Edge
 from deckg.pack.hours import is_open
-from deckg.pack.names import Likeness, likeness, name_key
+from deckg.pack.identity import Likeness, likeness, name_key
 from deckg.store.sources import SAME_ID, Source, Verdict
 from deckg.text import phrase_set, phrases, stems
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.geography import metres_from
 from deckg.pack.catalogue import Catalogue, Place
-from deckg.pack.names import Likeness, likeness
+from deckg.pack.identity import Likeness, likeness
 from deckg.pack.search import search
 from deckg.store import Store, check_ins, marks, sources
 from deckg.text import words

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from deckg.arrays import Ints
-from deckg.pack.aliases import Alias
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.identity import PlaceList, successors
 from deckg.pack.texts import Texts, hashes
@@ -59,7 +58,7 @@ def _remember(store: Store, old: Catalogue, rows: list[int], new: Catalogue, aft
     """Keep what only the last pack says of the owner's places."""
     visited = set(check_ins.places(store))
     for row in rows:
-        marks.add_alias(store, place_id := old.ids[row], Alias.of_place(old, row))
+        marks.add_alias(store, place_id := old.ids[row], old.alias(row))
         if after[row] < 0:
             marks.close(store, old.place(row))
         # So that neither relabelling a clinic nor moving twins apart can draw their visits out.
@@ -89,7 +88,7 @@ def _changed(old: Catalogue | None, new: Catalogue, after: Ints) -> list[int]:
         renamed = hashes(old.search_names)[rows] != hashes(new.search_names)[now]
         changed[now] = renamed | (old.twins[rows] & ~new.twins[now])
         for i in np.flatnonzero(moved & ~changed[now]):
-            changed[now[i]] = Alias.of_place(old, rows[i]).digests() != Alias.of_place(new, now[i]).digests()
+            changed[now[i]] = old.alias(rows[i]).digests() != new.alias(now[i]).digests()
     return np.flatnonzero(changed).tolist()
 
 
@@ -99,7 +98,7 @@ def _hide_lookalikes(store: Store, new: Catalogue, changed: list[int]) -> None:
     for place_id, digest in marks.aliases(store):
         owners[digest].add(place_id)
     for row in changed if owners else ():
-        alias = Alias.of_place(new, row)
+        alias = new.alias(row)
         if new.twins[row] or not alias.may_be_among(owners):  # a twin is withheld as it is
             continue
         if any(owners.get(digest, set()) - {new.ids[row]} for digest in alias.probes()):

@@ -61,7 +61,7 @@ def headings(name: str, value: object) -> dict[str, str]:
 
 
 def zone(name: str, value: object) -> tzinfo:
-    from deckg.reading.times import parse_zone
+    from deckg.reading.values import parse_zone
 
     try:
         return parse_zone(text(name, value))

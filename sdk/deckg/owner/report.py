@@ -11,7 +11,7 @@ from deckg.arrays import positions
 from deckg.home import HomeFolder
 from deckg.pack.format import Pack
 from deckg.privacy.ledger import Kind
-from deckg.protocol.sync import SyncRequest
+from deckg.protocol.disclosures import SyncRequest
 from deckg.store import Store, check_ins, marks, messages, sources
 
 

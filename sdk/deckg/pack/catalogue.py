@@ -29,7 +29,7 @@ from deckg.arrays import (
     spans,
 )
 from deckg.errors import InputError, UnknownPlaceError
-from deckg.pack.identity import has_twin
+from deckg.pack.identity import Alias, has_twin
 from deckg.pack.kinds import Sensitivity, is_office, verdict
 from deckg.pack.tags import Tags
 from deckg.pack.texts import Texts
@@ -193,6 +193,9 @@ class Catalogue:
             website=self.websites.get(row),
             phone=self.phones.get(row),
         )
+
+    def alias(self, row: int) -> Alias:
+        return Alias.of(self.names[row], self.lat.item(row), self.lon.item(row))
 
     @property
     def clock(self) -> ZoneInfo | None:

@@ -12,7 +12,7 @@ _WEEK = 7 * 86_400  # no zone changes its clocks and changes them back within on
 
 def zone_of(lat: Floats, lon: Floats) -> str:
     """The time zone in the middle of some places, or "" if none has a position."""
-    from deckg.reading.times import zone_at
+    from deckg.reading.values import zone_at
 
     return zone_at(*found).key if (found := middle(lat, lon)) else ""
 

@@ -1,15 +1,92 @@
-"""Which place of one list is which of another. Ids prove little, since sources renumber and reuse them."""
+"""Which place is which: by name, from one list to the next, and by a digest that shows neither.
 
+Ids prove little, since sources renumber and reuse them.
+"""
+
+import hashlib
+import math
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask, positions
-from deckg.geography import Nearby, metres_from
-from deckg.pack.names import Likeness, likeness, name_key
+from deckg.geography import METRES_A_DEGREE, Nearby, metres_from
 from deckg.pack.texts import Texts, hashes
+from deckg.text import phrase_set, stems, words
+
+
+class Likeness(IntEnum):
+    DIFFERENT = 0
+    RELATED = 1  # "Stockmann" and "Stockmann Herkku": worth asking about
+    SIMILAR = 2  # "Kappeli" and "Ravintola Kappeli", or a slip of the pen
+    SAME = 3
+
+
+# Words that say what kind of place it is, not which. Each line is one kind.
+_KINDS = """
+    restaurant ravintola restaurang ristorante restaurante restauracja trattoria bistro pizzeria
+    cafe caffe coffee kahvila kaffee kafe cafeteria kawiarnia
+    bar pub baari
+    hotel hotelli hotell hostel
+    museum museo musee museu muzeum taidemuseo
+    park parc parque parco
+    theatre theater teatteri teatro
+    shop store market supermarket"""
+_KIND_OF = {word: kind for kind, line in enumerate(_KINDS.splitlines()) for word in phrase_set(line)}
+_FILLERS = phrase_set("the le la el il de der die das oy ab ltd inc gmbh")
+_LABEL = re.compile(
+    r"(wpt?|waypoint|point|pin|dropped pin|mark|unknown( location| place)?)?[\d\W]*", re.IGNORECASE
+)
+_HOMES = phrase_set(
+    "home my_home my_house koti hem zuhause zu_hause casa maison thuis work my_work my_office"
+)
+
+
+def name_key(name: str) -> str:
+    return "".join(words(name))
+
+
+def is_label(name: str) -> bool:
+    """Whether a GPS unit made the name up, as in "001" or "WPT 12"."""
+    return _LABEL.fullmatch(name) is not None
+
+
+def is_home_or_work(name: str) -> bool:
+    return " ".join(stems(name)) in _HOMES
+
+
+@lru_cache(maxsize=10_000)
+def _telling_words(name: str) -> list[str]:
+    return [word for word in stems(name) if word not in _FILLERS]
+
+
+def likeness(name: str, other: str) -> Likeness:
+    from rapidfuzz.fuzz import ratio
+
+    first, second = _telling_words(name), _telling_words(other)
+    if not first or not second:
+        return Likeness.DIFFERENT
+    if "".join(first) == "".join(second) or sorted(first) == sorted(second):
+        return Likeness.SAME
+    own, others = ([word for word in label if word not in _KIND_OF] for label in (first, second))
+    if not own or not others:
+        return Likeness.DIFFERENT
+    kinds, other_kinds = ({_KIND_OF[word] for word in label if word in _KIND_OF} for label in (first, second))
+    same_kind = not kinds or not other_kinds or not kinds.isdisjoint(other_kinds)
+    same_numbers = re.findall(r"\d+", "".join(own)) == re.findall(r"\d+", "".join(others))
+    closeness = ratio("".join(own), "".join(others))
+    if closeness >= 90 and same_kind and same_numbers:
+        return Likeness.SIMILAR
+    if closeness >= 75 or set(own) <= set(others) or set(others) <= set(own):
+        return Likeness.RELATED
+    return Likeness.DIFFERENT
+
 
 # Metres.
 SAME_DOOR = 25.0
@@ -128,3 +205,58 @@ def _is_only(names: Ints, wanted: Ints) -> Mask:
     """Whether each of `wanted` is a name, and occurs just once among `names`."""
     distinct, counts = np.unique(names, return_counts=True)
     return np.isin(wanted, distinct[(counts == 1) & (distinct != hash(""))])
+
+
+ON_THE_PIN = 10.0  # metres
+
+
+@dataclass(frozen=True)
+class Alias:
+    """A name at a position. Two are alike if they share the name, and lie in neighbouring squares.
+
+    Its digests are no secret from someone who holds the card and can guess the place.
+    """
+
+    name: str  # folded; "" if there is none
+    lat: float = math.nan
+    lon: float = math.nan
+
+    @classmethod
+    def of(cls, name: str | None, lat: float | None = None, lon: float | None = None) -> "Alias":
+        located = (math.nan, math.nan) if lat is None or lon is None else (lat, lon)
+        return cls(name_key(name or ""), *located)
+
+    @classmethod
+    def of_id(cls, foreign_id: str) -> "Alias":
+        """Another app's id. No folded name holds a colon."""
+        return cls(f"id:{foreign_id}")
+
+    def digests(self) -> list[int]:
+        """What to store."""
+        if math.isnan(self.lat):
+            return [self._digest("anywhere"), self._digest("nowhere")] if self.name else []
+        return [self._digest("anywhere"), self._digest(self._square(0, 0))]
+
+    def nameless(self) -> "Alias":
+        return Alias("", self.lat, self.lon)
+
+    def may_be_among(self, digests: Container[int]) -> bool:
+        """A quick test that rules out nearly all."""
+        return self._digest("anywhere") in digests
+
+    def probes(self) -> Iterator[int]:
+        """Some of these are among the digests of each alias that is alike."""
+        if not math.isnan(self.lat):
+            yield self._digest("nowhere")
+            yield from (self._digest(self._square(*step)) for step in product((-1, 0, 1), repeat=2))
+        elif self.name:
+            yield self._digest("anywhere")
+
+    def _square(self, north: int, east: int) -> tuple[int, int]:
+        side = (TWINS if self.name else ON_THE_PIN) / METRES_A_DEGREE
+        row = math.floor(self.lat / side) + north
+        return row, math.floor(self.lon * math.cos(math.radians(row * side)) / side) + east
+
+    def _digest(self, where: object) -> int:
+        digest = hashlib.blake2b(f"{where} {self.name}".encode(), digest_size=8).digest()
+        return int.from_bytes(digest, signed=True)

@@ -15,7 +15,7 @@ from deckg.net.listener import AnyRoute, Caller, Route
 from deckg.peers.node import LivePeer, Node
 from deckg.protocol import calls
 from deckg.protocol.calls import GradientReply, GradientRequest
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import Gradient
 from deckg.protocol.link import fingerprint
 from deckg.store import learning
 

@@ -17,7 +17,7 @@ from deckg.errors import PackError, PrivacyError
 from deckg.pack.format import Pack
 from deckg.privacy import mechanisms
 from deckg.privacy.copies import CopyDetector, CopyReason
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import Gradient
 from deckg.protocol.noise import Budget, secure_generator
 from deckg.store import Store, check_ins, marks, messages, sources
 

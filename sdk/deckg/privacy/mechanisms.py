@@ -10,8 +10,8 @@ import numpy as np
 
 from deckg.arrays import Ints
 from deckg.pack.format import Pack
+from deckg.protocol.disclosures import SLOTS, SyncRequest
 from deckg.protocol.noise import Budget
-from deckg.protocol.sync import SLOTS, SyncRequest
 
 
 def sync_request(

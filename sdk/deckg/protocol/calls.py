@@ -10,9 +10,8 @@ from deckg import wire
 from deckg.pack.format import MAX_PACK_BYTES
 from deckg.pack.subgraph import MAX_SUBGRAPH_BYTES
 from deckg.protocol.certificates import MAX_LIST_BYTES, Revocations
-from deckg.protocol.gradient import GRADIENT_REPLY_BYTES, MAX_GRADIENT_BYTES, Gradient
+from deckg.protocol.disclosures import GRADIENT_REPLY_BYTES, MAX_GRADIENT_BYTES, Gradient, SyncRequest
 from deckg.protocol.link import Port
-from deckg.protocol.sync import SyncRequest
 
 Q = TypeVar("Q")
 R = TypeVar("R")

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from deckg import wire
 from deckg.arrays import Ints, Keys
 from deckg.protocol.calls import Call, Count
-from deckg.protocol.counts import MAX_CIRCLE, Counts
+from deckg.protocol.disclosures import MAX_CIRCLE, Counts
 from deckg.protocol.noise import Budget, noise_variance, polya_noise
 from deckg.protocol.private_sum import MIN_MEMBERS, Context, Step, colluders, threshold
 

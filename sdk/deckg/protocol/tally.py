@@ -16,11 +16,11 @@ from deckg.errors import ProtocolError
 from deckg.protocol import certificates, circle
 from deckg.protocol.calls import Call, Count, Key
 from deckg.protocol.certificates import Revocations
-from deckg.protocol.counts import MAX_CIRCLE, MAX_COUNTED_PLACES, MIN_CIRCLE, Counts
+from deckg.protocol.disclosures import MAX_CIRCLE, MAX_COUNTED_PLACES, MIN_CIRCLE, Counts
 from deckg.protocol.private_sum import MIN_MEMBERS, Proof, colluders, threshold
 
 KEPT = 128  # tallies on a device
-MAX_TALLY_BYTES = 10 * MAX_COUNTED_PLACES + (128 << 10)  # the counts, and the largest circle's witnesses
+MAX_TALLY_BYTES = 10 * MAX_COUNTED_PLACES + (128 << 10)  # the counts, and the largest circle's attestation
 
 Size = Annotated[int, Meta(ge=MIN_MEMBERS, le=MAX_CIRCLE)]
 Ids = Annotated[tuple[Key, ...], Meta(max_length=KEPT)]
@@ -44,7 +44,7 @@ class Attestation(Struct, frozen=True):
 
 
 class Endorsement(Struct, frozen=True, array_like=True):
-    """The server's word that it has checked a LAN tally's witnesses."""
+    """The server's word that it has checked a LAN tally's attestation."""
 
     revocations: Count  # the version of the list that it checked them against
     signature: bytes  # by the city's key
@@ -118,7 +118,7 @@ class Tally(Struct, frozen=True):
             )
             wire.verify(signer, "tally", wire.encode(content), self.signature)
         elif self != self.nameless(endorsement):
-            raise ProtocolError("an endorsed tally has neither witnesses nor its collector's signature")
+            raise ProtocolError("an endorsed tally has neither an attestation nor its collector's signature")
         else:
             endorsed = wire.encode((*content, endorsement.revocations))
             wire.verify(city_key, "endorsement", endorsed, endorsement.signature)
@@ -131,7 +131,7 @@ class Tally(Struct, frozen=True):
         )
 
     def is_tainted(self, city_key: bytes, revoked: Container[str]) -> bool:
-        """Whether its collector is revoked, or more of its witnesses than a circle can bear."""
+        """Whether its collector is revoked, or more of its signers than a circle can bear."""
         if not self.attestation:
             return False
         collector, *signers = (
@@ -154,7 +154,7 @@ class Tally(Struct, frozen=True):
             certificates.identify(certificate, city_key).key for certificate in attestation.certificates
         ]
         if sorted(certified) != sorted(proof.signatures):
-            raise ProtocolError("the tally's witnesses are not all certified")
+            raise ProtocolError("the tally's signers are not all certified")
         proof.verify()
         return collector
 

@@ -9,7 +9,7 @@ import numpy as np
 from deckg.arrays import Array, Floats, Ints, best, positions, spans
 from deckg.pack.catalogue import NOTHING, Catalogue, Edge
 from deckg.pack.format import Pack
-from deckg.protocol.counts import MAX_CIRCLE, Counts
+from deckg.protocol.disclosures import MAX_CIRCLE, Counts
 
 BUSIEST = 16_384  # places whose counts are also kept dense, to find candidates with
 MANY = 64  # with more tallies than this, only half as many places are kept dense

@@ -8,7 +8,7 @@ import numpy as np
 from deckg.arrays import Array, Floats, Ints, Keys, best, expect, positions
 from deckg.pack.catalogue import NOTHING, Catalogue
 from deckg.pack.subgraph import SubGraph
-from deckg.protocol.gradient import SENT_ROWS, USER_LENGTH, Gradient
+from deckg.protocol.disclosures import SENT_ROWS, USER_LENGTH, Gradient
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.runtime import shipped
 

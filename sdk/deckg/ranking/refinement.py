@@ -7,7 +7,7 @@ import numpy as np
 
 from deckg.arrays import Floats, Ints
 from deckg.pack.subgraph import SubGraph
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import Gradient
 from deckg.ranking import discovery, habit
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.discovery import Discovery

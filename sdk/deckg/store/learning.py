@@ -1,12 +1,21 @@
-"""What a device learns from besides check-ins and tallies, and what it has learned.
+"""What a device learns from besides check-ins, and what it has learned.
 
-The tables are `subgraph`, `pairings`, `gradients` and `learned`.
+It owns `subgraph`, `pairings`, `gradients` and `learned`.
 """
+
+from collections.abc import Iterator
 
 from deckg import wire
 from deckg.errors import InputError
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import Counts, Gradient
 from deckg.store import Store
+
+
+def tally_counts(store: Store) -> Iterator[tuple[bytes, Counts]]:
+    """By id, and read one at a time, since together they can be large."""
+    for tally_id in store.column("SELECT id FROM tally_counts"):
+        for body in store.column("SELECT body FROM tally_counts WHERE id = ?", [tally_id]):
+            yield tally_id, wire.decode(body, Counts)
 
 
 def subgraph(store: Store) -> bytes | None:

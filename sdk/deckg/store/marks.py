@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 
 from deckg.arrays import Ints, positions
-from deckg.pack.aliases import Alias
 from deckg.pack.catalogue import Catalogue, Place, place_keys
+from deckg.pack.identity import Alias
 from deckg.store import Store
 
 PLACE_IDS = [(table, "place_id") for table in ("hidden", "closed", "aliases")]
@@ -106,10 +106,10 @@ class ForgottenMarks:
         """`after` is each old place's row in `new`, and `changed` the rows of `new` to look at afresh."""
         if not self:
             return
-        found = [(self.of(Alias.of_place(new, row)), [_key(new.ids[row])]) for row in changed]
+        found = [(self.of(new.alias(row)), [_key(new.ids[row])]) for row in changed]
         for row in self.rows(old) if old else ():
             assert old
-            key, alias = _key(old.ids[row]), Alias.of_place(old, row)
+            key, alias = _key(old.ids[row]), old.alias(row)
             digests = [_key(new.ids[after[row]])] if after[row] >= 0 else alias.nameless().digests()
             found.append((self._marks[key], alias.digests() + digests))
             if after[row] >= 0 or new.rows([old.ids[row]])[0] >= 0:  # or its id could return with it

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from deckg.geography import METRES_A_DEGREE
-from deckg.pack.names import name_key
+from deckg.pack.identity import name_key
 from deckg.store import Store, check_ins
 
 PLACE_IDS = [("sources", "place_id"), ("sources", "named_place")]

@@ -1,6 +1,6 @@
 """The tallies that a device or a server holds: the tables `tallies` and `tally_counts`."""
 
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Set
 
 from msgspec.structs import replace
 
@@ -8,18 +8,10 @@ from deckg import wire
 from deckg.cache import Cached
 from deckg.errors import InputError
 from deckg.protocol.certificates import Revocations
-from deckg.protocol.counts import Counts
 from deckg.protocol.tally import Listing, Tally
 from deckg.store import Store
 
 NOT_HELD = "no such tally is held here"
-
-
-def counts(store: Store) -> Iterator[tuple[bytes, Counts]]:
-    """By id, and read one at a time, since together they can be large."""
-    for tally_id in store.column("SELECT id FROM tally_counts"):
-        for body in store.column("SELECT body FROM tally_counts WHERE id = ?", [tally_id]):
-            yield tally_id, wire.decode(body, Counts)
 
 
 def keep_counts(store: Store, tally_id: bytes, encoded: bytes) -> None:
@@ -63,7 +55,7 @@ class TallyStore:
         return replace(tally, endorsement=None) if tally.attestation else tally
 
     def seal(self, tally_id: bytes) -> Tally | None:
-        """A held tally without its counts. Here, one that has witnesses may have an endorsement as well."""
+        """A held tally without its counts. Here, one that has an attestation may have an endorsement as well."""
         rows = self._store.query("SELECT seal FROM tallies WHERE id = ?", [tally_id])
         return wire.decode(rows[0][0], Tally) if rows else None
 
@@ -74,7 +66,7 @@ class TallyStore:
         return [listing for listing in self._keepers(merged.values()) if listing.id not in held]
 
     def lacks_endorsement(self, offered: Listing) -> bool:
-        """Whether the tally is held with its witnesses, and with no endorsement as new as that offered."""
+        """Whether the tally is held with its attestation, and with no endorsement as new as that offered."""
         if offered.endorsed is None or not (seal := self.seal(offered.id)) or not seal.attestation:
             return False
         return seal.endorsement is None or seal.endorsement.revocations < offered.endorsed
@@ -94,7 +86,7 @@ class TallyStore:
             self._remove({one.id for one in held} - {one.id for one in self._keepers(held)})
 
     def add_endorsement(self, endorsed: Tally, listing: Listing) -> None:
-        """Keep it beside the witnesses. Of two sets of counts with one id, the endorsed one stays."""
+        """Keep it beside the attestation. Of two sets of counts with one id, the endorsed one stays."""
         with self._store.transaction() as db:
             if not self.lacks_endorsement(listing):
                 return

@@ -9,8 +9,7 @@ from deckg.arrays import Floats, Ints, positions
 from deckg.geography import points, squared_distances
 from deckg.pack.catalogue import Edge
 from deckg.pack.format import Pack
-from deckg.protocol.counts import Counts
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import Counts, Gradient
 from deckg_server.graph.neighbours import Evidence
 
 Clues = list[Floats]

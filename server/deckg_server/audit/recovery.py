@@ -7,7 +7,7 @@ import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask, best
 from deckg.errors import InputError
-from deckg.protocol.counts import MIN_CIRCLE
+from deckg.protocol.disclosures import MIN_CIRCLE
 from deckg.ranking.visits import Visits
 from deckg_server.audit.clues import Background
 from deckg_server.audit.inference import Attacker, Examples

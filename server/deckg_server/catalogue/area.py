@@ -7,8 +7,7 @@ import numpy as np
 
 from deckg.arrays import Floats, Mask
 from deckg.errors import InputError
-from deckg.reading.numbers import parse_degrees
-from deckg.reading.times import zone_at
+from deckg.reading.values import parse_degrees, zone_at
 
 
 class Box(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from deckg.pack.catalogue import is_website
-from deckg.reading.numbers import MISSING
+from deckg.reading.values import MISSING
 from deckg.text import tidy
 from deckg_server.catalogue.taxonomy import label_of
 

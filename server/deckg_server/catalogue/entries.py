@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from deckg.errors import InputError
-from deckg.reading.columns import CATEGORY, LAT, LON, NAME, PLACE_ID
-from deckg.reading.numbers import MISSING
+from deckg.reading.table import CATEGORY, LAT, LON, NAME, PLACE_ID
+from deckg.reading.values import MISSING
 from deckg.text import words
 from deckg_server.catalogue.details import NO_DETAILS, Details
 from deckg_server.catalogue.tables import Places

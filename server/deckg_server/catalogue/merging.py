@@ -7,8 +7,7 @@ import numpy as np
 
 from deckg.arrays import Ints
 from deckg.geography import metres_from
-from deckg.pack.identity import REDRAWN, SAME_DOOR, successors
-from deckg.pack.names import Likeness, likeness
+from deckg.pack.identity import REDRAWN, SAME_DOOR, Likeness, likeness, successors
 from deckg_server.catalogue import sensitivity
 from deckg_server.catalogue.details import Details
 from deckg_server.catalogue.entries import Findings

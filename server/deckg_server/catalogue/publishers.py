@@ -9,7 +9,7 @@ from typing import Any
 
 from deckg.pack.kinds import is_sensitive
 from deckg.reading.jsonstream import dig, text_of
-from deckg.reading.numbers import MISSING, parse_number
+from deckg.reading.values import MISSING, parse_number
 from deckg.text import words
 from deckg_server.catalogue.details import Details, details_of, osm_details
 from deckg_server.catalogue.entries import Entry, category_path

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from deckg.errors import InputError
-from deckg.reading.columns import recognise
 from deckg.reading.jsonstream import dig, records, text_of
-from deckg.reading.numbers import parse_degrees, parse_number, usable_position
+from deckg.reading.table import recognise
+from deckg.reading.values import parse_degrees, parse_number, usable_position
 from deckg.text import tidy
 from deckg_server.catalogue import entries
 from deckg_server.catalogue.area import Box, centre

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from deckg.errors import InputError
-from deckg.reading.columns import PERSON, PLACE_ID, WHEN
-from deckg.reading.table import Table
+from deckg.reading.table import PERSON, PLACE_ID, WHEN, Table
 from deckg.text import fold
 from deckg_server.catalogue.tables import CheckIns, Triples
 

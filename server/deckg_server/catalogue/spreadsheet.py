@@ -8,8 +8,7 @@ import numpy as np
 
 from deckg.arrays import Array
 from deckg.errors import InputError
-from deckg.reading.columns import key
-from deckg.reading.table import Rows, Table
+from deckg.reading.table import Rows, Table, key
 from deckg_server.catalogue import entries
 from deckg_server.catalogue.details import NO_DETAILS, Details, details_of
 from deckg_server.catalogue.entries import Entry

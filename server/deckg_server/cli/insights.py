@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from deckg.cli.console import columns, json_option, show
-from deckg.protocol.counts import MIN_CIRCLE
+from deckg.protocol.disclosures import MIN_CIRCLE
 from deckg_server.city import City
 from deckg_server.cli._city import city_argument
 from deckg_server.service.registry import Registry

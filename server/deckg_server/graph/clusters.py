@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import shortest_path
 from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import points
 from deckg.pack.catalogue import NOTHING, Catalogue, Edge
-from deckg.pack.districts import NO_CELL, Districts
+from deckg.pack.format import NO_CELL, Districts
 
 THEMES = 8
 MIN_CELL_PLACES = 20

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best, positions
-from deckg.pack.districts import NO_CELL
-from deckg.pack.format import Pack
-from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
-from deckg.protocol.sync import SyncRequest
+from deckg.pack.format import NO_CELL, Pack
+from deckg.protocol.disclosures import MAX_CIRCLE, MIN_CIRCLE, SyncRequest
 
 NEIGHBOURS = 50  # of each kind
 ENOUGH_CIRCLES = 10

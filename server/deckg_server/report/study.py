@@ -8,7 +8,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, best
 from deckg.errors import InputError
 from deckg.pack.catalogue import Catalogue
-from deckg.protocol.counts import MIN_CIRCLE
+from deckg.protocol.disclosures import MIN_CIRCLE
 from deckg.ranking.visits import Visits
 from deckg_server.city import Build
 from deckg_server.evaluation.metrics import Estimate, Rankings, score

@@ -13,7 +13,7 @@ from deckg.net.listener import AnyRoute, Caller, Route
 from deckg.pack.format import Pack
 from deckg.protocol.certificates import Identity
 from deckg.protocol.circle import CIRCLE
-from deckg.protocol.counts import MAX_CIRCLE
+from deckg.protocol.disclosures import MAX_CIRCLE
 from deckg.protocol.private_sum import Proof
 from deckg.protocol.tally import (
     GIVE_TALLY,

@@ -12,7 +12,7 @@ from deckg.errors import InputError
 from deckg.pack.catalogue import Place
 from deckg.pack.format import unseal
 from deckg.protocol.circle import EPSILON
-from deckg.protocol.counts import MIN_CIRCLE, Counts
+from deckg.protocol.disclosures import MIN_CIRCLE, Counts
 from deckg.protocol.noise import noise_variance
 from deckg_server.service.circles import shelf_of
 from deckg_server.service.registry import Registry

@@ -16,8 +16,8 @@ from deckg.errors import InputError, LinkError
 from deckg.protocol import certificates
 from deckg.protocol.calls import Application, Enrolment, TaggedSync
 from deckg.protocol.certificates import MAX_REVOKED, Identity, Revocations
+from deckg.protocol.disclosures import SyncRequest
 from deckg.protocol.link import SERVER_PORT, TOKEN_BYTES, Address, Link, fingerprint, spell
-from deckg.protocol.sync import SyncRequest
 from deckg.store import Store
 from deckg_server.city import City
 

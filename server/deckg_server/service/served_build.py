@@ -8,7 +8,7 @@ from deckg.arrays import Ints
 from deckg.errors import PackError, ProtocolError
 from deckg.pack.format import unseal
 from deckg.protocol.calls import Assignment
-from deckg.protocol.sync import SLOTS
+from deckg.protocol.disclosures import SLOTS
 from deckg_server.graph.neighbours import Evidence, Neighbourhood
 from deckg_server.graph.subgraph import Cutter
 from deckg_server.service.registry import Registry

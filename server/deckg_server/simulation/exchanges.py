@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from deckg.arrays import Floats, Ints
 from deckg.pack.subgraph import SubGraph
-from deckg.protocol.gradient import USER_LENGTH, Gradient
+from deckg.protocol.disclosures import USER_LENGTH, Gradient
 from deckg.ranking.embeddings import (
     Scores,
     Taste,

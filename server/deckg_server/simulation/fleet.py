@@ -15,8 +15,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, best
 from deckg.pack.subgraph import read_subgraph
 from deckg.privacy import mechanisms
-from deckg.protocol.counts import MIN_CIRCLE, Counts
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import MIN_CIRCLE, Counts, Gradient
 from deckg.protocol.noise import keyed_generator
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Scores, Taste, own_edges

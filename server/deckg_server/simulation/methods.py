@@ -3,7 +3,7 @@
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Literal
 
-from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
+from deckg.protocol.disclosures import MAX_CIRCLE, MIN_CIRCLE
 from deckg.protocol.noise import Budget
 from deckg.ranking.embeddings import Training
 from deckg_server.graph.neighbours import NEIGHBOURS

@@ -14,10 +14,9 @@ from deckg.arrays import Ints
 from deckg.errors import InputError
 from deckg.fleet.options import Options
 from deckg.privacy import mechanisms
-from deckg.protocol.counts import MIN_CIRCLE, Counts
+from deckg.protocol.disclosures import MIN_CIRCLE, Counts, SyncRequest
 from deckg.protocol.private_sum import Step
 from deckg.protocol.schedule import DAY, HOUR, Decision, Schedule, SignUp, sync_wait
-from deckg.protocol.sync import SyncRequest
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.refinement import Inputs
 from deckg.ranking.visits import Visits

@@ -7,7 +7,7 @@ import numpy as np
 from deckg.arrays import Ints
 from deckg.pack.format import Pack
 from deckg.protocol import circle as circles
-from deckg.protocol.counts import Counts
+from deckg.protocol.disclosures import Counts
 from deckg.protocol.noise import Budget
 
 

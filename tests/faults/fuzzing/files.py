@@ -9,11 +9,10 @@ from contextlib import suppress
 from deckg import Device
 from deckg.pack.format import seal
 from deckg.reading.jsonstream import records
-from deckg.reading.numbers import parse_degrees, parse_number
-from deckg.reading.times import parse_time, parse_zone
+from deckg.reading.values import parse_degrees, parse_number, parse_time, parse_zone
 from deckg_server.catalogue import read_check_ins, read_friends, read_places, read_triples
 from tests.faults.fuzzing.messages import KEY
-from tests.sdk.history.importing.test_readers import FILES
+from tests.sdk.history.test_formats import FILES
 
 OSM = """<?xml version="1.0"?><osm version="0.6">
 <node id="1" lat="60.1" lon="24.9"><tag k="name" v="Roma"/><tag k="amenity" v="restaurant"/>

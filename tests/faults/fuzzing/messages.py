@@ -18,12 +18,10 @@ from deckg.pack.subgraph import read_subgraph
 from deckg.protocol import calls, certificates
 from deckg.protocol.certificates import Revocations
 from deckg.protocol.circle import CircleRequest, Turn
-from deckg.protocol.counts import Counts
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import SLOTS, Counts, Gradient, SyncRequest
 from deckg.protocol.link import Address, Link
 from deckg.protocol.private_sum import Answer, Collector, Member, Step
 from deckg.protocol.private_sum.messages import digest
-from deckg.protocol.sync import SLOTS, SyncRequest
 from deckg.protocol.tally import Listing, Stock, Tally, abridged, restored, wish_for
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Training, local_gradient, refine_taste

@@ -18,7 +18,7 @@ from deckg import Device, wire
 from deckg.circles.collector import Rounds
 from deckg.privacy import mechanisms
 from deckg.protocol import circle
-from deckg.protocol.counts import Counts
+from deckg.protocol.disclosures import Counts
 from deckg.protocol.private_sum import Answer, Member, Step
 from deckg_server.service.registry import Registry
 from tests.circles import held, ordinary_places

@@ -13,8 +13,8 @@ from deckg.protocol import calls
 from deckg.protocol.calls import Empty, GradientRequest, Greeting, PairingStep, TaggedSync, Versions
 from deckg.protocol.certificates import Revocations
 from deckg.protocol.circle import CIRCLE, CircleRequest, circle_context
+from deckg.protocol.disclosures import SLOTS, SyncRequest
 from deckg.protocol.private_sum import Member as Summand
-from deckg.protocol.sync import SLOTS, SyncRequest
 from deckg.protocol.tally import GIVE_TALLY, TALLIES, TALLY, Offer, Wish
 from tests.circles import LanRound, public
 from tests.faults.refusals import damage

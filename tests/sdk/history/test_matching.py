@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from deckg.errors import InputError
-from deckg.pack.names import Likeness, likeness
+from deckg.pack.identity import Likeness, likeness
 from deckg.store import sources
 from tests.sdk.history.street import export, spot, stay, swarm
 

@@ -9,7 +9,7 @@ from deckg.fleet import membership
 from deckg.net.dialler import RefusedError
 from deckg.protocol import calls
 from deckg.protocol.calls import GradientReply, GradientRequest, PairingStep
-from deckg.protocol.gradient import GRADIENT_REPLY_BYTES, Gradient
+from deckg.protocol.disclosures import GRADIENT_REPLY_BYTES, Gradient
 from deckg.protocol.link import fingerprint
 from deckg.protocol.pairing import ATTEMPTS, Handshake
 from deckg.store import learning

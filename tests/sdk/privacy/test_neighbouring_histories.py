@@ -13,9 +13,8 @@ import pytest
 from deckg.arrays import positions
 from deckg.privacy import mechanisms
 from deckg.protocol import circle
-from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
+from deckg.protocol.disclosures import MAX_CIRCLE, MIN_CIRCLE, SLOTS
 from deckg.protocol.noise import Budget, keyed_generator, polya_noise
-from deckg.protocol.sync import SLOTS
 
 BUDGET = Budget()
 SIGMAS = 4

@@ -17,8 +17,8 @@ from deckg.cli import main
 from deckg.errors import InputError, StoreError, UnknownPlaceError
 from deckg.fleet import membership
 from deckg.pack.catalogue import place_keys
+from deckg.protocol.disclosures import SyncRequest
 from deckg.protocol.noise import Budget
-from deckg.protocol.sync import SyncRequest
 from tests.networking import Fleet
 from tests.sdk.privacy.spending import confide, on_disk, ordinary, tally, utterances, visit
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from deckg import wire
 from deckg.errors import ProtocolError
-from deckg.protocol.counts import Counts
+from deckg.protocol.disclosures import Counts
 from deckg.protocol.tally import Tally, Wish, abridged, restored, wish_for
 
 KEYS = np.arange(1003, dtype=np.uint64) * 7

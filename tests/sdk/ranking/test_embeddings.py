@@ -5,7 +5,7 @@ import pytest
 
 from deckg.pack.catalogue import Edge
 from deckg.pack.subgraph import read_subgraph
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import Gradient
 from deckg.ranking.embeddings import Scores, Training, local_gradient, refine_taste, unrefined
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg_server.graph.subgraph import Cutter

@@ -6,7 +6,7 @@ import pytest
 
 from deckg.geography import points
 from deckg.pack.hours import is_open
-from deckg.protocol.gradient import Gradient
+from deckg.protocol.disclosures import Gradient
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import local_gradient
 from deckg.ranking.indexed_pack import IndexedPack

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from deckg.pack.format import Prior
-from deckg.protocol.counts import Counts
+from deckg.protocol.disclosures import Counts
 from deckg.ranking import refinement
 from deckg.ranking.crowd import Affinity, Crowd
 from deckg.ranking.embeddings import unrefined

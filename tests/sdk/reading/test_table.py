@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deckg.errors import InputError
-from deckg.reading.columns import LAT, LON, NAME, PLACE_ID, WHEN
-from deckg.reading.table import SEPARATORS, Table
+from deckg.reading.table import LAT, LON, NAME, PLACE_ID, SEPARATORS, WHEN, Table
 
 NAMES = {"place_id": PLACE_ID, "name": NAME, "lat": LAT, "lon": LON, **WHEN}
 CLEAN = "place_id,name,lat,lon\n007,Café,60.5,24.5\n8,Bar,61.5,25.5\n"

@@ -6,8 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deckg.reading.numbers import parse_degrees, parse_number, usable_position
-from deckg.reading.times import date_order, parse_time, parse_zone, zone_at
+from deckg.reading.values import (
+    date_order,
+    parse_degrees,
+    parse_number,
+    parse_time,
+    parse_zone,
+    usable_position,
+    zone_at,
+)
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from deckg.pack.catalogue import Edge
 from deckg.pack.subgraph import read_subgraph
-from deckg.protocol.counts import MAX_CIRCLE, MIN_CIRCLE
-from deckg.protocol.sync import SLOTS, SyncRequest
+from deckg.protocol.disclosures import MAX_CIRCLE, MIN_CIRCLE, SLOTS, SyncRequest
 from deckg_server.graph.neighbours import Evidence, Neighbourhood
 from deckg_server.graph.subgraph import Cutter
 

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from deckg.errors import InputError
-from deckg.protocol.sync import SLOTS
+from deckg.protocol.disclosures import SLOTS
 from deckg.ranking.visits import Visits
 from deckg_server.catalogue import CheckIns
 from deckg_server.cli import main

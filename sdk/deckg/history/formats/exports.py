@@ -9,8 +9,7 @@ from typing import Any
 from deckg.errors import InputError
 from deckg.history.formats import Visit
 from deckg.reading.jsonstream import dig, records, text_of
-from deckg.reading.numbers import parse_degrees, parse_number, usable_position
-from deckg.reading.times import parse_time, parse_zone
+from deckg.reading.values import parse_degrees, parse_number, parse_time, parse_zone, usable_position
 from deckg.text import words
 
 MAX_RECORD_VALUES = 100_000

@@ -9,8 +9,7 @@ from deckg.errors import InputError
 from deckg.history.formats import Visit
 from deckg.reading.files import open_bytes
 from deckg.reading.jsonstream import MAX_DEPTH, MAX_TEXT
-from deckg.reading.numbers import parse_degrees, usable_position
-from deckg.reading.times import parse_time
+from deckg.reading.values import parse_degrees, parse_time, usable_position
 from deckg.text import tidy
 
 _FIELDS = ("name", "time", "type")

@@ -17,7 +17,7 @@ from deckg.history.formats.gpx import read_gpx
 from deckg.history.formats.spreadsheet import read_spreadsheet
 from deckg.pack.catalogue import Catalogue
 from deckg.reading.files import extension
-from deckg.reading.times import zone_at
+from deckg.reading.values import zone_at
 
 MAX_VISITS = 1_000_000  # in one import
 

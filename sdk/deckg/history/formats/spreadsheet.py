@@ -5,8 +5,7 @@ from pathlib import Path
 
 from deckg.errors import InputError
 from deckg.history.formats import Visit
-from deckg.reading.columns import CATEGORY, LAT, LON, NAME, PERSON, PLACE_ID, WHEN
-from deckg.reading.table import Rows, Table
+from deckg.reading.table import CATEGORY, LAT, LON, NAME, PERSON, PLACE_ID, WHEN, Rows, Table
 
 MAX_LINES = 2_000_000
 

@@ -1,7 +1,7 @@
 -- Visited or hidden places that the pack has dropped, as it last described them.
 CREATE TABLE closed (place_id TEXT PRIMARY KEY, name TEXT, category TEXT, lat REAL, lon REAL) STRICT;
 
--- Digests of the names and positions that earlier packs gave the owner's places; see pack/aliases.py.
+-- Digests of the names and positions that earlier packs gave the owner's places; see pack/identity.py.
 CREATE TABLE aliases (
     place_id TEXT NOT NULL,
     digest INTEGER NOT NULL,
