@@ -50,6 +50,7 @@ class Device:
 
     def __init__(self, home: Path | str = DEFAULT_HOME) -> None:
         self._home = HomeFolder(arguments.path("home", home))
+        self.home = self._home.folder
         self._store, self._learner = self._home.store, Learner(self._home)
 
     def close(self) -> None:
@@ -60,10 +61,6 @@ class Device:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    @property
-    def home(self) -> Path:
-        return self._home.folder
 
     def status(self) -> "deckg.Status":
         return owner.status.read_status(self._home, self._learner)

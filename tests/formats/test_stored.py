@@ -63,6 +63,7 @@ def test_a_migration_keeps_every_row(stored):
     before = rows()
     Device(stored / "device").close()
     after = rows()
+    after |= {"seats": after["participations"], "seat_places": after["places"]}
     for table in set(before) - {"revisions"}:
         assert len(after[table]) == len(before[table])
         assert all(old.items() <= new.items() for old, new in zip(before[table], after[table], strict=True))

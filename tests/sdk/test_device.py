@@ -146,7 +146,7 @@ def test_an_install_that_cannot_be_written_changes_nothing(city, built, device, 
     device._home.store.empty_log()
     resource.setrlimit(resource.RLIMIT_FSIZE, (city.pack_path.stat().st_size - 1, limits[1]))
     try:
-        with pytest.raises(StoreError, match=r"city\.pack"):
+        with pytest.raises(StoreError, match=r"next\.pack"):
             device.install(city.pack_path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -55,7 +55,7 @@ class TallyStore:
         return replace(tally, endorsement=None) if tally.attestation else tally
 
     def seal(self, tally_id: bytes) -> Tally | None:
-        """A held tally without its counts. Here, one that has an attestation may have an endorsement as well."""
+        """A held tally without its counts. Here, an attested one may have an endorsement as well."""
         rows = self._store.query("SELECT seal FROM tallies WHERE id = ?", [tally_id])
         return wire.decode(rows[0][0], Tally) if rows else None
 

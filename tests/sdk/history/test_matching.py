@@ -5,7 +5,7 @@ import pytest
 
 from deckg.errors import InputError
 from deckg.pack.identity import Likeness, likeness
-from deckg.store import sources
+from deckg.store import check_ins
 from tests.sdk.history.street import export, spot, stay, swarm
 
 
@@ -160,7 +160,7 @@ def test_an_interrupted_import_leaves_nothing(device, verdicts, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(sources, "_stays", interrupt)
+    monkeypatch.setattr(check_ins, "stays", interrupt)
     with pytest.raises(KeyboardInterrupt):
         verdicts(swarm("Kappeli", 0), stay(1_000))
     assert device.history() == []
