@@ -15,6 +15,7 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
 
 from deckg import Device
+from deckg.home import HomeFolder
 from deckg.pack.catalogue import Catalogue
 from deckg_server.catalogue import read_check_ins
 from deckg_server.city import City
@@ -79,7 +80,7 @@ def measure_calls(home: Path, catalogue: Catalogue) -> Iterator[Row]:
                 yield work, beside_als(lambda i, turns=turns: top(i, category=turns[i % len(turns)]))
         if spots:
             yield "or near another position", beside_als(lambda i: top(i, near=spots[i % len(spots)]))
-        device._home.store.query(
+        HomeFolder(device.home).store.query(
             "PRAGMA synchronous=OFF"
         )  # the wait for the disk is left out: ALS stores nothing
         yield "Check in at a new place, then the top 10", beside_als(visit, recalculate=True)

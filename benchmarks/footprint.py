@@ -27,6 +27,7 @@ from deckg.circles.member import stored_participation
 from deckg.errors import NetworkError
 from deckg.fleet import membership, presence
 from deckg.fleet.updates import Tallies
+from deckg.home import HomeFolder
 from deckg.net import tls
 from deckg.net.dialler import Dialler, pinned_name
 from deckg.protocol import circle
@@ -74,7 +75,7 @@ async def _weigh(
         before = watched.circles().tallies
         quiet = Options("127.0.0.1", mdns=False, refine_interval=1e6, server_interval=1e6, peer_interval=1e6)
         peers = [str(await stack.enter_async_context(device.online(quiet))) for device in (partner, third)]
-        command = [sys.executable, "-m", "benchmarks.footprint_device", watched._home.folder, *peers]
+        command = [sys.executable, "-m", "benchmarks.footprint_device", watched.home, *peers]
         process = stack.enter_context(
             subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0)  # noqa: ASYNC220
         )
@@ -89,15 +90,17 @@ async def _weigh(
                     raise RuntimeError("the device has died")
             tell(title, processes.peak_mib(process.pid))
 
-        await stage("synced", lambda: membership.synced(watched._home).count and len(live(watched)) >= 2)
+        await stage(
+            "synced", lambda: membership.synced(HomeFolder(watched.home)).count and len(live(watched)) >= 2
+        )
         offer = partner.offer_pairing()
         watched.pair(offer.name, offer.code)
         await stage("exchanged", lambda: all(any(p.exchanged for p in d.peers()) for d in (watched, partner)))
         for _ in range(tallies):
-            Tallies(partner._home).take(_generated_tally(city, partner))
+            Tallies(HomeFolder(partner.home)).take(_generated_tally(city, partner))
         await stage("fetched tallies", lambda: watched.circles().tallies >= max(tallies, before))
         watched.approve_network("127.0.0.1")
-        await until(lambda: stored_participation(watched._home.store, "lan"), PATIENCE)
+        await until(lambda: stored_participation(HomeFolder(watched.home).store, "lan"), PATIENCE)
         await _play_the_others(city, watched, members - 1)
         await stage("collected", lambda: "resting" in watched.circles().state)
         peak, files = processes.peak_mib(process.pid), processes.file_mib(process.pid)
@@ -105,7 +108,7 @@ async def _weigh(
 
 
 def _visit(device: Device, check_ins: int) -> None:
-    ids, rng = device._home.pack().catalogue.ids, np.random.default_rng(check_ins)
+    ids, rng = HomeFolder(device.home).pack().catalogue.ids, np.random.default_rng(check_ins)
     rows = rng.choice(rng.integers(len(ids), size=check_ins // 3), check_ins)
     for hours, row in enumerate(rows.tolist()):
         device.check_in(ids[row], at=datetime.now(UTC) - timedelta(hours=7 * hours))
@@ -113,7 +116,7 @@ def _visit(device: Device, check_ins: int) -> None:
 
 def _generated_tally(city: City, device: Device) -> Tally:
     """A server's, of noise alone, which is what makes a tally large."""
-    keys, size = device._home.pack().catalogue.keys, 256
+    keys, size = HomeFolder(device.home).pack().catalogue.keys, 256
     total = circle.noise(len(keys), size, np.random.default_rng(), size)
     content = secrets.token_bytes(32), size, wire.encode(circle.counts_of(keys, total, size, size))
     return Tally(*content, wire.sign(city.key(), "tally", wire.encode(content)), None)
@@ -121,7 +124,7 @@ def _generated_tally(city: City, device: Device) -> Tally:
 
 async def _play_the_others(city: City, collector: Device, count: int) -> None:
     """They all call at the same moment, over as many connections as a device takes."""
-    home, key = collector._home, city.key()
+    home, key = HomeFolder(collector.home), city.key()
     joined, pack, where = membership.joined(home), home.pack(), presence.listening(home.folder)
     collectors_key = joined.key.public_key().public_bytes_raw()
     others = [StandIn(key, collectors_key, pack.version, len(pack.catalogue)) for _ in range(count)]

@@ -12,6 +12,7 @@ from deckg.protocol.disclosures import Counts
 from deckg.protocol.private_sum import Collector, Member, Step
 from deckg.protocol.schedule import HOUR, Pace, Schedule
 from deckg.protocol.tally import Attestation, Tally
+from tests.folders import opened
 
 # No deadline passes by itself, however slow the machine: steps close because everyone has answered.
 PACE = Pace(0.05, 0.3, lease=HOUR, gather=HOUR, quiet=0.2, stragglers=HOUR, patience=HOUR, last_hope=HOUR)
@@ -28,16 +29,18 @@ def public(key):
 
 def held(device):
     """The counts that feed a device's crowd signals, by tally."""
-    rows = device._home.store.query("SELECT id, body FROM tally_counts")
+    rows = opened(device).store.query("SELECT id, body FROM tally_counts")
     return {tally_id: wire.decode(body, Counts) for tally_id, body in rows}
 
 
 def spent(device):
-    return {place for (place,) in device._home.store.query("SELECT place_id FROM spent WHERE kind = 'tally'")}
+    return {
+        place for (place,) in opened(device).store.query("SELECT place_id FROM spent WHERE kind = 'tally'")
+    }
 
 
 def ordinary_places(pack):
-    return [pack.catalogue.ids[row] for row in np.flatnonzero(~pack.catalogue.sensitive)]
+    return [pack.catalogue.ids[row] for row in np.flatnonzero(~pack.catalogue.withheld)]
 
 
 def count_of(counts, pack, place):

@@ -15,6 +15,7 @@ from deckg.fleet.presence import listening
 from deckg.net import tls
 from deckg.net.dialler import Dialler, pinned_name
 from deckg_server.service import serve
+from tests.folders import opened
 
 QUICK = Options(
     host="127.0.0.1",
@@ -43,7 +44,7 @@ def live(device):
 
 
 def name(device):
-    return membership.joined(device._home).name
+    return membership.joined(opened(device)).name
 
 
 def rebuild(city, built, version):
@@ -81,12 +82,13 @@ class Fleet(ExitStack):
 async def server_of(device):
     """Make raw calls to the server as `device`."""
     async with Dialler() as dialler:
-        yield ServerClient(device._home, membership.joined(device._home), dialler, QUICK)
+        yield ServerClient(opened(device), membership.joined(opened(device)), dialler, QUICK)
 
 
 async def call_peer(caller, callee, call, request, pin=None):
     """Make a raw call as `caller` to the online device `callee`."""
-    where, context = listening(callee.home), tls.for_peers(membership.joined(caller._home))
+    member = membership.joined(opened(caller))
+    where, context = listening(callee.home), tls.for_peers(member.fleet_key, member.credentials)
     async with Dialler() as dialler:
         return await dialler.call(where.address, context, pinned_name(pin or where.pin), call, request)
 

@@ -12,6 +12,7 @@ from deckg.fleet import membership
 from deckg.pack.format import seal
 from tests.circles import ordinary_places
 from tests.faults.kills import fsyncs, trials
+from tests.folders import opened
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the kills come from a timer of Linux's")
@@ -45,24 +46,24 @@ def test_every_promise_follows_its_fsyncs(city, tmp_path):
     assert f"{root}/0/home/device.db-wal" in dict(without_syncs)["check_in"]
 
 
-@pytest.mark.parametrize("file_is_replaced", [False, True])
-def test_an_upgrade_that_is_cut_short_draws_out_nothing(device, city, pack, monkeypatch, file_is_replaced):
+@pytest.mark.parametrize(("last_written", "version"), [("next.pack", 2), ("city.pack", 3)])
+def test_an_upgrade_that_is_cut_short_draws_out_nothing(
+    device, city, pack, monkeypatch, last_written, version
+):
     place = ordinary_places(pack)[0]
     marked = np.arange(len(pack.catalogue)) == pack.catalogue.row(place)
     strict = dataclasses.replace(pack.catalogue, marked_sensitive=marked)
-    device._home.install(seal(dataclasses.replace(pack, catalogue=strict, version=2), city.key()))
+    opened(device).install(seal(dataclasses.replace(pack, catalogue=strict, version=2), city.key()))
     device.check_in(place)
 
     def cut_short(draft, path):
-        if file_is_replaced:
-            draft.rename(path)
-        raise StoreError("cut short")
+        draft.rename(path)
+        if path.name == last_written:
+            raise StoreError("cut short")
 
-    monkeypatch.setattr("pathlib.Path.replace", cut_short)
-    with pytest.raises(StoreError, match="cut short"):
-        device._home.install(seal(dataclasses.replace(pack, version=3), city.key()))
+    with monkeypatch.context() as patched, pytest.raises(StoreError, match="cut short"):
+        patched.setattr("pathlib.Path.replace", cut_short)
+        opened(device).install(seal(dataclasses.replace(pack, version=3), city.key()))
     with Device(device.home) as revived:
         assert revived.privacy().waiting == []
-        assert (
-            membership.versions(revived._home).pack == revived.status().pack_version == 2 + file_is_replaced
-        )
+        assert membership.versions(opened(revived)).pack == revived.status().pack_version == version

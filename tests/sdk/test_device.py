@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from deckg import Device, Options
 from deckg.cli import main
 from deckg.errors import InputError, NotReadyError, StoreError
+from tests.folders import opened
 from tests.networking import rebuild
 
 
@@ -143,7 +144,7 @@ def test_an_install_that_cannot_be_written_changes_nothing(city, built, device, 
     first = shutil.copy(city.pack_path, tmp_path / "first.pack")
     rebuild(city, built, 2)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    device._home.store.empty_log()
+    opened(device).store.empty_log()
     resource.setrlimit(resource.RLIMIT_FSIZE, (city.pack_path.stat().st_size - 1, limits[1]))
     try:
         with pytest.raises(StoreError, match=r"next\.pack"):

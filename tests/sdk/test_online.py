@@ -23,6 +23,7 @@ from deckg.protocol import calls, certificates
 from deckg.protocol.calls import Empty
 from deckg.protocol.certificates import Revocations
 from deckg_server.city import City
+from tests.folders import opened
 from tests.networking import Fleet, call_peer, live, name, quick, rebuild, until
 
 
@@ -112,7 +113,7 @@ async def test_a_new_network_is_not_told_the_last_ones_addresses(fleet, monkeypa
 
 async def test_a_stranger_who_connects_learns_no_identity(fleet):
     device = fleet.device()
-    member = membership.joined(device._home)
+    member = membership.joined(opened(device))
     async with device.online(quick()) as address:
         with (
             socket.create_connection((address.host, address.port), 30) as plain,
@@ -129,7 +130,7 @@ async def test_a_stranger_who_connects_learns_no_identity(fleet):
 
 async def test_a_stranger_who_listens_never_sees_the_certificate(fleet):
     device = fleet.device()
-    member = membership.joined(device._home)
+    member = membership.joined(opened(device))
     own = certificates.throwaway(Ed25519PrivateKey.generate(), certificates.PEER_NAME)
     context = tls.for_listening(member.authority, own)  # which would accept the device's certificate
     with socket.create_server(("127.0.0.1", 0)) as door:
@@ -180,19 +181,21 @@ async def test_forged_and_older_revocations_change_nothing(fleet):
         kept = await call_peer(b, a, calls.REVOCATIONS, Revocations.signed(fleet.city.key(), 1, []))
     assert kept.names == newer.names
     with pytest.raises(ProtocolError):
-        membership.take_revocations(a._home, Revocations(2**60, ()))
+        membership.take_revocations(opened(a), Revocations(2**60, ()))
 
 
 async def test_a_peer_that_offers_a_bad_pack_is_asked_once(fleet, monkeypatch, caplog):
     honest, liar, asked = fleet.device(), fleet.device(), []
     versions = membership.versions
     monkeypatch.setattr(
-        membership, "versions", lambda home: calls.Versions(99, 0) if home is liar._home else versions(home)
+        membership,
+        "versions",
+        lambda home: calls.Versions(99, 0) if home.folder == liar.home else versions(home),
     )
 
     async def damaged(self, caller, request):
         asked.append(caller.name)
-        return liar._home.pack_bytes()[:-1]
+        return opened(liar).pack_bytes()[:-1]
 
     monkeypatch.setattr(PeerFinder, "_pack", damaged)
     async with liar.online(quick()) as address, honest.online(quick(address, peer_interval=0.05)):

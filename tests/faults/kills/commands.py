@@ -11,6 +11,7 @@ from deckg.fleet.updates import Tallies
 from deckg.pack.format import seal
 from tests.circles import LanRound
 from tests.faults.kills.processes import Child, taken, tell, until
+from tests.folders import opened
 
 
 def _strike(fault, attempt):
@@ -120,7 +121,7 @@ class Refinement(Command):
     def prepare(self, device):
         self.owner.visit(device, self.owner.new_places(3))
         rows = self.rng.choice(len(self.scene.pack.catalogue), 20, replace=False)
-        Tallies(device._home).take(LanRound(self.scene.city.key(), self.scene.pack, rows=rows).tally)
+        Tallies(opened(device)).take(LanRound(self.scene.city.key(), self.scene.pack, rows=rows).tally)
 
     def work(self, device):
         device.refine()
@@ -162,7 +163,7 @@ class Upgrade(Command):
     def check(self, device):
         version = device.status().pack_version
         assert version == self._version or (version == self._version - 1 and not taken("installed"))
-        assert membership.versions(device._home).pack == version, "the device asks for the wrong pack"
+        assert membership.versions(opened(device)).pack == version, "the device asks for the wrong pack"
         if version == self._version:
             try:
                 device.install(self._file(version - 1))

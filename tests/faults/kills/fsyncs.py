@@ -20,6 +20,7 @@ from deckg.net.dialler import Dialler
 from deckg.protocol import certificates
 from deckg.protocol.schedule import HOUR, Schedule
 from deckg_server.service import serve
+from tests.folders import opened
 
 STRACE = ["strace", "-f", "-y", "-z", "-s", "40", "--seccomp-bpf"]
 STRACE += ["-e", "trace=/^(p?write(64)?|f(data)?sync|open(at)?|rename.*|unlink(at)?|mkdir(at)?)$"]
@@ -89,7 +90,7 @@ def _work(city, root):
 
 
 async def _sum(devices):
-    results, home = [], devices[0]._home
+    results, home = [], opened(devices[0])
     host = SimpleNamespace(pack=home.pack, revoked=set, devices=lambda: 3, publish=results.append)
     host.welcomes, host.group = lambda device: True, lambda devices, smallest: [devices]
     rounds = Rounds(home.folder, bytes(32), Schedule().server, host)
@@ -101,7 +102,10 @@ async def _sum(devices):
         return turn
 
     parts = [
-        (Participant(d._home, "lan"), CollectorLink("", bytes(32), partial(ask, membership.joined(d._home))))
+        (
+            Participant(opened(d), "lan"),
+            CollectorLink("", bytes(32), partial(ask, membership.joined(opened(d)))),
+        )
         for d in devices
     ]
     for participant, line in parts:

@@ -23,6 +23,7 @@ from deckg.protocol.private_sum import Answer, Member, Step
 from deckg_server.service.registry import Registry
 from tests.circles import held, ordinary_places
 from tests.faults.kills.processes import heard, tell
+from tests.folders import opened
 
 _BELONGS = re.compile(
     r"city\.pack|\w+\.cache|online\.lock|(device|rounds)\.db(-wal|-shm)?|witness/[0-9a-f]{32}"
@@ -86,7 +87,7 @@ class Owner:
     def check(self, device):
         """All that must hold at any moment, even while the disk is full."""
         sent = {kind: self.sent_places(kind) for kind in ("sync", "tally")}
-        assert device._home.store.query("PRAGMA integrity_check") == [("ok",)]
+        assert opened(device).store.query("PRAGMA integrity_check") == [("ok",)]
         self._check_history(device)
         report = device.privacy()
         assert report.copy is None, "the device takes itself for a copy"

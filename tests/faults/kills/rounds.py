@@ -14,6 +14,7 @@ from deckg.protocol.schedule import HOUR, Pace, Schedule
 from deckg.store import messages
 from tests.circles import held
 from tests.faults.kills.processes import Child, heard, taken, tell, until
+from tests.folders import opened
 from tests.networking import quick
 
 
@@ -61,7 +62,7 @@ class Round:
         with owner.device() as device:
             places, rounds = (
                 owner.visit(device, owner.new_places(2)),
-                len(messages.rounds(device._home.store)),
+                len(messages.rounds(opened(device).store)),
             )
         with ExitStack() as stack:
             peers = []
@@ -122,7 +123,7 @@ class Round:
 
 
 def _has_tally(device, rounds):
-    return any(tag in held(device) for tag in list(messages.rounds(device._home.store))[rounds:])
+    return any(tag in held(device) for tag in list(messages.rounds(opened(device).store))[rounds:])
 
 
 class Member(Round):

@@ -7,6 +7,7 @@ from deckg import Device
 from deckg.fleet import membership
 from deckg.protocol.link import SERVER_PORT, Address
 from deckg_server.service import Registry
+from tests.folders import opened
 from tests.networking import name
 
 
@@ -47,14 +48,14 @@ class LanFleet:
         (network,) = self.devices[first].circles().networks
         for device in self.devices.values():
             device.set_minimum_circle(minimum)
-            membership.approve(device._home.store, network)
+            membership.approve(opened(device).store, network)
 
     def pair(self, one, other):
         offer = other.deckg("pair", "--no-wait", "--json")
         one.deckg("pair", offer["name"], offer["code"])
         gradients = "SELECT 1 FROM gradients"
         self.until_all(
-            "they have exchanged", lambda device: device._home.store.query(gradients), [one, other]
+            "they have exchanged", lambda device: opened(device).store.query(gradients), [one, other]
         )
 
     def until_acquainted(self, hosts, among=None):

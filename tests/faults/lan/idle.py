@@ -9,6 +9,7 @@ from deckg.circles.member import stored_participation
 from tests.circles import held, ordinary_places
 from tests.faults.lan.fleet import LanFleet
 from tests.faults.lan.hosts import Lan
+from tests.folders import opened
 
 # With these, the window holds every periodic job, the 60th look's refinement among them. Only the look at
 # the sync schedule, once a minute, needs the benchmark's longer one.
@@ -42,7 +43,7 @@ def idle_device(city, folder, peers, **intervals):
             watched.cut_power()
             fleet.run(watched, **intervals)
             fleet.until_acquainted(fleet.devices, [watched])
-            store, pid = device._home.store, watched.service.pid
+            store, pid = opened(device).store, watched.service.pid
             lan.until(
                 "it has settled", lambda: device.status().refined and not stored_participation(store, "lan")
             )

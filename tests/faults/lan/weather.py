@@ -12,6 +12,7 @@ from deckg.store import messages
 from tests.circles import held, ordinary_places, spent
 from tests.faults.lan.fleet import LanFleet
 from tests.faults.lan.hosts import PATIENCE, Lan
+from tests.folders import opened
 
 RIGHT, NINETEEN_SEVENTY, AHEAD = CLOCKS = None, 60, 120 * 365 * DAY
 VISITED = 8
@@ -123,24 +124,26 @@ class Storm:
         self.tell(what)
 
     def rounds(self):
-        return {tag for device in self.fleet.devices.values() for tag in messages.rounds(device._home.store)}
+        return {
+            tag for device in self.fleet.devices.values() for tag in messages.rounds(opened(device).store)
+        }
 
 
 def has_pack(version):
-    return lambda device: device._home.pack().version == version
+    return lambda device: opened(device).pack().version == version
 
 
 def in_circle(device):
-    part = stored_participation(device._home.store, "lan")
-    return (part and part.in_circle) or messages.rounds(device._home.store)
+    part = stored_participation(opened(device).store, "lan")
+    return (part and part.in_circle) or messages.rounds(opened(device).store)
 
 
 def check_the_end(fleet):
     devices = fleet.devices.values()
     assert len({wire.encode(sorted(held(device).items())) for device in devices}) == 1, "the counts differ"
-    assert {device._home.pack_bytes() for device in devices} == {fleet.city.pack_bytes()}
+    assert {opened(device).pack_bytes() for device in devices} == {fleet.city.pack_bytes()}
     for host, device in fleet.devices.items():
-        assert len(messages.rounds(device._home.store)) <= 1, f"{host.name} did not rest after its round"
-        assert not membership.synced(device._home).count, f"{host.name} took a jump for an hour's wait"
+        assert len(messages.rounds(opened(device).store)) <= 1, f"{host.name} did not rest after its round"
+        assert not membership.synced(opened(device)).count, f"{host.name} took a jump for an hour's wait"
     for log in fleet.lan.folder.glob("*.log"):
         assert "Traceback" not in log.read_text(), log.read_text()

@@ -15,6 +15,7 @@ from tests.circles import public
 from tests.faults.refusals import damage
 from tests.faults.refusals.impostor import FalsePeer
 from tests.faults.refusals.rig import Member, unchanged
+from tests.folders import opened
 
 
 class Plot:
@@ -75,7 +76,7 @@ def on_a_lan(rig):
         device = rig.joined()
         device.set_minimum_circle(4)
         device.approve_network("127.0.0.1")
-        own = membership.joined(device._home)
+        own = membership.joined(opened(device))
         with FalsePeer(rig) as liar, FalsePeer(rig) as second, FalsePeer(rig) as third:
             while by_precedence([own.name, liar.member.name], rig.pack.version)[0] == own.name:
                 liar.member = Member(rig.key)

@@ -32,6 +32,7 @@ from tests.faults.refusals import damage
 from tests.faults.refusals.impostor import BUSY, FalsePeer, FalseServer, Http
 from tests.faults.refusals.requests import forged_tallies
 from tests.faults.refusals.rig import Member, stored, unchanged
+from tests.folders import gradient_of, opened
 
 OFTEN = 0.02  # seconds
 FLOOD = [bytes(1 << 20)] * 2000
@@ -127,8 +128,8 @@ def from_a_peer(rig):
 
 def from_a_paired_peer(rig):
     device, code = rig.joined(), "123-456"
-    own = membership.joined(device._home).certificate
-    gradient = rig.joined()._learner.gradient()
+    own = membership.joined(opened(device)).certificate
+    gradient = gradient_of(rig.joined())
     true = GradientReply(gradient)
 
     def pair():
@@ -154,7 +155,7 @@ def from_a_paired_peer(rig):
             peer.answers[calls.PAIR] = shake_hands
             peer.tell(process, calls.CONFIRM, bad_replies(rig, calls.CONFIRM, Empty()), pair)
         peer.answers[calls.CONFIRM] = Empty()
-        process.until(lambda: pair() or learning.pairings(device._home.store), "paired")
+        process.until(lambda: pair() or learning.pairings(opened(device).store), "paired")
         lies = [
             *bad_replies(rig, calls.GRADIENT, true),
             ("non-finite", spoilt(scales=gradient.scales * np.nan)),
@@ -170,7 +171,7 @@ def served_by_an_impostor(rig, *flags):
     device = rig.joined()
     device.set_minimum_circle(3)
     with FalseServer(rig) as server:
-        store, member = device._home.store, membership.joined(device._home)
+        store, member = opened(device).store, membership.joined(opened(device))
         store.set("membership", msgspec.structs.replace(member, server=server.address))
         store.set("server", server.address)
         with rig.online(device, *flags) as process:
@@ -229,5 +230,5 @@ def to_joining(rig):
             ("stranger", certified_by(stranger)),
         ]
         server.tell(rig.server, calls.ENROL, lies, join)
-    assert membership.membership(device._home) is None
+    assert membership.membership(opened(device)) is None
     device.join(invite)

@@ -20,6 +20,7 @@ from tests.circles import LanRound, public
 from tests.faults.refusals import damage
 from tests.faults.refusals.calling import HUNG_UP, STRANGER, head, request, send
 from tests.faults.refusals.rig import Member, unchanged
+from tests.folders import opened
 
 OPEN = [calls.AUTHORITY, calls.ENROL]
 BOTH = [calls.PACK, calls.REVOCATIONS, CIRCLE, TALLIES, TALLY]
@@ -189,7 +190,7 @@ def at_a_device(rig):
     device.approve_network("127.0.0.1")
     member, greedy, *others = (Member(rig.key) for _ in range(5 + rig.depth))
     with rig.online(device) as process:
-        siege, own_key = Siege(rig, process, others), public(membership.joined(device._home).key)
+        siege, own_key = Siege(rig, process, others), public(membership.joined(opened(device)).key)
         hello = request(CIRCLE, wire.encode(sign_up(rig, outcast, own_key)))
         process.until(lambda: send(process, member.context, hello)[0] == 400, "began to collect")
         with unchanged(process.folder):

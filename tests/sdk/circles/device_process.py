@@ -8,12 +8,15 @@ import asyncio
 import sys
 import threading
 import time
+from functools import partial
 from types import SimpleNamespace
 
+import deckg.home
 from deckg import Device
 from deckg.circles import collector
 from deckg.circles.member import Participant
 from deckg.fleet.options import Options
+from deckg.privacy.ledger import Ledger
 from deckg.protocol.noise import keyed_generator
 from deckg.protocol.private_sum import Step
 from tests.circles import schedule
@@ -43,8 +46,8 @@ async def main(home, number, role, *peers):
     if role == "late":
         late = time.time() + SCHEDULE.lan.stragglers
         collector.time = SimpleNamespace(time=lambda: late, monotonic=time.monotonic)
+    deckg.home.Ledger = partial(Ledger, generator=lambda: generator(int(number)))
     with Device(home) as device:
-        device._home.ledger._generator = lambda: generator(int(number))
         options = Options(
             "127.0.0.1", peers=peers, mdns=False, peer_interval=3, refine_interval=600, schedule=SCHEDULE
         )

@@ -18,6 +18,7 @@ from deckg.protocol.schedule import HOUR
 from deckg.protocol.tally import GIVE_TALLY, TALLIES, TALLY, Offer, Wish
 from deckg_server.service.circles import shelf_of
 from tests.circles import LanRound, count_of, held, ordinary_places, public, schedule, spent
+from tests.folders import opened
 from tests.networking import call_peer, live, name, quick, server_of, until
 
 
@@ -42,7 +43,7 @@ async def one_lan(stack, devices):
 
 
 def part(device, kind):
-    return stored_participation(device._home.store, kind)
+    return stored_participation(opened(device).store, kind)
 
 
 async def test_a_lan_makes_a_tally_with_no_server_and_it_reaches_everyone(fleet, pack):
@@ -69,8 +70,8 @@ async def test_a_lan_makes_a_tally_with_no_server_and_it_reaches_everyone(fleet,
 async def test_a_device_collects_only_on_an_approved_network(fleet, pack):
     member, collector = gather(fleet, pack, 2)
     participant, key = (
-        Participant(member._home, "lan"),
-        public(Participant(collector._home, "lan")._membership.key),
+        Participant(opened(member), "lan"),
+        public(Participant(opened(collector), "lan")._membership.key),
     )
     request = participant.request(participant.fresh("", key, 0), sign_up=True)
 
@@ -132,7 +133,7 @@ async def test_a_server_round_goes_on_across_restarts_with_one_device_online_at_
 
     def has_arrived(device, step):
         """Going offline earlier is safe too, but then the next device would wait for this one."""
-        participant = Participant(device._home, "server")
+        participant = Participant(opened(device), "server")
 
         async def ask():
             async with server_of(device) as server:
@@ -184,7 +185,7 @@ async def test_a_newcomer_with_no_history_recommends_what_was_tallied(fleet, pac
 async def test_revoking_a_collector_takes_its_tally_off_the_server_and_devices(fleet, pack):
     (device,), registry = gather(fleet, pack, 1), fleet.server.registry
     lan = LanRound(fleet.city.key(), pack)
-    Tallies(device._home).take(lan.tally)
+    Tallies(opened(device)).take(lan.tally)
     device.sync()
     registry.store.query("INSERT INTO devices (name, key) VALUES ('d0', ?)", [public(lan.keys[0])])
     assert registry.store.query("SELECT id FROM tallies") == [(lan.tally.id,)]
@@ -200,7 +201,7 @@ async def test_revoking_a_collector_takes_its_tally_off_the_server_and_devices(f
 async def test_a_tally_that_names_its_circle_goes_no_further_until_it_is_endorsed(fleet, pack):
     holder, stranger = gather(fleet, pack, 2)
     lan = LanRound(fleet.city.key(), pack)
-    Tallies(holder._home).take(lan.tally)
+    Tallies(opened(holder)).take(lan.tally)
     port = fleet.server.address.port
     fleet.stop()
     async with holder.online(options()):
@@ -216,8 +217,8 @@ async def test_a_tally_that_names_its_circle_goes_no_further_until_it_is_endorse
     async with AsyncExitStack() as stack:
         await one_lan(stack, [holder, stranger])
         await until(lambda: held(stranger))
-    assert Tallies(stranger._home).held.get(lan.tally.id) == lan.endorsed
-    assert Tallies(holder._home).held.get(lan.tally.id) == lan.tally
+    assert Tallies(opened(stranger)).held.get(lan.tally.id) == lan.endorsed
+    assert Tallies(opened(holder)).held.get(lan.tally.id) == lan.tally
     assert len(held(holder)) == 1
 
 
@@ -227,21 +228,21 @@ def test_a_revocation_voids_endorsements_and_the_server_renews_the_sound_ones(fl
     shelf_of(registry).add(sound.tally, sound.tally.verify(registry.city_key, ()))
     unknown = LanRound(fleet.city.key(), pack).endorsed
     device.sync()
-    Tallies(device._home).take(unknown)
+    Tallies(opened(device)).take(unknown)
     registry.revoke([name(fleet.device())])
     device.sync()
     assert list(held(device)) == [sound.tally.id]
     with pytest.raises(ProtocolError, match="before the latest revocations"):
-        Tallies(device._home).take(unknown)
+        Tallies(opened(device)).take(unknown)
 
 
 async def test_a_forged_or_mislabelled_tally_does_not_spread(fleet, pack):
     liar, honest = gather(fleet, pack, 2)
     forged, inflated, true = (LanRound(fleet.city.key(), pack).endorsed for _ in range(3))
-    held, city_key = Tallies(liar._home).held, public(fleet.city.key())
+    held, city_key = Tallies(opened(liar)).held, public(fleet.city.key())
     held.add(replace(forged, endorsement=true.endorsement), replace(forged.verify(city_key, ()), signal=9))
     held.add(inflated, replace(inflated.verify(city_key, ()), signal=10**6))
-    Tallies(liar._home).take(true)
+    Tallies(opened(liar)).take(true)
     fleet.stop()
     async with AsyncExitStack() as stack:
         await one_lan(stack, [liar, honest])

@@ -19,6 +19,7 @@ from deckg.protocol.schedule import DAY, Schedule
 from deckg_server.build import build_city
 from deckg_server.simulation.town import generate_town
 from tests.circles import count_of, ordinary_places, spent
+from tests.folders import opened
 from tests.networking import name, rebuild
 
 KEY = bytes(32)
@@ -66,7 +67,7 @@ class Circle:
         self.rounds.tick(self.now)
 
     async def call(self, device, willing=True):
-        member, participant = membership.joined(device._home), Participant(device._home, "server")
+        member, participant = membership.joined(opened(device)), Participant(opened(device), "server")
         identity = certificates.identify(member.certificate, member.city_key)
 
         async def ask(request):
@@ -94,7 +95,7 @@ class Circle:
 
 
 def part_of(device):
-    return Participant(device._home, "server").current()
+    return Participant(opened(device), "server").current()
 
 
 @pytest.fixture
@@ -116,7 +117,7 @@ async def test_a_round_survives_a_restart_of_the_collector_after_every_call(circ
     assert not any(circle.left_over())
     for device in circle.members:
         assert part_of(device) is None
-        assert device._home.store.query("SELECT tag, body FROM ledger") == [
+        assert opened(device).store.query("SELECT tag, body FROM ledger") == [
             (result.proof.survivors.scope, None)
         ]
 
@@ -139,7 +140,7 @@ async def test_a_collector_that_restarts_with_another_clock_keeps_its_round_and_
 async def test_a_member_whose_clock_jumps_keeps_its_part_and_its_rest(circle, monkeypatch, now):
     await circle.form()
     await circle.all_call(times=2)
-    home, schedule = circle.members[0]._home, Schedule()
+    home, schedule = opened(circle.members[0]), Schedule()
     monkeypatch.setattr("time.time", lambda: now)
     assert not Participant(home, "server").is_overdue(part_of(circle.members[0]), schedule.server)
     assert rest_left(home.store, schedule, now) == schedule.rest
@@ -266,7 +267,7 @@ async def test_the_collector_starts_afresh_without_a_revoked_device(circle):
 
 async def test_a_device_signs_up_with_its_own_advert_only(circle):
     await circle.call(circle.members[0])
-    borrowed = Participant(circle.members[0]._home, "server").request(
+    borrowed = Participant(opened(circle.members[0]), "server").request(
         part_of(circle.members[0]), sign_up=True
     )
     circle.meddle = lambda request, ask: ask(borrowed)
@@ -285,7 +286,7 @@ async def test_a_round_outlasts_its_pack(circle, pack, city):
     rebuild(city, build_city("Generated Town", generate_town(400)), pack.version + 1)
     for device in circle.members[:3]:
         device.install(city.pack_path)
-    assert circle.members[0]._home.pack().catalogue.row(circle.place) != pack.catalogue.row(circle.place)
+    assert opened(circle.members[0]).pack().catalogue.row(circle.place) != pack.catalogue.row(circle.place)
     await circle.all_call(times=5)
     assert (
         count_of(circle.results[0].counts, pack, circle.place) == circle.results[0].counts.counts.sum() == 6
@@ -299,7 +300,7 @@ async def test_a_sign_up_moves_to_a_new_pack_and_keeps_its_turn(circle, pack, ci
     rebuild(city, built, pack.version + 1)
     for device in circle.members[:6]:
         device.install(city.pack_path)
-    circle.current_pack = circle.members[0]._home.pack()
+    circle.current_pack = opened(circle.members[0]).pack()
     await circle.all_call(circle.members[:6])
     circle.wait(1)
     await circle.all_call(circle.members[:6], times=5)
@@ -312,4 +313,4 @@ async def test_a_copy_taken_during_a_round_leaves_it(circle, tmp_path):
     with Device(shutil.copytree(circle.members[0].home, tmp_path / "copy")) as copy:
         await circle.call(copy, willing=False)
         assert part_of(copy) is None
-        assert not copy._home.store.query("SELECT 1 FROM ledger")
+        assert not opened(copy).store.query("SELECT 1 FROM ledger")

@@ -5,10 +5,11 @@ from contextlib import closing
 import numpy as np
 
 from deckg import wire
+from deckg.circles.collector import DATABASE
 from deckg.circles.lan import by_precedence
 from deckg.privacy import mechanisms
 from deckg.protocol.noise import Budget
-from deckg.store import Store
+from deckg.store import COLLECTOR_SCHEMA, Store
 from deckg_server.simulation.tallies import unmasked_tally
 from tests.circles import held, ordinary_places, spent
 from tests.networking import name, until
@@ -42,7 +43,7 @@ async def test_twelve_devices_with_one_killed_make_the_simulators_tally(fleet, p
     assert doomed.stdout.readline() == "frozen\n"
     doomed.kill()
     # The collector is killed too, holding eleven inputs, and comes back after the deadline.
-    with closing(Store(devices[0].home / collector.DATABASE, collector.SCHEMA)) as store:
+    with closing(Store(devices[0].home / DATABASE, COLLECTOR_SCHEMA)) as store:
         await until(lambda: store.query("SELECT answered, missing FROM rounds") == [(11, 1)])
     collector.kill()
     collector.wait()

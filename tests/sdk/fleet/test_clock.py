@@ -3,12 +3,13 @@ import time
 from deckg.fleet import membership
 from deckg.fleet.membership import start_of_wait
 from deckg.protocol.schedule import DAY
+from tests.folders import opened
 
 TODAY = 57 * 365 * DAY
 
 
 def test_a_boot_in_1970_costs_a_wait_nothing(device, monkeypatch):
-    store = device._home.store
+    store = opened(device).store
     monkeypatch.setattr(membership, "BOOT_SECONDS", time.monotonic() + DAY)
     before = store.revisions()
     assert start_of_wait(store, "rest", TODAY, 30) == 30
@@ -17,7 +18,7 @@ def test_a_boot_in_1970_costs_a_wait_nothing(device, monkeypatch):
 
 
 def test_a_wait_begins_again_once_under_a_clock_that_stays_different(device, monkeypatch):
-    store = device._home.store
+    store = opened(device).store
     monkeypatch.setattr(membership, "BOOT_SECONDS", 0)
     for since, now in ((TODAY, 30), (30, TODAY)):
         assert start_of_wait(store, "rest", since, now) == now

@@ -10,11 +10,12 @@ from deckg.net.dialler import Dialler
 from deckg.protocol import calls
 from deckg.protocol.link import Link, fingerprint
 from deckg_server.city import City
+from tests.folders import opened
 from tests.networking import Fleet, name, quick, until
 
 
 def settings(device):
-    return device._home.store.query("SELECT * FROM settings")
+    return opened(device).store.query("SELECT * FROM settings")
 
 
 def lose_the_answer(monkeypatch, lost):
@@ -35,7 +36,7 @@ def lose_the_answer(monkeypatch, lost):
 
 async def test_joining_and_syncing_work_inside_a_running_loop(fleet):
     first, second = fleet.device("p1", "p2"), fleet.device()
-    assert first._home.store.query("SELECT * FROM ledger") == []  # joining says nothing
+    assert opened(first).store.query("SELECT * FROM ledger") == []  # joining says nothing
     first.sync()
     assert second.sync().geographic == (name(first),)
     status = second.status()
@@ -50,7 +51,7 @@ def test_a_place_visited_after_an_empty_sync_feeds_the_next_one_only(fleet, pack
     device.check_in(pack.catalogue.ids[int(pack.catalogue.sensitive.argmin())])
     device.sync()
     device.sync()
-    assert device._home.store.query("SELECT message FROM spent") == [(2,)]
+    assert opened(device).store.query("SELECT message FROM spent") == [(2,)]
 
 
 def test_an_invite_is_counted(fleet):
@@ -90,7 +91,7 @@ def test_a_bad_link_changes_nothing(fleet, monkeypatch, cause):
     with pytest.raises(LinkError, match=cause):
         device.join(link)
     assert settings(device) == before
-    assert not device._home.has_pack
+    assert not opened(device).has_pack
     device.join(str(good))
 
 
@@ -114,7 +115,7 @@ def test_a_retried_sync_sends_the_stored_message(fleet, monkeypatch):
     assert device.sync().count == 1
     assert sent[0] == sent[1]
     assert fleet.server.registry.devices()[0].syncs == 1
-    assert device._home.ledger.copy_reason() is None
+    assert opened(device).ledger.copy_reason() is None
 
 
 def test_a_sync_without_a_server_spends_nothing(fleet, monkeypatch):
@@ -123,18 +124,18 @@ def test_a_sync_without_a_server_spends_nothing(fleet, monkeypatch):
     fleet.stop()
     with pytest.raises(NetworkError, match=r"cannot reach 127\.0\.0\.1:\d+: connection refused"):
         device.sync()
-    assert device._home.store.query("SELECT * FROM ledger") == []
+    assert opened(device).store.query("SELECT * FROM ledger") == []
 
 
 def test_the_server_tells_a_restored_device_that_it_is_behind(fleet):
     device = fleet.device("p1")
     device.sync()
-    with device._home.store.transaction() as db:
+    with opened(device).store.transaction() as db:
         db.execute("DELETE FROM spent")
         db.execute("DELETE FROM ledger")
     device.sync()
-    assert device._home.ledger.copy_reason() is not None
-    assert device._home.store.query("SELECT * FROM spent") == []
+    assert opened(device).ledger.copy_reason() is not None
+    assert opened(device).store.query("SELECT * FROM spent") == []
 
 
 def test_a_moved_server_is_found_by_mdns(fleet, monkeypatch):
@@ -148,7 +149,7 @@ def test_a_moved_server_is_found_by_mdns(fleet, monkeypatch):
 
 
 def test_automatic_syncs_slow_down_to_monthly(fleet):
-    home, hours = fleet.device()._home, []
+    home, hours = opened(fleet.device()), []
     assert not client.sync_is_due(home, 3600, time.time())
     for hour in range(1, 2100):
         now = membership.joined(home).since + 3600 * hour + 1
@@ -169,7 +170,7 @@ async def test_a_device_that_joins_while_online_starts_to_sync(fleet):
 
 def test_a_damaged_pack_is_fetched_again(fleet):
     device = fleet.device("p1")
-    device._home.pack_path.write_bytes(device._home.pack_bytes()[:-100])
+    opened(device).pack_path.write_bytes(opened(device).pack_bytes()[:-100])
     with pytest.raises(PackError):
         device.recommend()
     device.sync()

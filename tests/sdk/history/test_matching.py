@@ -6,6 +6,7 @@ import pytest
 from deckg.errors import InputError
 from deckg.pack.identity import Likeness, likeness
 from deckg.store import check_ins
+from tests.folders import opened
 from tests.sdk.history.street import export, spot, stay, swarm
 
 
@@ -21,8 +22,8 @@ def verdicts(device, tmp_path):
 
 
 def may_be_sent(device):
-    pack = device._home.pack()
-    return {pack.catalogue.ids[row] for row in device._home.ledger.eligible(pack)}
+    pack = opened(device).pack()
+    return {pack.catalogue.ids[row] for row in opened(device).ledger.eligible(pack)}
 
 
 @pytest.mark.parametrize(

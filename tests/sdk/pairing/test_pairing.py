@@ -6,6 +6,7 @@ import pytest
 from deckg import wire
 from deckg.errors import InputError, NetworkError, NotReadyError
 from deckg.fleet import membership
+from deckg.learner import Learner
 from deckg.net.dialler import RefusedError
 from deckg.protocol import calls
 from deckg.protocol.calls import GradientReply, GradientRequest, PairingStep
@@ -13,12 +14,13 @@ from deckg.protocol.disclosures import GRADIENT_REPLY_BYTES, Gradient
 from deckg.protocol.link import fingerprint
 from deckg.protocol.pairing import ATTEMPTS, Handshake
 from deckg.store import learning
+from tests.folders import gradient_of, opened
 from tests.networking import call_peer, live, name, quick, until
 
 
 @pytest.fixture
 async def couple(fleet, pack):
-    ordinary = [pack.catalogue.ids[row] for row in np.flatnonzero(~pack.catalogue.sensitive)]
+    ordinary = [pack.catalogue.ids[row] for row in np.flatnonzero(~pack.catalogue.withheld)]
     a, b = fleet.device(*ordinary[:5]), fleet.device(*ordinary[3:9])
     async with a.online(quick(server_interval=0.3)) as address, b.online(quick(address)):
         await until(lambda: live(a) and live(b))
@@ -28,13 +30,13 @@ async def couple(fleet, pack):
 def gradients(device):
     return {
         peer: wire.decode(body, Gradient)
-        for peer, body in device._home.store.query("SELECT * FROM gradients")
+        for peer, body in opened(device).store.query("SELECT * FROM gradients")
     }
 
 
 def learned(device):
     device.refine()
-    return device._home.store.query("SELECT body FROM learned")
+    return opened(device).store.query("SELECT body FROM learned")
 
 
 async def pair(a, b):
@@ -53,7 +55,7 @@ async def test_paired_devices_exchange_and_unpairing_undoes_it(couple, pack):
     alone = learned(a), learned(b)
     await pair(a, b)
     assert learned(a) != alone[0]
-    assert np.array_equal(gradients(a)[name(b)].keys, b._learner.gradient().keys)
+    assert np.array_equal(gradients(a)[name(b)].keys, gradient_of(b).keys)
 
     a.unpair(name(b))
     assert not gradients(a)
@@ -65,7 +67,7 @@ async def test_paired_devices_exchange_and_unpairing_undoes_it(couple, pack):
 async def test_a_new_place_reaches_the_paired_device(couple, pack):
     a, b = couple
     await pair(a, b)
-    row = np.flatnonzero(~pack.catalogue.sensitive)[40]
+    row = np.flatnonzero(~pack.catalogue.withheld)[40]
     assert pack.catalogue.keys[row] not in gradients(a)[name(b)].keys
     b.check_in(pack.catalogue.ids[row])
     await until(lambda: pack.catalogue.keys[row] in gradients(a)[name(b)].keys)
@@ -76,7 +78,7 @@ async def test_a_replys_length_says_nothing_of_the_history(couple, pack):
     await pair(a, b)
 
     async def ask(held=b""):
-        request = GradientRequest(learning.pairings(b._home.store)[name(a)], fingerprint(held))
+        request = GradientRequest(learning.pairings(opened(b).store)[name(a)], fingerprint(held))
         while not (reply := await call_peer(b, a, calls.GRADIENT, request)).gradient and not held:
             pass
         return reply
@@ -93,11 +95,11 @@ async def test_a_replys_length_says_nothing_of_the_history(couple, pack):
 async def test_a_reply_does_not_wait_for_a_slow_gradient(couple, pack, monkeypatch):
     a, b = couple
     await pair(a, b)
-    gradient, finish = a._learner.gradient, threading.Event()
-    monkeypatch.setattr(a._learner, "gradient", lambda: finish.wait(60) and gradient())
-    row = np.flatnonzero(~pack.catalogue.sensitive)[40]
+    gradient, finish = Learner.gradient, threading.Event()
+    monkeypatch.setattr(Learner, "gradient", lambda learner: finish.wait(60) and gradient(learner))
+    row = np.flatnonzero(~pack.catalogue.withheld)[40]
     a.check_in(pack.catalogue.ids[row])
-    request = GradientRequest(learning.pairings(a._home.store)[name(b)], "")
+    request = GradientRequest(learning.pairings(opened(a).store)[name(b)], "")
     assert await call_peer(b, a, calls.GRADIENT, request) == GradientReply().padded()
     finish.set()
     await until(lambda: pack.catalogue.keys[row] in gradients(b)[name(a)].keys)
@@ -106,7 +108,7 @@ async def test_a_reply_does_not_wait_for_a_slow_gradient(couple, pack, monkeypat
 async def test_only_the_paired_device_gets_a_gradient(couple, fleet):
     a, b = couple
     await pair(a, b)
-    request = GradientRequest(learning.pairings(a._home.store)[name(b)], "")
+    request = GradientRequest(learning.pairings(opened(a).store)[name(b)], "")
     assert (await call_peer(b, a, calls.GRADIENT, request)).gradient is not None
     with pytest.raises(RefusedError, match="not paired"):
         await call_peer(fleet.device(), a, calls.GRADIENT, request)
@@ -150,7 +152,7 @@ async def test_the_last_attempt_counts_and_a_code_pairs_one_device(couple, fleet
 async def test_a_caller_cannot_confirm_without_the_code(couple):
     a, b = couple
     offer = a.offer_pairing()
-    certificates = [membership.joined(device._home).certificate for device in (b, a)]
+    certificates = [membership.joined(opened(device)).certificate for device in (b, a)]
     guess = Handshake(other_code(offer.code), *certificates, asking=True)
     reply = await call_peer(b, a, calls.PAIR, PairingStep(guess.message))
     with pytest.raises(RefusedError, match="wrong"):

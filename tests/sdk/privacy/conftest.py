@@ -1,6 +1,7 @@
 import pytest
 
 from deckg import Device
+from tests.folders import opened
 
 
 @pytest.fixture(autouse=True)
@@ -10,7 +11,7 @@ def _no_padding(monkeypatch):
 
 @pytest.fixture
 def ledger(device):
-    return device._home.ledger
+    return opened(device).ledger
 
 
 @pytest.fixture

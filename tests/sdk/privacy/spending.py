@@ -7,6 +7,7 @@ import numpy as np
 from deckg import wire
 from deckg.privacy.ledger import Ledger
 from deckg.protocol.noise import keyed_generator
+from tests.folders import gradient_of, opened
 
 
 def ordinary(pack, count):
@@ -27,7 +28,7 @@ def tally(ledger, pack, tag):
 
 
 def _seeded(device):
-    return Ledger(device._home.store, lambda: keyed_generator(bytes(32))), device._home.pack()
+    return Ledger(opened(device).store, lambda: keyed_generator(bytes(32))), opened(device).pack()
 
 
 def sync_request(device, tag):
@@ -41,7 +42,7 @@ def round_input(device, tag):
 
 
 def gradient(device, tag):
-    return wire.encode(device._learner.gradient())
+    return wire.encode(gradient_of(device))
 
 
 def utterances(device, tag=b"seeded"):
@@ -56,4 +57,4 @@ def on_disk(device):
 
 
 def confide(device, name="Kitchen"):
-    device._home.ledger.record_gradient(device._home.pack(), device._learner.gradient(), name.lower(), name)
+    opened(device).ledger.record_gradient(opened(device).pack(), gradient_of(device), name.lower(), name)

@@ -2,6 +2,7 @@ import itertools
 import os
 import shutil
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -9,6 +10,7 @@ from deckg import Device
 from deckg.errors import PrivacyError
 from deckg.home import HomeFolder
 from deckg.privacy.copies import CopyReason
+from tests.folders import opened
 from tests.sdk.privacy.spending import ordinary, tally, utterances, visit
 
 
@@ -60,8 +62,8 @@ def test_a_restored_backup_speaks_like_an_empty_device(folder, twin, pack, place
 
 def test_a_database_restored_after_a_release_in_an_outer_transaction_is_noticed(folder, pack, tmp_path):
     backup = shutil.copytree(folder, tmp_path / "backup")
-    with Device(folder) as device, device._home.store.transaction():
-        assert tally(device._home.ledger, pack, b"1")
+    with closing(HomeFolder(folder)) as home, home.store.transaction():
+        assert tally(home.ledger, pack, b"1")
     restore_database(backup, folder)
     assert speak(folder, pack, b"2") == []
 
@@ -76,14 +78,14 @@ def test_a_copy_of_an_unused_device_is_a_new_device(device, pack, places, tmp_pa
     device.close()
     with Device(shutil.copytree(device.home, tmp_path / "from image")) as new:
         visit(new, places)
-        assert tally(new._home.ledger, pack, b"1") == places
+        assert tally(opened(new).ledger, pack, b"1") == places
 
 
 def test_a_copy_of_a_device_that_has_only_joined_is_a_copy(device, tmp_path):
-    device._home.store.set("membership", b"")
+    opened(device).store.set("membership", b"")
     device.close()
     with Device(shutil.copytree(device.home, tmp_path / "copy")) as copy:
-        assert copy._home.ledger.copy_reason() is CopyReason.COPIED
+        assert opened(copy).ledger.copy_reason() is CopyReason.COPIED
 
 
 @pytest.mark.parametrize("serial", ["firmware/devicetree/base/serial-number", "dev/block/device/cid"])
@@ -94,12 +96,12 @@ def test_a_card_image_on_other_hardware_stays_silent(folder, pack, places, tmp_p
     (sysfs / serial).write_text("10000000aaaaaaaa")
     monkeypatch.setattr("deckg.privacy.copies.SYSFS", sysfs)
     with Device(folder) as device:
-        device._home.ledger.release_sync(pack, b"1", "s", 1)
+        opened(device).ledger.release_sync(pack, b"1", "s", 1)
         (sysfs / serial).unlink()
         assert device.privacy().copy is None
         (sysfs / serial).write_text("10000000bbbbbbbb")
         assert device.privacy().copy == CopyReason.HARDWARE
-        assert tally(device._home.ledger, pack, b"1") == []
+        assert tally(opened(device).ledger, pack, b"1") == []
 
 
 def test_a_message_that_the_ledger_does_not_know_raises_one_alarm(device, ledger, pack, places):
@@ -129,18 +131,18 @@ def test_resuming_writes_off_old_places_unless_only_moved(folder, pack, places, 
     with Device(shutil.copytree(folder, tmp_path / "copy")) as copy:
         copy.resume(moved=moved)
         visit(copy, places)
-        assert tally(copy._home.ledger, pack, b"1") == places[first_sent:]
+        assert tally(opened(copy).ledger, pack, b"1") == places[first_sent:]
         with pytest.raises(PrivacyError, match="nothing to resume"):
             copy.resume()
 
 
 def test_the_lineage_changes_with_a_copy_and_not_with_a_message(folder, pack, tmp_path):
     with Device(folder) as device:
-        lineage = device._home.ledger.lineage()
+        lineage = opened(device).ledger.lineage()
         utterances(device)
-        assert device._home.ledger.lineage() == lineage
+        assert opened(device).ledger.lineage() == lineage
     with Device(shutil.copytree(folder, tmp_path / "copy")) as copy:
-        assert copy._home.ledger.lineage() != lineage
+        assert opened(copy).ledger.lineage() != lineage
 
 
 def test_messages_that_are_never_committed_leave_one_file_in_all(device, ledger, pack):
@@ -153,7 +155,7 @@ def test_messages_that_are_never_committed_leave_one_file_in_all(device, ledger,
 
 def test_an_unused_device_opens_while_another_process_imports(device, monkeypatch):
     monkeypatch.setattr("deckg.store.BUSY_SECONDS", 0)
-    with device._home.store.transaction(), Device(device.home) as other:
+    with opened(device).store.transaction(), Device(device.home) as other:
         assert other.recommend()
 
 

@@ -14,6 +14,7 @@ from deckg.protocol.noise import Budget
 from deckg.store.messages import OPEN_ROUNDS, close_round
 from deckg_server.build import build_city
 from deckg_server.simulation.town import generate_town
+from tests.folders import gradient_of, opened
 from tests.sdk.privacy.spending import ordinary, tally, utterances, visit
 
 FULL = Budget().total
@@ -31,15 +32,15 @@ def test_only_eligible_places_influence_what_is_sent(device, twin, pack):
     device.check_in(position=(10, 10))
     for place in places[30:60]:
         device.hide(place)
-    with device._home.store.transaction() as db:
+    with opened(device).store.transaction() as db:
         db.executemany("UPDATE check_ins SET confirmed = 0 WHERE place_id = ?", zip(places[60:]))
     device.refine()
 
     assert sensitive(pack)
     assert utterances(device) == utterances(twin)
     assert utterances(device)[1] == places[:30]
-    assert np.array_equal(device._learner.gradient().keys, twin._learner.gradient().keys)
-    assert np.array_equal(device._learner.gradient().direction, twin._learner.gradient().direction)
+    assert np.array_equal(gradient_of(device).keys, gradient_of(twin).keys)
+    assert np.array_equal(gradient_of(device).direction, gradient_of(twin).direction)
 
 
 def test_eligible_places_do_influence_a_sync(device, twin, pack):
@@ -72,8 +73,8 @@ def test_a_retry_gets_the_stored_message(device, ledger, pack):
     assert tally(ledger, pack, b"1") == [first]
     visit(device, [later, first])
     with Device(device.home) as again:
-        assert again._home.ledger.release_sync(pack, b"1", "s", 9) == sync
-        assert tally(again._home.ledger, pack, b"1") == [first]
+        assert opened(again).ledger.release_sync(pack, b"1", "s", 9) == sync
+        assert tally(opened(again).ledger, pack, b"1") == [first]
     assert tally(ledger, pack, b"2") == [later]
 
 
@@ -89,8 +90,8 @@ def test_a_round_that_fails_before_its_input_is_stored_costs_nothing(device, led
     visit(device, places := ordinary(pack, 3))
     with pytest.raises(ZeroDivisionError):
         ledger.release_tally(pack, b"1", "c", lambda ones, rng: 1 / 0)
-    with pytest.raises(ZeroDivisionError), device._home.store.transaction():
-        tally(ledger, pack, b"2")
+    with pytest.raises(ZeroDivisionError), (home := opened(device)).store.transaction():
+        tally(home.ledger, pack, b"2")
         raise ZeroDivisionError
     assert tally(ledger, pack, b"3") == places
 
@@ -102,7 +103,7 @@ def test_threads_and_connections_spend_each_place_once(device, pack):
         def speak(number):
             speaker = (device, other)[number % 2]
             visit(speaker, places[: number + 1][-3:])
-            return tally(speaker._home.ledger, pack, bytes([number]))
+            return tally(opened(speaker).ledger, pack, bytes([number]))
 
         sent = [place for found in pool.map(speak, range(len(places))) for place in found]
     assert sorted(sent) == places
@@ -122,9 +123,9 @@ def test_a_place_that_a_new_pack_no_longer_calls_sensitive_stays_back(device, le
     shelter, cafe = ordinary(pack, 2)
     marks = np.arange(len(pack.catalogue)) == pack.catalogue.row(shelter)
     marked = replace(pack, version=2, catalogue=replace(pack.catalogue, marked_sensitive=marks))
-    device._home.install(seal(marked, city.key()))
+    opened(device).install(seal(marked, city.key()))
     visit(device, [shelter, cafe, sensitive(pack)[0]])
-    later = device._home.install(seal(replace(pack, version=3), city.key()))
+    later = opened(device).install(seal(replace(pack, version=3), city.key()))
     assert tally(ledger, later, b"1") == [cafe]
     assert device.privacy().hidden == [shelter]
 
@@ -137,8 +138,8 @@ def test_only_open_rounds_keep_their_bodies(device, ledger, pack):
     visit(device, places := ordinary(pack, 2))
     for number in range(OPEN_ROUNDS + 3):
         tally(ledger, pack, bytes([number]))
-    close_round(device._home.store, bytes([OPEN_ROUNDS + 2]))
-    assert device._home.store.query("SELECT count(body) FROM ledger") == [(OPEN_ROUNDS - 1,)]
+    close_round(opened(device).store, bytes([OPEN_ROUNDS + 2]))
+    assert opened(device).store.query("SELECT count(body) FROM ledger") == [(OPEN_ROUNDS - 1,)]
     with pytest.raises(PrivacyError, match="no second one"):
         tally(ledger, pack, bytes([0]))
     assert sorted(ledger.contributed(pack)[bytes([0])]) == sorted(pack.catalogue.rows(places))
@@ -152,7 +153,7 @@ def test_epsilon_cannot_leave_its_range(device, epsilon):
 
 
 def test_a_stored_epsilon_above_the_promise_does_not_count(device, ledger):
-    device._home.store.set("epsilon", 100.0)
+    opened(device).store.set("epsilon", 100.0)
     assert ledger.budget == Budget()
 
 

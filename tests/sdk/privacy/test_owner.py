@@ -12,13 +12,14 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from deckg import wire
+from deckg import Device, wire
 from deckg.cli import main
 from deckg.errors import InputError, StoreError, UnknownPlaceError
 from deckg.fleet import membership
 from deckg.pack.catalogue import place_keys
 from deckg.protocol.disclosures import SyncRequest
 from deckg.protocol.noise import Budget
+from tests.folders import gradient_of, opened
 from tests.networking import Fleet
 from tests.sdk.privacy.spending import confide, on_disk, ordinary, tally, utterances, visit
 
@@ -147,7 +148,7 @@ def test_a_forgotten_place_leaves_no_trace(device, pack, secret, tmp_path):
 
 
 def test_forgetting_takes_doubtful_visits_and_the_place_as_a_candidate(device, secret):
-    with device._home.store.transaction() as db:
+    with opened(device).store.transaction() as db:
         for number, candidates in enumerate([[secret.id, "p1"], ["p1", secret.id]], 1):
             db.execute(
                 "INSERT INTO sources (id, label, foreign_id, name, fixes, verdict, candidates)"
@@ -172,10 +173,12 @@ def test_a_forgotten_place_stays_spent_and_hidden_and_the_owner_is_told(device, 
     assert tally(ledger, pack, b"2") == []
 
 
-def test_forgetting_says_when_a_reader_keeps_a_trace_alive(device, secret):
+def test_forgetting_says_when_a_reader_keeps_a_trace_alive(device, secret, monkeypatch):
     visit(device, [secret.id])
-    device._home.store.query("PRAGMA busy_timeout=0")
-    reader = sqlite3.connect(device._home.store.path)
+    device.close()
+    monkeypatch.setattr("deckg.store.BUSY_SECONDS", 0)
+    device, reader = Device(device.home), sqlite3.connect(device.home / "device.db")
+    device.check_in(secret.id)
     reader.executescript("BEGIN; SELECT * FROM check_ins;")
     with pytest.raises(StoreError, match="repeat the command"):
         device.forget(secret.id)
@@ -196,10 +199,10 @@ def test_forgetting_everything_ends_contributions(device, twin, pack, secret, de
     assert [trace for trace in [*traces(secret), sync] if trace in on_disk(device)] == []
 
     assert utterances(device, b"later") == utterances(twin, b"later")
-    assert not len(device._learner.gradient().keys)
+    assert not len(gradient_of(device).keys)
     report = device.privacy()
     assert (report.ended, report.epsilon_spent, len(report.messages)) == (True, Budget().total, 4)
-    assert device._home.ledger.release_sync(pack, b"seeded", "s", 1) != sync
+    assert opened(device).ledger.release_sync(pack, b"seeded", "s", 1) != sync
     assert device.recommend(3)
 
 
@@ -224,7 +227,7 @@ def test_the_export_of_a_joined_device_holds_no_private_key(city, secret, tmp_pa
     with Fleet(city, tmp_path) as fleet:
         device = fleet.device(secret.id)
         device.sync()
-        member, export = membership.joined(device._home), device.export()
+        member, export = membership.joined(opened(device)), device.export()
     assert json.loads(export)["status"]["name"] == member.name
     assert json.loads(export)["privacy"]["messages"][0]["places"] == [secret.id]
     for key in (member.secret, member.fleet_key):
@@ -240,7 +243,7 @@ def test_an_exported_table_runs_no_formula_and_imports_again(device, twin, secre
     device.import_history(tmp_path / "in.csv")
     device.check_in(secret.id, at=WHEN)
     guess = device.check_in("p1", at=WHEN + timedelta(days=1))
-    with device._home.store.transaction() as db:
+    with opened(device).store.transaction() as db:
         db.execute("UPDATE check_ins SET confirmed = 0 WHERE id = ?", [guess.id])
 
     deckg("export", tmp_path / "out.CSV")

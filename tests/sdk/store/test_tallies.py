@@ -3,6 +3,7 @@ import pytest
 from deckg.protocol.tally import Tally
 from deckg.store.tallies import TallyStore
 from tests.circles import LanRound, held, public
+from tests.folders import opened
 
 
 @pytest.fixture
@@ -12,7 +13,7 @@ def tallies(city, pack):
 
 
 def shelf_with(device, city, tallies, capacity, own=()):
-    held = TallyStore(device._home.store, public(city.key()), capacity, lambda: set(own))
+    held = TallyStore(opened(device).store, public(city.key()), capacity, lambda: set(own))
     for tally in tallies:
         held.add(tally, tally.verify(public(city.key()), ()))
     return held

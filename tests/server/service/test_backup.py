@@ -19,6 +19,7 @@ from deckg_server.catalogue.tables import select
 from deckg_server.city import City
 from deckg_server.service.backup import back_up, restore
 from tests.circles import held, ordinary_places, schedule
+from tests.folders import opened
 from tests.networking import name, quick, rebuild, server_of, until
 
 # For each line of input, a child that is killed just before its Nth use of the file system.
@@ -165,7 +166,7 @@ def test_a_restored_server_keeps_its_fleet_and_relearns_revocations(fleet, tmp_p
     new.sync()
     restore_server(fleet, tmp_path / "backup.zip")
     assert new.sync().geographic == (name(old),)
-    assert membership.revocations(new._home).names == (name(outcast),)
+    assert membership.revocations(opened(new)).names == (name(outcast),)
     with pytest.raises(NetworkError, match="revoked"):
         outcast.sync()
     assert (tmp_path / "backup.zip").stat().st_mode & 0o077 == 0
