@@ -15,7 +15,7 @@ BATCH = 2048
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class AttackExamples:
     """n places of one person: all that were visited, and a sample of the rest."""
 
     clues: Floats  # (n, C)
@@ -36,7 +36,7 @@ class Examples:
 class Attacker:
     """The log-odds of a visit: a linear function of the clues, plus a small network for how they interact."""
 
-    def __init__(self, people: Sequence[Examples], seed: int) -> None:
+    def __init__(self, people: Sequence[AttackExamples], seed: int) -> None:
         clues = np.concatenate([person.clues for person in people])
         self._mean, self._scale = clues.mean(axis=0), clues.std(axis=0) + 1e-3
         inputs = self._inputs(clues)

@@ -10,7 +10,7 @@ from deckg.errors import InputError
 from deckg.protocol.disclosures import MIN_CIRCLE
 from deckg.ranking.visits import Visits
 from deckg_server.audit.clues import Background
-from deckg_server.audit.inference import Attacker, Examples
+from deckg_server.audit.inference import Attacker, AttackExamples
 from deckg_server.audit.views import View, choose_insiders, paper_views, private_views
 from deckg_server.city import Build
 from deckg_server.evaluation.metrics import Estimate
@@ -76,7 +76,7 @@ def recovered(view: View, background: Background, places: dict[int, Ints], known
 
     shares, devices = [], list(places)
     for taught, attacked in ((devices[::2], devices[1::2]), (devices[1::2], devices[::2])):
-        attacker = Attacker([Examples.of(*case(device), rng) for device in taught], seed)
+        attacker = Attacker([AttackExamples.of(*case(device), rng) for device in taught], seed)
         for clues, truth, options in map(case, attacked):
             named = best(np.where(options, attacker.odds(clues), -np.inf), len(truth))
             shares.append(np.isin(named, truth).sum() / len(truth))

@@ -29,7 +29,7 @@ Message = TypeVar("Message")
 
 
 @dataclass(frozen=True, eq=False)
-class Learner:
+class BaselineDevice:
     """What a device has before it hears from anyone."""
 
     indexed: IndexedPack
@@ -46,7 +46,7 @@ class Baseline(Protocol[Message]):
     def send(self, indexed: IndexedPack, places: Ints) -> Message:
         """What a device with these eligible places gives each of its neighbours."""
 
-    def learn(self, learner: Learner, received: Sequence[Message]) -> Taste:
+    def learn(self, learner: BaselineDevice, received: Sequence[Message]) -> Taste:
         """What a device makes of its own places and its neighbours' messages."""
 
 
@@ -57,7 +57,7 @@ class Gradients:
     def send(self, indexed: IndexedPack, places: Ints) -> Gradient:
         return local_gradient(indexed, places)
 
-    def learn(self, learner: Learner, received: Sequence[Gradient]) -> Taste:
+    def learn(self, learner: BaselineDevice, received: Sequence[Gradient]) -> Taste:
         return learner.refine(received)
 
 
@@ -70,7 +70,7 @@ class Parameters:
     def send(self, indexed: IndexedPack, places: Ints) -> Taste:
         return refine_taste(indexed, places, None, (), Training())
 
-    def learn(self, learner: Learner, received: Sequence[Taste]) -> Taste:
+    def learn(self, learner: BaselineDevice, received: Sequence[Taste]) -> Taste:
         # Each model becomes the constant gradient that would, over all the steps, move the rows as far.
         share = self.strength / (learner.training.rate * learner.training.horizon)
         gradients = []
@@ -92,7 +92,7 @@ class Distillation:
     def send(self, indexed: IndexedPack, places: Ints) -> Floats:
         return self._scores(indexed, refine_taste(indexed, places, None, (), Training())).astype(np.float16)
 
-    def learn(self, learner: Learner, received: Sequence[Floats]) -> Taste:
+    def learn(self, learner: BaselineDevice, received: Sequence[Floats]) -> Taste:
         if not received:
             return learner.refine(())
         indexed, start = learner.indexed, unrefined(learner.indexed, learner.places)

@@ -27,7 +27,7 @@ from deckg_export.quantise import quantise
 from deckg_server.city import Build
 from deckg_server.graph.neighbours import Evidence, Neighbourhood, circle_count, district_count
 from deckg_server.graph.subgraph import Cutter
-from deckg_server.simulation.exchanges import Learner
+from deckg_server.simulation.exchanges import BaselineDevice
 from deckg_server.simulation.literal_decoys import LiteralDecoys
 from deckg_server.simulation.methods import Method
 from deckg_server.simulation.parallel import fill_rows
@@ -167,9 +167,9 @@ class Fleet:
         contributed = {tag: self.contributions[device]} if tag in self.tallies else {}
         return Inputs(self.indexed, self.visits[device], self._crowd, contributed)
 
-    def _learner(self, device: int) -> Learner:
+    def _learner(self, device: int) -> BaselineDevice:
         subgraph = read_subgraph(self.subgraph(device))
-        return Learner(self.indexed, self.visits[device].own, subgraph, self.method.training)
+        return BaselineDevice(self.indexed, self.visits[device].own, subgraph, self.method.training)
 
     def _received(self, device: int) -> list[Any]:
         return [self.messages[peer] for peer in self.paired(device)]

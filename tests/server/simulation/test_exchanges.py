@@ -6,7 +6,7 @@ import pytest
 from deckg.pack.subgraph import read_subgraph
 from deckg.ranking.embeddings import Scores, Training
 from deckg.ranking.indexed_pack import IndexedPack
-from deckg_server.simulation.exchanges import Distillation, Gradients, Learner, Parameters
+from deckg_server.simulation.exchanges import BaselineDevice, Distillation, Gradients, Parameters
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.methods import METHODS
 from deckg_server.simulation.randomised_response import flip_bits
@@ -23,7 +23,9 @@ def indexed(pack):
 
 def lifts(indexed, exchange, own, *neighbours):
     received = [exchange.send(indexed, places) for places in neighbours]
-    return Scores(indexed, exchange.learn(Learner(indexed, own, None, Training()), received)).place_lifts
+    return Scores(
+        indexed, exchange.learn(BaselineDevice(indexed, own, None, Training()), received)
+    ).place_lifts
 
 
 @every_kind
@@ -40,7 +42,7 @@ def test_a_neighbour_with_places_in_common_counts_for_more(indexed, exchange):
 
 @every_kind
 def test_with_no_neighbour_a_device_learns_as_it_would_alone(indexed, exchange):
-    alone = Scores(indexed, Learner(indexed, ALL[:9], None, Training()).refine(())).place_lifts
+    alone = Scores(indexed, BaselineDevice(indexed, ALL[:9], None, Training()).refine(())).place_lifts
     assert (lifts(indexed, exchange, ALL[:9]) == alone).all()
 
 
@@ -53,9 +55,9 @@ def test_an_empty_history_can_send_and_learn(indexed, exchange):
 def test_parameters_are_averaged_in_the_share_mu(indexed):
     own, theirs = ALL[:9], ALL[:20]
     model = Parameters().send(indexed, theirs)
-    learner = Learner(indexed, own, None, Training(user_rate=0, mu=0.3))
+    learner = BaselineDevice(indexed, own, None, Training(user_rate=0, mu=0.3))
 
-    class Whole(Learner):
+    class Whole(BaselineDevice):
         def refine(self, gradients):
             return learner.refine(gradients, weights=np.ones(1))
 
