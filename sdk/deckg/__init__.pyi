@@ -6,6 +6,7 @@ from .fleet.options import Options
 from .fleet.presence import PairingOffer
 from .history.forgetting import Forgotten
 from .history.importer import Candidate, Doubt, Imported
+from .history.say import Opinion
 from .owner.report import PrivacyReport
 from .owner.status import Circles, Peer, Status
 from .pack.catalogue import Place
@@ -22,6 +23,7 @@ __all__ = [
     "Doubt",
     "Forgotten",
     "Imported",
+    "Opinion",
     "Options",
     "Pace",
     "PairingOffer",

@@ -3,7 +3,7 @@
 The importer, certificates and the network are loaded on first use, so that recommending starts without them.
 """
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import datetime, time
 from numbers import Real
@@ -15,9 +15,10 @@ from deckg import fleet, history, net, owner
 from deckg.errors import InputError
 from deckg.files import read_at_most, write_atomically
 from deckg.geography import Position
-from deckg.history import forgetting
+from deckg.history import forgetting, say
 from deckg.history.forgetting import Forgotten
-from deckg.history.naming import find_place, own_place
+from deckg.history.naming import own_place, place_to_visit, search_added, unlisted_places
+from deckg.history.say import Opinion
 from deckg.home import DEFAULT_HOME, HomeFolder
 from deckg.learner import Learner
 from deckg.owner import arguments
@@ -27,7 +28,7 @@ from deckg.pack.hours import is_open
 from deckg.pack.search import search
 from deckg.protocol.link import Address, Link
 from deckg.ranking.recommender import Pick, Query
-from deckg.store import check_ins, learning, marks
+from deckg.store import added_places, check_ins, learning, marks, opinions
 from deckg.store.check_ins import CheckIn
 
 if TYPE_CHECKING:
@@ -76,17 +77,17 @@ class Device:
         self._home.install(read_at_most(arguments.path("pack", pack), MAX_PACK_BYTES))
 
     def place(self, place_id: str) -> Place:
-        """A place of the catalogue, or one of the owner's that has closed."""
+        """A place of the catalogue, one that the owner has added, or one of the owner's that has closed."""
         catalogue, place_id = self._home.pack().catalogue, arguments.text("place_id", place_id)
-        if catalogue.rows([place_id])[0] < 0 and (closed := marks.closed_places(self._store).get(place_id)):
-            return closed
+        if catalogue.rows([place_id])[0] < 0 and (unlisted := unlisted_places(self._store).get(place_id)):
+            return unlisted
         return catalogue.place(catalogue.row(place_id))
 
     def search(self, text: str, n: int = 10, *, near: Position | None = None) -> list[Place]:
         """Places by id, name, brand or category, whatever the case and accents."""
         catalogue = self._home.pack().catalogue
         rows = search(catalogue, arguments.text("text", text), arguments.count(n), self._near(near))
-        return [catalogue.place(row) for row in rows.tolist()]
+        return [*search_added(self._store, text), *map(catalogue.place, rows.tolist())][:n]
 
     def recommend(
         self,
@@ -133,7 +134,7 @@ class Device:
                 position = arguments.position("position", position, catalogue)
             if place_id is not None:
                 catalogue = catalogue or self._home.pack().catalogue  # which says that there is none
-                place = find_place(catalogue, arguments.text("place_id", place_id), position)
+                place = place_to_visit(self._store, catalogue, arguments.text("place_id", place_id), position)
                 position = position or place.position
                 number = check_ins.add(self._store, place.id, position, when)
                 return CheckIn(number, place.id, place.name, position, when)
@@ -188,9 +189,61 @@ class Device:
         """Say which place a doubt is, by id or name, or that it is none. This holds for later imports too."""
         with self._home.transaction() as catalogue:
             if place_id is not None:
-                place_id = find_place(catalogue, arguments.text("place_id", place_id)).id
+                place_id = place_to_visit(self._store, catalogue, arguments.text("place_id", place_id)).id
             if history.importer.settle(self._store, doubt_id, place_id):
                 self._unlearn()
+
+    # The owner's say. A place is given by id or name, and saying a thing twice changes nothing.
+
+    def like(self, place_id: str) -> Opinion:
+        """Get more places like this one."""
+        return self._say(place_id, lambda place: say.rate(self._store, place, True))
+
+    def dislike(self, place_id: str) -> Opinion:
+        """Never be offered this place, get fewer like it, and keep it out of later messages."""
+        return self._say(place_id, lambda place: say.rate(self._store, place, False))
+
+    def unrate(self, place_id: str) -> Opinion:
+        """Take back a like or a dislike."""
+        return self._say(place_id, lambda place: say.rate(self._store, place, None))
+
+    def save(self, place_id: str, note: str | None = None) -> Opinion:
+        """Keep a place for later. A `note` replaces the earlier one, and "" deletes it."""
+        note = None if note is None else arguments.text("note", note)
+        return self._say(place_id, lambda place: say.save(self._store, place, note))
+
+    def unsave(self, place_id: str) -> Opinion:
+        """Take a place off the saved list, and delete its note."""
+        return self._say(place_id, lambda place: say.unsave(self._store, place))
+
+    def opinion(self, place_id: str) -> Opinion:
+        """Whether a place is liked, disliked or saved."""
+        return self._say(place_id, lambda _: None)
+
+    def opinions(self) -> list[Opinion]:
+        """Every place that is liked, disliked or saved."""
+        with self._home.transaction() as catalogue:
+            return say.read(self._store, catalogue, opinions.places(self._store))
+
+    def saved(self) -> list[Opinion]:
+        """The saved places, the latest first."""
+        return [opinion for opinion in self.opinions() if opinion.saved_at]
+
+    def add_place(self, name: str, position: Position, category: str | None = None) -> Place:
+        """Add a place that the catalogue lacks. Neither it nor its visits are ever sent."""
+        category = None if category is None else arguments.text("category", category)
+        with self._home.transaction() as catalogue:
+            position = arguments.position("position", position, catalogue)
+            return say.add_place(self._store, arguments.text("name", name), position, category)
+
+    def added_places(self) -> list[Place]:
+        return list(added_places.by_id(self._store).values())
+
+    def remove_place(self, place_id: str) -> Place:
+        """Take back `add_place`. Its check-ins stay, by position alone; `forget` erases those too."""
+        with self._home.transaction() as catalogue:
+            place_id = say.meant(self._store, catalogue, arguments.text("place_id", place_id))
+            return say.remove_place(self._store, place_id)
 
     # Privacy
 
@@ -330,6 +383,12 @@ class Device:
     def withdraw_network(self, subnet: str | None = None) -> None:
         """End the approval of one network, or of all."""
         fleet.membership.withdraw(self._store, subnet)
+
+    def _say(self, place_id: str, change: Callable[[str], None]) -> Opinion:
+        with self._home.transaction() as catalogue:
+            place_id = say.meant(self._store, catalogue, arguments.text("place_id", place_id))
+            change(place_id)
+            return say.read(self._store, catalogue, [place_id])[0]
 
     def _catalogue_if_any(self) -> Catalogue | None:
         return pack.catalogue if (pack := self._home.current_pack()) else None

@@ -8,7 +8,7 @@ from deckg.geography import Nearby, metres_from
 from deckg.history.naming import own_place
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.identity import ON_THE_PIN, REDRAWN, Alias, Likeness, likeness, name_key
-from deckg.store import Store, check_ins, learning, marks, messages, sources
+from deckg.store import Store, added_places, check_ins, learning, marks, messages, opinions, sources
 from deckg.store.marks import ForgottenMarks
 
 NEAREST_PIN = 40.0  # metres within which a nameless visit is taken to be at the nearest place
@@ -46,6 +46,8 @@ def forget(store: Store, catalogue: Catalogue, text: str) -> Forgotten:
     earlier = [digest for place_id, digest in marks.aliases(store) if place_id == place.id]
     ForgottenMarks(store).add(place.id, earlier + _digests(aliases))
     sources.change_candidates(store, {place.id: None})
+    opinions.remove(store, place.id)
+    added_places.remove(store, place.id)
     spent, hidden = messages.is_spent(store, place.id), marks.unhide(store, place.id)
     shown_to = messages.forget_confided(store, place.id)
     return Forgotten(place.id, deleted + unlisted, spent, hidden, shown_to, place.name)
@@ -63,6 +65,8 @@ def forget_history(store: Store) -> Forgotten:
     deleted, shown_to = check_ins.remove(store, None), messages.forget_confided(store, None)
     learning.clear(store)
     marks.clear(store)
+    opinions.remove(store, None)
+    added_places.remove(store, None)
     return Forgotten(None, deleted, spent=False, hidden=False, shown_to=shown_to)
 
 

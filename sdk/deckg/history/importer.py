@@ -163,7 +163,9 @@ def _insert(store: Store, visit: Visit, source: Source) -> bool:
         return False
     minutes = visit.minutes if 0 < visit.minutes < MAX_MINUTES else None
     position = visit.lat, visit.lon
-    check_ins.add_from_source(store, sources.add(store, source), position, visit.when, minutes, fingerprint)
+    number = sources.add(store, source)
+    check_ins.add_from_source(store, number, position, visit.when, minutes, fingerprint)
+    sources.describe(store, number, visit.category[:MAX_NAME], math.nan)
     return True
 
 

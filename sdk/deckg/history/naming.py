@@ -1,5 +1,6 @@
 """The place that the owner means by an id or a name."""
 
+import math
 from contextlib import suppress
 
 from deckg.errors import InputError, UnknownPlaceError
@@ -7,8 +8,8 @@ from deckg.geography import metres_from
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.identity import Likeness, likeness
 from deckg.pack.search import search
-from deckg.store import Store, check_ins, marks, sources
-from deckg.text import words
+from deckg.store import Store, added_places, check_ins, marks, opinions, sources
+from deckg.text import fold, words
 
 HERE = 300.0  # metres within which a position picks one branch of a chain
 
@@ -41,18 +42,68 @@ def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None
     raise UnknownPlaceError(f"the catalogue has no place with the id or name {text!r}{hint}")
 
 
+def place_to_visit(
+    store: Store, catalogue: Catalogue, text: str, near: tuple[float, float] | None = None
+) -> Place:
+    """One that the owner has added, by its id or its whole name, or else one of the catalogue."""
+    added = added_places.by_id(store)
+    if text in added:
+        return added[text]
+    named = [place for place in added.values() if _is_called(place, text)]
+    if near and (here := [place for place in named if _metres(place, near) < HERE]):
+        return min(here, key=lambda place: _metres(place, near))
+    if len(named) > 1:
+        listing = ", ".join(place.id for place in named[:8])
+        raise UnknownPlaceError(f"you have added several places called {text!r}; give an id: {listing}")
+    if named and not near:
+        return named[0]
+    try:
+        return find_place(catalogue, text, near)
+    except UnknownPlaceError:
+        if named:
+            return named[0]
+        raise
+
+
+def search_added(store: Store, text: str) -> list[Place]:
+    """The added places that have the text as id, or each of its words in their name or category."""
+    wanted = words(text)
+    return [
+        place
+        for place in added_places.by_id(store).values()
+        if text.strip() in (place.id, place.name)
+        or (wanted and all(word in fold(f"{place.name} {place.category or ''}") for word in wanted))
+    ]
+
+
+def unlisted_places(store: Store) -> dict[str, Place]:
+    """The owner's places that the pack lacks, by id: closed ones, and added ones."""
+    return marks.closed_places(store) | added_places.by_id(store)
+
+
+def described(store: Store, catalogue: Catalogue, ids: list[str]) -> list[Place]:
+    rows = catalogue.rows(ids)
+    unlisted = unlisted_places(store) if (rows < 0).any() else {}
+    return [
+        catalogue.place(row) if row >= 0 else unlisted.get(place_id) or Place(place_id)
+        for place_id, row in zip(ids, rows.tolist(), strict=True)
+    ]
+
+
 def own_place(store: Store, catalogue: Catalogue, text: str, *, or_any: bool = True) -> Place:
-    """A visited or hidden place, closed or not, or else any. A name must be exact, or a miss goes unseen."""
-    ids, closed = sorted({*check_ins.places(store), *marks.hidden(store)}), marks.closed_places(store)
-    own = {
-        place_id: catalogue.place(row) if row >= 0 else closed.get(place_id) or Place(place_id)
-        for place_id, row in zip(ids, catalogue.rows(ids), strict=True)
+    """One that the owner has visited or marked, or else any. A name must be exact, or a miss goes unseen."""
+    ids = {
+        *check_ins.places(store),
+        *marks.hidden(store),
+        *opinions.places(store),
+        *added_places.by_id(store),
     }
+    own = {place.id: place for place in described(store, catalogue, sorted(ids))}
     if text in own:
         return own[text]
     # Where the catalogue gives no name, the history shows the one that a visit was imported under.
     imported = {place_id for place_id, name in sources.imported_names(store) if words(name) == words(text)}
-    named = [p for p in own.values() if (words(p.name) == words(text) if p.name else p.id in imported)]
+    named = [p for p in own.values() if (_is_called(p, text) if p.name else p.id in imported)]
     if len(named) > 1:
         listing = ", ".join(place.id for place in named[:8])
         raise InputError(f"several of your places are called {text!r}; give an id: {listing}")
@@ -64,6 +115,14 @@ def own_place(store: Store, catalogue: Catalogue, text: str, *, or_any: bool = T
     if place.id != text and words(place.name or "") != words(text):
         raise UnknownPlaceError(f"no place is called {text!r}; did you mean {place.id} ({place.name})?")
     return place
+
+
+def _is_called(place: Place, text: str) -> bool:
+    return (words(place.name or "") or place.name) == (words(text) or text)
+
+
+def _metres(place: Place, position: tuple[float, float]) -> float:
+    return float(metres_from(*position, *place.position)) if place.position else math.inf
 
 
 def _misspelt(catalogue: Catalogue, text: str) -> list[int]:

@@ -13,29 +13,34 @@ from deckg.arrays import Ints
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.identity import PlaceList, successors
 from deckg.pack.texts import Texts, hashes
-from deckg.store import Store, check_ins, marks, messages, sources
+from deckg.store import Store, added_places, check_ins, marks, messages, opinions, sources
 from deckg.store.marks import ForgottenMarks
 
-_PLACE_IDS = [column for owner in (check_ins, sources, marks, messages) for column in owner.PLACE_IDS]
+_PLACE_IDS = [
+    column for owner in (check_ins, sources, marks, messages, opinions) for column in owner.PLACE_IDS
+]
+_DESCRIBING = {("closed", "place_id"), *opinions.PLACE_IDS}  # a row in these does not bear on what is sent
 
 
 def carry_over(store: Store, old: Catalogue | None, new: Catalogue) -> None:
     """Call it in a transaction. Without `old`, which may be damaged, ids are taken at their word."""
-    tracked, forgotten = set(store.texts_in(_PLACE_IDS)), ForgottenMarks(store)
-    if not (ids := sorted(tracked.union(sources.candidates(store)))) and not forgotten:
+    added = added_places.by_id(store).keys()  # they have no successors, or their visits could be sent
+    tracked, forgotten = set(store.texts_in(_PLACE_IDS)) - added, ForgottenMarks(store)
+    guarded = {*store.texts_in([c for c in _PLACE_IDS if c not in _DESCRIBING]), *opinions.disliked(store)}
+    if not (ids := sorted(tracked.union(sources.candidates(store)) - added)) and not forgotten:
         return
     listed, closed = len(old) if old else 0, marks.closed_places(store)
     rows = old.rows(ids) if old else np.full(len(ids), -1)
     gone = [closed.get(ids[i]) or Place(ids[i]) for i in np.flatnonzero(rows < 0)]
     rows[rows < 0] = listed + np.arange(len(gone))
-    after = successors(_listing(old, gone), PlaceList(new.ids, new.names, new.lat, new.lon))
+    after = _successors(old, gone, tracked - guarded, new)
     before = dict(zip(ids, rows.tolist(), strict=True))
 
     for place_id, row in before.items():
         if row >= listed and after[row] >= 0:
             marks.reopen(store, place_id)
     if old:
-        _remember(store, old, [before[id_] for id_ in tracked if before[id_] < listed], new, after)
+        _remember(store, old, [before[id_] for id_ in tracked if before[id_] < listed], guarded, new, after)
     new_ids = dict(_new_ids(before, after, new))
     store.replace_texts(_PLACE_IDS, new_ids)
     sources.change_candidates(store, {**new_ids})
@@ -43,6 +48,18 @@ def carry_over(store: Store, old: Catalogue | None, new: Catalogue) -> None:
     _hide_lookalikes(store, new, changed)
     forgotten.carry_over(old, new, after, changed)
     marks.drop_descriptions(store)
+
+
+def _successors(old: Catalogue | None, gone: list[Place], only_liked: set[str], new: Catalogue) -> Ints:
+    """For the rows of `old`, then for `gone`. A like or a save must not take a row from a visited place."""
+    listing = PlaceList(new.ids, new.names, new.lat, new.lon)
+    waits = np.array([False] * (len(old) if old else 0) + [place.id in only_liked for place in gone], bool)
+    after = np.full(len(waits), -1)
+    after[~waits] = successors(_listing(old, [p for p in gone if p.id not in only_liked]), listing)
+    if waits.any():
+        rows = successors(_listing(None, [p for p in gone if p.id in only_liked]), listing)
+        after[waits] = np.where(np.isin(rows, after), -1, rows)
+    return after
 
 
 def _listing(old: Catalogue | None, gone: list[Place]) -> PlaceList:
@@ -54,11 +71,14 @@ def _listing(old: Catalogue | None, gone: list[Place]) -> PlaceList:
     return PlaceList(old.ids + ids, old.names + names, np.append(old.lat, lat), np.append(old.lon, lon))
 
 
-def _remember(store: Store, old: Catalogue, rows: list[int], new: Catalogue, after: Ints) -> None:
+def _remember(
+    store: Store, old: Catalogue, rows: list[int], guarded: set[str], new: Catalogue, after: Ints
+) -> None:
     """Keep what only the last pack says of the owner's places."""
     visited = set(check_ins.places(store))
     for row in rows:
-        marks.add_alias(store, place_id := old.ids[row], old.alias(row))
+        if (place_id := old.ids[row]) in guarded:
+            marks.add_alias(store, place_id, old.alias(row))
         if after[row] < 0:
             marks.close(store, old.place(row))
         # So that neither relabelling a clinic nor moving twins apart can draw their visits out.

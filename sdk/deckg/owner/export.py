@@ -10,17 +10,23 @@ import numpy as np
 
 from deckg import wire
 from deckg.fleet.membership import Choices, Synced, choices, synced
+from deckg.history import say
+from deckg.history.naming import unlisted_places
+from deckg.history.say import Opinion
 from deckg.home import HomeFolder
 from deckg.owner.report import PrivacyReport, read_report
 from deckg.owner.status import Status
+from deckg.pack.catalogue import Place
 from deckg.ranking.refinement import Learned
-from deckg.store import check_ins, learning, marks
+from deckg.store import added_places, check_ins, learning, opinions
 
 FORMAT = 1
 
 # Tables that the export gives in a better form, or that hold nothing but bookkeeping.
 _NOT_LISTED = {
     "check_ins",
+    "opinions",
+    "added_places",
     "hidden",
     "ledger",
     "confidants",
@@ -50,6 +56,8 @@ class _Export(msgspec.Struct):
     format: int
     status: Status
     check_ins: list[_CheckIn]
+    opinions: list[Opinion]
+    added_places: list[Place]
     privacy: PrivacyReport
     learned: Learned | None
     synced: Synced
@@ -60,10 +68,13 @@ class _Export(msgspec.Struct):
 def as_json(home: HomeFolder, status: Status) -> bytes:
     with home.store.transaction():
         learned = learning.learned(home.store)
+        said = opinions.places(home.store)
         export = _Export(
             format=FORMAT,
             status=status,
             check_ins=list(_check_ins(home)),
+            opinions=say.read(home.store, home.pack().catalogue, said) if said else [],
+            added_places=list(added_places.by_id(home.store).values()),
             privacy=read_report(home),
             learned=wire.decode(learned, Learned) if learned else None,
             synced=synced(home),
@@ -85,7 +96,7 @@ def as_csv(home: HomeFolder) -> bytes:
 
 
 def _check_ins(home: HomeFolder) -> Iterator[_CheckIn]:
-    places = marks.closed_places(home.store)
+    places = unlisted_places(home.store)
     if home.has_pack:
         catalogue = home.pack().catalogue
         rows = catalogue.rows(check_ins.places(home.store))

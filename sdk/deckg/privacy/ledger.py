@@ -19,7 +19,7 @@ from deckg.privacy import mechanisms
 from deckg.privacy.copies import CopyDetector, CopyReason
 from deckg.protocol.disclosures import Gradient
 from deckg.protocol.noise import Budget, secure_generator
-from deckg.store import Store, check_ins, marks, messages, sources
+from deckg.store import Store, added_places, check_ins, marks, messages, opinions, sources
 
 Kind = Literal["sync", "tally"]
 Compose = Callable[[Ints, Budget, np.random.Generator], tuple[Ints, bytes]]
@@ -66,6 +66,7 @@ class Ledger:
                 raise PackError("the pack has just been replaced; try again")
             ids = set() if self.ended else set(check_ins.places(self._store, confirmed=True))
             ids -= {*marks.hidden(self._store), *sources.private_places(self._store)}
+            ids -= {*opinions.disliked(self._store), *added_places.by_id(self._store)}
             forgotten = marks.ForgottenMarks(self._store).rows(pack.catalogue)
         rows = pack.catalogue.rows(ids)
         rows = np.setdiff1d(rows[rows >= 0], forgotten)

@@ -13,7 +13,9 @@ from deckg.store import Store
 PLACE_IDS = [("check_ins", "place_id")]
 
 _IMPORTED_AS = "(SELECT nullif(name, '') FROM sources WHERE id = source)"
-_NAME = f"ifnull((SELECT name FROM closed WHERE place_id = visit.place_id), {_IMPORTED_AS})"
+_NAME = f"""coalesce(
+    (SELECT name FROM added_places WHERE place_id = visit.place_id),
+    (SELECT name FROM closed WHERE place_id = visit.place_id), {_IMPORTED_AS})"""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,11 @@ def follow_source(store: Store, source: int) -> None:
         f" WHERE source = ?1 AND (place_id, confirmed) IS NOT {decided}",
         [source],
     )
+
+
+def detach(store: Store, place_id: str) -> None:
+    """Keep the check-ins at a place by their positions alone."""
+    store.query("UPDATE check_ins SET place_id = NULL WHERE place_id = ?", [place_id])
 
 
 def remove(store: Store, ids: list[int] | None) -> int:

@@ -56,8 +56,12 @@ def add_alias(store: Store, place_id: str, alias: Alias) -> None:
 def drop_descriptions(store: Store) -> None:
     """Of the places that the owner no longer has."""
     kept = "SELECT place_id FROM check_ins WHERE place_id NOT NULL UNION ALL SELECT place_id FROM hidden"
-    store.query(f"DELETE FROM closed WHERE place_id NOT IN ({kept})")
-    store.query(f"DELETE FROM aliases WHERE place_id NOT IN ({kept} UNION ALL SELECT place_id FROM spent)")
+    shown = f"{kept} UNION ALL SELECT place_id FROM opinions"
+    guarded = (
+        f"{kept} UNION ALL SELECT place_id FROM spent UNION SELECT place_id FROM opinions WHERE NOT liked"
+    )
+    store.query(f"DELETE FROM closed WHERE place_id NOT IN ({shown})")
+    store.query(f"DELETE FROM aliases WHERE place_id NOT IN ({guarded})")
 
 
 def clear(store: Store) -> None:

@@ -18,6 +18,8 @@ SAME_SPOT = 25.0
 SAME_NAME = 80.0
 SAME_ID = 2_000.0  # further off, an equal id is a coincidence between two apps' numbering
 
+LOW_RATING = 2.5  # stars out of 5; anything less counts as a dislike
+
 
 class Verdict(StrEnum):
     ID = "id"
@@ -80,6 +82,39 @@ def flag(store: Store, source: int, seen: Source) -> None:
             SET private = private OR ?1, sensitive = sensitive OR ?2, overnight = overnight OR ?3
             WHERE id = ?4 AND (private < ?1 OR sensitive < ?2 OR overnight < ?3)"""
         store.query(update, [*flags, source])
+
+
+def describe(store: Store, source: int, category: str, rating: float) -> None:
+    """Keep the other app's category and the owner's stars, from 1 to 5. "" and NaN change nothing."""
+    new = "(iif(?1 = '', category, ?1), ifnull(?2, rating))"
+    update = (
+        f"UPDATE sources SET (category, rating) = {new} WHERE id = ?3 AND (category, rating) IS NOT {new}"
+    )
+    store.query(update, [category, rating, source])
+
+
+def rated_low(store: Store) -> list[str]:
+    """The places to which the owner gave few stars in another app."""
+    select = f"SELECT place_id FROM sources WHERE rating < ? AND place_id NOT NULL AND NOT {_UNSETTLED}"
+    return store.column(select, [LOW_RATING])
+
+
+def drop_ratings(store: Store, place_id: str) -> None:
+    store.query("UPDATE sources SET rating = NULL WHERE place_id = ? AND rating NOT NULL", [place_id])
+
+
+def categories_elsewhere(store: Store) -> list[str]:
+    """The category of each source that is at no place, unless it is private, sensitive or rated low."""
+    select = """
+        SELECT category FROM sources WHERE place_id IS NULL AND category != ''
+            AND NOT (private OR sensitive OR ifnull(rating < ?, 0)) ORDER BY id"""
+    return store.column(select, [LOW_RATING])
+
+
+def detach(store: Store, place_id: str) -> None:
+    """Settle the sources of a place as being at none."""
+    for source in store.column("SELECT id FROM sources WHERE place_id = ?", [place_id]):
+        decide(store, source, Verdict.OWNER, None)
 
 
 def decide(store: Store, source: int, verdict: Verdict, place_id: str | None) -> None:

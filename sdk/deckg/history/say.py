@@ -1,0 +1,103 @@
+"""The owner's say: likes, dislikes, saved places and added ones. Call each function inside a transaction."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from deckg.errors import InputError, UnknownPlaceError
+from deckg.geography import Position, metres_from
+from deckg.history.naming import described, find_place, own_place
+from deckg.pack.catalogue import Catalogue, Place
+from deckg.pack.identity import TWINS, name_key
+from deckg.store import Store, added_places, check_ins, learning, marks, opinions, sources
+from deckg.text import tidy
+
+MAX_NAME, MAX_NOTE = 200, 2_000  # characters
+MAX_ADDED = 5_000  # places
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """The owner's word on a place."""
+
+    place: Place
+    liked: bool | None = None  # False for a dislike
+    saved_at: datetime | None = None  # None unless it is saved
+    note: str | None = None
+
+
+def read(store: Store, catalogue: Catalogue, place_ids: list[str]) -> list[Opinion]:
+    likings, saved = opinions.likings(store), opinions.saved(store)
+
+    def opinion(place: Place) -> Opinion:
+        at, note = saved.get(place.id, (None, None))
+        saved_at = None if at is None else datetime.fromtimestamp(round(at), UTC).astimezone(catalogue.clock)
+        return Opinion(place, likings.get(place.id), saved_at, note)
+
+    return list(map(opinion, described(store, catalogue, place_ids)))
+
+
+def meant(store: Store, catalogue: Catalogue, text: str) -> str:
+    """The id of a place, given by id or name. Among namesakes it is the one that the owner has."""
+    if catalogue.rows([text])[0] >= 0:
+        return text
+    try:
+        return own_place(store, catalogue, text, or_any=False).id
+    except UnknownPlaceError:
+        return find_place(catalogue, text).id
+
+
+def rate(store: Store, place_id: str, liked: bool | None) -> None:
+    before = opinions.likings(store).get(place_id)
+    opinions.rate(store, place_id, liked)
+    if before != liked and (before is not None or liked is False):  # what was learned says otherwise
+        learning.unlearn(store)
+        marks.drop_descriptions(store)
+
+
+def save(store: Store, place_id: str, note: str | None) -> None:
+    if note and len(note) > MAX_NOTE:
+        raise InputError(f"a note has at most {MAX_NOTE:,} characters, and this one has {len(note):,}")
+    opinions.save(store, place_id, time.time(), note)
+
+
+def unsave(store: Store, place_id: str) -> None:
+    opinions.unsave(store, place_id)
+    marks.drop_descriptions(store)
+
+
+def add_place(store: Store, name: str, position: Position, category: str | None) -> Place:
+    """Adding a place again, under its name and next to its position, gives the one that is there."""
+    name, category = tidy(name), tidy(category or "") or None
+    if not name or max(len(name), len(category or "")) > MAX_NAME:
+        raise InputError(
+            f"a place needs a name, and its name and category at most {MAX_NAME} characters each"
+        )
+    added = added_places.by_id(store)
+    for place in added.values():
+        if _is_same(place, name, position):
+            if category:
+                added_places.set_category(store, place.id, category)
+            return replace(place, category=category or place.category)
+    if len(added) >= MAX_ADDED:
+        raise InputError(f"a device keeps at most {MAX_ADDED:,} added places; remove one first")
+    return added_places.add(store, name, position, category)
+
+
+def remove_place(store: Store, place_id: str) -> Place:
+    """Its check-ins stay, by their positions alone, and no later pack matches them."""
+    if (place := added_places.by_id(store).get(place_id)) is None:
+        raise InputError(f"{place_id} is the catalogue's, and not one that you added; dislike it instead")
+    sources.detach(store, place_id)
+    check_ins.detach(store, place_id)
+    opinions.remove(store, place_id)
+    marks.unhide(store, place_id)
+    added_places.remove(store, place_id)
+    learning.unlearn(store)
+    return place
+
+
+def _is_same(place: Place, name: str, position: Position) -> bool:
+    assert place.name and place.position
+    is_namesake = (name_key(place.name) or place.name) == (name_key(name) or name)
+    return is_namesake and bool(metres_from(*position, *place.position) <= TWINS)
