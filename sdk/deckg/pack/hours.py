@@ -1,11 +1,14 @@
 """The city's clock, and opening hours in OpenStreetMap's syntax."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from deckg.arrays import Floats, Ints
 from deckg.geography import middle
+from deckg.pack.catalogue import Catalogue
 
 _WEEK = 7 * 86_400  # no zone changes its clocks and changes them back within one
 
@@ -33,13 +36,27 @@ def offsets_at(times: Floats, clock: tzinfo | None) -> Ints:
     return offsets
 
 
-def is_open(opening_hours: str, at: datetime) -> bool:
-    """At the wall-clock time of `at`. Hours that are unknown or unreadable count as open."""
+def open_at(catalogue: Catalogue, row: int, at: datetime) -> bool | None:
+    """Whether a place is open at `at`, a time on the city's clock. None if its hours do not say."""
+    if (hours := _parsed(catalogue.opening_hours[row])) is None:
+        return None
+    local = at.replace(tzinfo=None)
+    return None if hours.is_unknown(local) else bool(hours.is_open(local))
+
+
+@lru_cache(maxsize=4_096)
+def _parsed(opening_hours: str) -> Any:
+    """None for hours that are missing or unreadable."""
     if not opening_hours:
-        return True
+        return None
     from opening_hours import OpeningHours, ParserError  # type: ignore[attr-defined]  # not in its stubs
 
     try:
-        return not OpeningHours(opening_hours, max_interval_days=366).is_closed(at.replace(tzinfo=None))
+        return OpeningHours(opening_hours, max_interval_days=366)
     except ParserError:
-        return True
+        return None
+
+
+def is_open(opening_hours: str, at: datetime) -> bool:
+    """At the wall-clock time of `at`. Hours that are unknown or unreadable count as open."""
+    return (hours := _parsed(opening_hours)) is None or not hours.is_closed(at.replace(tzinfo=None))
