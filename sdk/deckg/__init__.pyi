@@ -7,6 +7,7 @@ from .fleet.presence import PairingOffer
 from .history.forgetting import Forgotten
 from .history.importer import Candidate, Doubt, Imported
 from .history.say import Opinion
+from .history.stays import Fix
 from .owner.report import PrivacyReport
 from .owner.status import Circles, Peer, Status
 from .pack.catalogue import Place
@@ -21,6 +22,7 @@ __all__ = [
     "DecKGError",
     "Device",
     "Doubt",
+    "Fix",
     "Forgotten",
     "Imported",
     "Opinion",

@@ -3,7 +3,7 @@
 The importer, certificates and the network are loaded on first use, so that recommending starts without them.
 """
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import datetime, time
 from numbers import Real
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     import deckg.fleet.membership
     import deckg.fleet.presence
     import deckg.history.importer
+    import deckg.history.tracking
     import deckg.net.background
     import deckg.net.networks
     import deckg.owner.export
@@ -180,6 +181,15 @@ class Device:
             None if person is None else arguments.text("person", person),
         )
         return history.importer.import_files(self._store, self._home.transaction, files, reading)
+
+    def add_positions(self, fixes: "Iterable[deckg.Fix]") -> list[CheckIn]:
+        """Take a tracker's fixes, in any order and any number of times. Gives the visits that they add.
+
+        They are on disk when this returns. Stays are kept and matched to places, and the track is not kept.
+        """
+        track = arguments.track("fixes", fixes, self._catalogue_if_any())
+        with self._store.transaction():
+            return history.tracking.add_track(self._store, self._catalogue_if_any(), track)
 
     def doubts(self, *, everything: bool = False) -> "list[deckg.Doubt]":
         """Imported places that await the owner's word, the most visited first; or all imported places."""

@@ -2,18 +2,19 @@
 
 import hashlib
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from deckg.cache import Cached, kept
-from deckg.errors import InputError, NotReadyError, PackError
+from deckg.errors import DiskFullError, InputError, NotReadyError, PackError
 from deckg.files import flush, read_at_most, write_atomically, writing
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import MAX_PACK_BYTES, Envelope, Pack, unseal
 from deckg.privacy.ledger import Ledger
 from deckg.ranking.indexed_pack import IndexedPack, Layout
-from deckg.store import DEVICE_SCHEMA, Store
+from deckg.store import DEVICE_SCHEMA, Store, fixes
 
 DEFAULT_HOME = "~/.local/share/deckg"
 
@@ -28,6 +29,7 @@ class HomeFolder:
         self._indexed: Cached[IndexedPack] = Cached()
         self._loading = threading.Lock()
         self._finish_install()
+        self.expire_fixes()
 
     @property
     def has_pack(self) -> bool:
@@ -134,6 +136,11 @@ class HomeFolder:
                 "no pack is installed; run `deckg join LINK` or `deckg install PACK`"
             ) from None
         return stat.st_ino, stat.st_mtime_ns
+
+    def expire_fixes(self) -> None:
+        """Delete the trackers' fixes that have waited their time. On a full disk, the next call does."""
+        with suppress(DiskFullError):
+            fixes.expire(self.store, time.time())
 
     def close(self) -> None:
         self.store.close()

@@ -58,6 +58,7 @@ class Refining:
 
 
 RETRY_SECONDS = 60  # while the server cannot be reached
+EXPIRY_SECONDS = 600  # between looks for fixes that have waited their time
 WORKERS = 4
 
 
@@ -112,7 +113,9 @@ async def online(home: HomeFolder, learner: Learner, options: Options) -> AsyncI
                     await asyncio.Event().wait()
 
         refining = partial(asyncio.to_thread, Refining(home, learner).look)
-        async with running([repeat(refining, options.refine_interval)]), AsyncExitStack() as stack:
+        expiring = partial(asyncio.to_thread, home.expire_fixes)
+        chores = [repeat(refining, options.refine_interval), repeat(expiring, EXPIRY_SECONDS)]
+        async with running(chores), AsyncExitStack() as stack:
             address = None
             if member := membership.membership(home):
                 with suppress(DiskFullError):  # the next try logs it

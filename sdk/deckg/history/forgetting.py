@@ -1,6 +1,6 @@
 """Erasing visits, and keeping them out afterwards. Call each function inside a transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from deckg.errors import InputError, UnknownPlaceError
@@ -8,10 +8,11 @@ from deckg.geography import Nearby, metres_from
 from deckg.history.naming import own_place
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.identity import ON_THE_PIN, REDRAWN, Alias, Likeness, likeness, name_key
-from deckg.store import Store, added_places, check_ins, learning, marks, messages, opinions, sources
+from deckg.store import Store, added_places, check_ins, fixes, learning, marks, messages, opinions, sources
 from deckg.store.marks import ForgottenMarks
 
 NEAREST_PIN = 40.0  # metres within which a nameless visit is taken to be at the nearest place
+AROUND = 250.0  # metres from a forgotten place within which waiting fixes are erased
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ def forget(store: Store, catalogue: Catalogue, text: str) -> Forgotten:
             return Forgotten(None, unlisted, spent=False, hidden=False, shown_to=[], name=text)
         raise
     deleted, aliases = _erase(store, list(_visits_at(store, catalogue, place)))
+    if place.position:
+        fixes.blank_around(store, place.position, AROUND)
     alias, is_listed = Alias.of(place.name, place.lat, place.lon), catalogue.rows([place.id])[0] >= 0
     aliases += [alias] if is_listed else [alias, alias.nameless()]
     earlier = [digest for place_id, digest in marks.aliases(store) if place_id == place.id]
@@ -53,16 +56,17 @@ def forget(store: Store, catalogue: Catalogue, text: str) -> Forgotten:
     return Forgotten(place.id, deleted + unlisted, spent, hidden, shown_to, place.name)
 
 
-def forget_again(store: Store, catalogue: Catalogue, after: int) -> int:
-    """Erase the visits to forgotten places among the check-ins that follow the one with the id `after`."""
+def forget_again(store: Store, catalogue: Catalogue, new: Container[int]) -> int:
+    """Erase the visits to forgotten places among some check-ins."""
     places = [catalogue.place(row) for row in ForgottenMarks(store).rows(catalogue)]
-    visits = [visit for place in places for visit in _visits_at(store, catalogue, place) if visit > after]
+    visits = [visit for place in places for visit in _visits_at(store, catalogue, place) if visit in new]
     sources.change_candidates(store, {place.id: None for place in places})
     return check_ins.remove(store, visits)
 
 
 def forget_history(store: Store) -> Forgotten:
     deleted, shown_to = check_ins.remove(store, None), messages.forget_confided(store, None)
+    fixes.clear(store)
     learning.clear(store)
     marks.clear(store)
     opinions.remove(store, None)

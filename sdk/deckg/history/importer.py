@@ -5,7 +5,7 @@ import json
 import math
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -65,14 +65,14 @@ def import_files(
         before, revisions, marks = check_ins.last_id(store), store.revisions(), ForgottenMarks(store)
         read = added = forgotten = 0
         for visit in checked:
-            read, source = read + 1, _source(visit)
-            if marks and _is_forgotten(source, marks):
+            read, source = read + 1, source_of(visit)
+            if marks and is_forgotten(source, marks):
                 forgotten += 1
             else:
                 added += _insert(store, visit, source)
         if store.revisions() != revisions:
             match_sources(store, catalogue)
-        erased = forget_again(store, catalogue, before) if marks else 0
+        erased = forget_again(store, catalogue, range(before + 1, 2**62)) if marks else 0
         counts = Counter(sources.verdicts_after(store, before))
     return Imported(
         read,
@@ -93,12 +93,12 @@ def store_position(store: Store, catalogue: Catalogue | None, position: Position
     source = sources.add(store, Source(*position))
     check_in = check_ins.add_from_source(store, source, position, at)
     if catalogue is not None:
-        match_sources(store, catalogue, only=source)
+        match_sources(store, catalogue, only=[source])
     return check_in
 
 
-def match_sources(store: Store, catalogue: Catalogue, only: int | None = None) -> None:
-    """Match every source that is not settled, or `only` one. Call it when a pack or new visits arrive."""
+def match_sources(store: Store, catalogue: Catalogue, only: Collection[int] | None = None) -> None:
+    """Match every source that is not settled, or `only` some. Call it when a pack or new visits arrive."""
 
     def record(number: int, match: Match) -> None:
         ids = [catalogue.ids[row] for row in match.candidates]
@@ -130,7 +130,7 @@ def match_sources(store: Store, catalogue: Catalogue, only: int | None = None) -
         record(number, matcher.by_id_or_name(source) or matcher.by_position(source, stays))
 
 
-def _source(visit: Visit) -> Source:
+def source_of(visit: Visit) -> Source:
     name = "" if is_label(visit.name) and not math.isnan(visit.lat) else visit.name[:MAX_NAME]
     flags = visit.private or is_home_or_work(name), is_sensitive(visit.category), _is_overnight(visit)
     return Source(visit.lat, visit.lon, visit.place_id, name, 1, *flags)
@@ -144,7 +144,7 @@ def _is_overnight(visit: Visit) -> bool:
     return visit.minutes >= max(until_four, 4 * 60)
 
 
-def _is_forgotten(source: Source, marks: ForgottenMarks) -> bool:
+def is_forgotten(source: Source, marks: ForgottenMarks) -> bool:
     if source.foreign_id and marks.of(Alias.of_id(source.foreign_id)):
         return True
     return bool(

@@ -1,17 +1,20 @@
 """Checks on what an app passes to `Device`, so that a wrong type is an InputError that names the argument."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, time, tzinfo
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from deckg.errors import InputError
 from deckg.geography import check_position, looks_swapped
+from deckg.history.stays import Fix, Point
 from deckg.pack.catalogue import Catalogue
 
 MAX_RESULTS = 10_000
+MAX_FIXES = 50_000  # in one call
 _SAMPLE = 256  # places; rows are in the order of a hash, so the first ones lie all over the city
 
 
@@ -43,6 +46,19 @@ def position(name: str, value: Any, catalogue: Catalogue | None) -> tuple[float,
     if catalogue and looks_swapped(lat, lon, catalogue.lat[:_SAMPLE], catalogue.lon[:_SAMPLE]):
         raise InputError(f"{lat},{lon} is far from this city, and {lon},{lat} is in it; give latitude first")
     return lat, lon
+
+
+def track(name: str, value: object, catalogue: Catalogue | None) -> list[Point]:
+    points = []
+    for fix in of_type(name, value, Iterable, "a list of deckg.Fix"):
+        of_type(f"each of {name}", fix, Fix, "a deckg.Fix")
+        at = moment(of_type("a fix's time", fix.at, datetime, "a datetime"), catalogue)
+        accuracy = of_type("a fix's accuracy", fix.accuracy, Real | None, "a number of metres")
+        lat, lon = position("a fix's position", (fix.lat, fix.lon), None)
+        points.append((at.timestamp(), lat, lon, math.nan if accuracy is None else float(accuracy)))
+        if len(points) > MAX_FIXES:
+            raise InputError(f"more than the limit of {MAX_FIXES:,} fixes at once; send them in batches")
+    return points
 
 
 def count(n: int) -> int:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from typing import Any, NamedTuple
 
 from deckg.errors import InputError
 from deckg.geography import Position
@@ -26,6 +26,17 @@ class CheckIn:
     position: Position | None
     at: datetime | None
     confirmed: bool = True  # False until the owner confirms a place that was chosen by position alone
+
+
+class Span(NamedTuple):
+    """Where a stored visit was, and from when to when, in seconds since 1970."""
+
+    id: int
+    source: int
+    lat: float
+    lon: float
+    start: float
+    end: float
 
 
 def utc_offset(at: datetime) -> int:
@@ -55,6 +66,12 @@ def add_from_source(
         INSERT INTO check_ins (place_id, confirmed, source, lat, lon, at, utc_offset, minutes, fingerprint)
         SELECT place_id, verdict != 'position', id, ?, ?, ?, ?, ?, ? FROM sources WHERE id = ? RETURNING id"""
     return int(store.value(insert, [*position, *_stored(at), minutes, fingerprint, source]))
+
+
+def move(store: Store, check_in: int, position: Position, at: datetime, minutes: float) -> None:
+    """Give a stay the position and times that later fixes show."""
+    update = "UPDATE check_ins SET (lat, lon, at, utc_offset, minutes) = (?, ?, ?, ?, ?) WHERE id = ?"
+    store.query(update, [*position, *_stored(at), minutes, check_in])
 
 
 def follow_source(store: Store, source: int) -> None:
@@ -94,6 +111,11 @@ def latest(store: Store, catalogue: Catalogue | None, count: int | None) -> list
     return _select(store, catalogue, "visits AS visit ORDER BY at DESC, id DESC LIMIT ?", limit)
 
 
+def after(store: Store, catalogue: Catalogue | None, check_in_id: int) -> list[CheckIn]:
+    """Those that were added later than one."""
+    return _select(store, catalogue, "check_ins AS visit WHERE id > ? ORDER BY id", check_in_id)
+
+
 def last_id(store: Store) -> int:
     """0 if there is none."""
     return int(store.value("SELECT ifnull(max(id), 0) FROM check_ins"))
@@ -115,6 +137,19 @@ def source_with(store: Store, fingerprint: int) -> int | None:
     """The source of an imported visit, if it is stored already."""
     source: int | None = store.value("SELECT source FROM check_ins WHERE fingerprint = ?", [fingerprint])
     return source
+
+
+def overlapping(store: Store, start: float, end: float) -> list[Span]:
+    """The imported or tracked visits with a length that share some of this time, the earliest first."""
+    # Visits hardly nest, so one that began before `start` and lasts until then is among the last few.
+    select = """
+        SELECT * FROM (
+            SELECT id, source, lat, lon, at, at + 60 * minutes AS until FROM check_ins
+            WHERE minutes NOT NULL AND at <= ?2 AND at >= ifnull((
+                SELECT at FROM check_ins WHERE minutes NOT NULL AND at <= ?1
+                ORDER BY at DESC LIMIT 1 OFFSET 8), 0))
+        WHERE until >= ?1 AND lat NOT NULL ORDER BY at"""
+    return [Span(*row) for row in store.query(select, [start, end])]
 
 
 def timeline(store: Store, count: int) -> list[tuple[str | None, float | None, float | None, float | None]]:

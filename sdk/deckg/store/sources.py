@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -72,6 +72,14 @@ def add(store: Store, seen: Source) -> int:
     )
     flag(store, source, seen)
     return int(source)
+
+
+def follow_only_visit(store: Store, source: int) -> None:
+    """A nameless source with one visit is wherever that turns out to have been."""
+    update = """
+        UPDATE sources SET (lat, lon) = (SELECT lat, lon FROM check_ins WHERE source = ?1)
+        WHERE id = ?1 AND label = '' AND (SELECT count(*) FROM check_ins WHERE source = ?1) = 1"""
+    store.query(update, [source])
 
 
 def flag(store: Store, source: int, seen: Source) -> None:
@@ -151,15 +159,16 @@ def matched_place(store: Store, source: int) -> list[str | None]:
     return store.column("SELECT place_id FROM sources WHERE id = ?", [str(source)])
 
 
-def unsettled(store: Store, only: int | None = None) -> Iterator[tuple[int, Source, str | None]]:
+def unsettled(store: Store, only: Collection[int] | None = None) -> Iterator[tuple[int, Source, str | None]]:
     """Each with its id and its place so far. A page at a time, so that the caller may write meanwhile."""
-    after, last = (0, 2**62) if only is None else (only - 1, only)
+    after, last = (min(only) - 1, max(only)) if only else (0, 2**62)
     select = f"""
         SELECT id, place_id, lat, lon, foreign_id, name, fixes, private, sensitive, overnight FROM sources
         WHERE id > ? AND id <= ? AND {_UNSETTLED} ORDER BY id LIMIT 1000"""
     while page := store.query(select, [after, last]):
         for number, place_id, lat, lon, *rest in page:
-            yield number, Source(*((math.nan, math.nan) if lat is None else (lat, lon)), *rest), place_id
+            if only is None or number in only:
+                yield number, Source(*((math.nan, math.nan) if lat is None else (lat, lon)), *rest), place_id
         after = page[-1][0]
 
 

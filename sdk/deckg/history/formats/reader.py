@@ -52,7 +52,7 @@ def read_visits(paths: Sequence[Path], catalogue: Catalogue, reading: Reading) -
             if centre and not near:
                 near = bool(metres_from(*centre, visit.lat, visit.lon) < OUT_OF_TOWN)
                 near_if_swapped |= bool(metres_from(*centre, visit.lon, visit.lat) < IN_TOWN)
-            yield _localised(visit, reading.zone, centre, catalogue.clock)
+            yield localised(visit, reading.zone, centre, catalogue.clock)
         if near_if_swapped and not near:
             raise InputError(
                 f"{path}: latitude and longitude look swapped; exchanged, its visits are in this city"
@@ -96,7 +96,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Visit]:
             )
 
 
-def _localised(visit: Visit, zone: tzinfo | None, centre: Position | None, clock: tzinfo | None) -> Visit:
+def localised(visit: Visit, zone: tzinfo | None, centre: Position | None, clock: tzinfo | None) -> Visit:
     """The visit at the time on the wall where it was made. In the city, that is its `clock`."""
     if (when := visit.when) is None:
         return visit
