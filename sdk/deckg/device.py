@@ -14,7 +14,7 @@ import deckg
 from deckg import fleet, history, net, owner
 from deckg.errors import InputError
 from deckg.files import read_at_most, write_atomically
-from deckg.geography import Position
+from deckg.geography import Position, middle
 from deckg.history import forgetting, say
 from deckg.history.forgetting import Forgotten
 from deckg.history.naming import own_place, place_to_visit, search_added, unlisted_places
@@ -26,6 +26,7 @@ from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.format import MAX_PACK_BYTES
 from deckg.pack.hours import is_open
 from deckg.pack.search import search
+from deckg.pack.street_map import MapOutline, Shape
 from deckg.protocol.link import Address, Link
 from deckg.ranking.recommender import Pick, Query
 from deckg.store import added_places, check_ins, learning, marks, opinions
@@ -110,6 +111,19 @@ class Device:
         check_hours = (lambda hours: is_open(hours, when)) if open_only else None
         query = Query(n, when.timestamp(), check_ins.utc_offset(when), near, category, new_only, check_hours)
         return self._learner.recommender().recommend(query)
+
+    def map(self) -> MapOutline:
+        """Where the city is, and whom to credit for its streets."""
+        pack = self._home.pack()
+        return MapOutline(
+            middle(pack.catalogue.lat, pack.catalogue.lon),
+            pack.street_map.credit if pack.street_map else None,
+        )
+
+    def map_tile(self, zoom: int, x: int, y: int) -> list[Shape]:
+        """The streets, water and parks of one square of the map, numbered as on web maps."""
+        tile = map(arguments.whole_number, ("zoom", "x", "y"), (zoom, x, y))
+        return street_map.tile(*tile) if (street_map := self._home.pack().street_map) else []
 
     def refine(self) -> None:
         """Train on all that the device has. Check-ins and tallies count at once even without it."""

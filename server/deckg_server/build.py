@@ -9,6 +9,7 @@ from deckg.errors import InputError
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import Pack, Prior
 from deckg.pack.hours import zone_of
+from deckg.pack.street_map import StreetMap
 from deckg_export.heads import shipped_heads
 from deckg_export.quantise import quantise
 from deckg_export.subgraph import make_template
@@ -29,6 +30,7 @@ def build_city(
     version: int | None = None,
     visitors: dict[str, float] | None = None,
     zone: str | None = None,
+    street_map: StreetMap | None = None,
     seed: int = 0,
     progress: bool = False,
     report: Callable[[str], None] = lambda line: None,
@@ -57,6 +59,7 @@ def build_city(
         discovery_head=heads.discovery,
         habit_head=heads.habit,
         prior=_prior(catalogue, visitors) if visitors else None,
+        street_map=street_map,
     )
     return Build(pack, StoredGraph(graph.triples, make_template(), pretrained.checkpoint))
 

@@ -18,6 +18,7 @@ from deckg.arrays import Floats, Ints, expect, expect_below
 from deckg.errors import PackError, ProtocolError
 from deckg.pack.catalogue import Catalogue, is_website, place_keys
 from deckg.pack.hours import zone_of
+from deckg.pack.street_map import StreetMap
 from deckg.pack.texts import Texts
 from deckg.text import words
 
@@ -96,6 +97,7 @@ class Pack:
     discovery_head: Head
     habit_head: Head
     prior: Prior | None = None
+    street_map: StreetMap | None = None
 
     def __post_init__(self) -> None:
         places = len(self.catalogue)

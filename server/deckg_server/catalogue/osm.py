@@ -12,6 +12,7 @@ from typing import Any
 from deckg.errors import InputError
 from deckg.geography import METRES_A_DEGREE, metres_from
 from deckg.pack.kinds import is_sensitive
+from deckg.reading.files import extension
 from deckg.text import fold, stems, tidy
 from deckg_server.catalogue.area import centre
 from deckg_server.catalogue.details import KEYS, details_of, osm_details
@@ -111,7 +112,18 @@ def _is_home(tags: Mapping[str, str]) -> bool:
     )
 
 
-class _WithoutWayZero:
+def is_extract(path: Path) -> bool:
+    return extension(path) in (".pbf", ".osm")
+
+
+def open_extract(path: Path) -> Any:
+    """osmium would fetch a relative path that looks like a URL, and knows extensions in lower case only."""
+    from osmium.io import File
+
+    return File(str(path.absolute()), {".pbf": "pbf", ".gz": "osm.gz"}.get(path.suffix.lower(), "osm"))
+
+
+class WithoutWayZero:
     """A filter, which drops what it returns True for. osmium crashes on an outline with a way of id 0."""
 
     def relation(self, relation: Any) -> bool:
@@ -124,12 +136,8 @@ def _entries(path: Path, findings: Findings) -> Iterator[Entry]:
 
     # These filters run in C++, and keep nameless trees and houses from ever reaching Python.
     named, tagged = KeyFilter(*_NAMES, "amenity", "shop", "tourism"), KeyFilter(*OSM_GROUPS)
-    # osmium would fetch a relative path that looks like a URL, and knows extensions in lower case only.
-    file = osmium.io.File(
-        str(path.absolute()), {".pbf": "pbf", ".gz": "osm.gz"}.get(path.suffix.lower(), "osm")
-    )
     relations, outlined = set(), set()
-    items = osmium.FileProcessor(file).with_areas(named, tagged, _WithoutWayZero())
+    items = osmium.FileProcessor(open_extract(path)).with_areas(named, tagged, WithoutWayZero())
     item: Any
     for item in items.with_filter(named).with_filter(tagged):
         if item.is_relation():

@@ -11,7 +11,7 @@ from deckg.reading.files import extension, require_content
 from deckg_server.catalogue import sensitivity
 from deckg_server.catalogue.area import Box, swapped
 from deckg_server.catalogue.entries import Findings, collect
-from deckg_server.catalogue.osm import read_osm
+from deckg_server.catalogue.osm import is_extract, read_osm
 from deckg_server.catalogue.overrides import apply_overrides
 from deckg_server.catalogue.records import read_geojson, read_parquet
 from deckg_server.catalogue.spreadsheet import read_spreadsheet
@@ -82,9 +82,9 @@ def read_source(path: Path, box: Box | None, report: Callable[[str], object] | N
 
 def _read(path: Path, box: Box | None, findings: Findings) -> Places:
     require_content(path)
+    if is_extract(path):
+        return collect(path, read_osm(path, findings))
     match extension(path):
-        case ".pbf" | ".osm":
-            return collect(path, read_osm(path, findings))
         case ".parquet" | ".geoparquet":
             return collect(path, read_parquet(path, box, findings))
         case ".geojson" | ".json" | ".geojsonl" | ".geojsonseq" | ".jsonl" | ".ndjson":

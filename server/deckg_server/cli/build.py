@@ -71,6 +71,7 @@ def build(
         return
 
     from deckg_server.build import build_city  # torch takes seconds to load, so bad tables are refused first
+    from deckg_server.mapping.osm import read_map
 
     built = build_city(
         previous.pack.city if previous else folder.folder.resolve().name,
@@ -80,6 +81,7 @@ def build(
         version=prepared.known.pack_version,
         visitors=prepared.visitors,
         zone=prepared.options.time_zone,
+        street_map=read_map(map(folder.locate, prepared.options.places), prepared.places, _say),
         seed=prepared.options.seed or 0,
         progress=True,
         report=_say,
