@@ -29,7 +29,7 @@ from deckg.pack.search import search
 from deckg.pack.street_map import MapOutline, Shape
 from deckg.protocol.link import Address, Link
 from deckg.ranking.recommender import Pick, Query
-from deckg.store import added_places, check_ins, learning, marks, opinions
+from deckg.store import added_places, check_ins, learning, marks, opinions, receipts
 from deckg.store.check_ins import CheckIn
 
 if TYPE_CHECKING:
@@ -428,3 +428,4 @@ class Device:
         """Call it in the transaction that takes visits away from a place."""
         marks.drop_descriptions(self._store)
         learning.unlearn(self._store)
+        receipts.erase(self._store)

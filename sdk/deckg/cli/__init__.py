@@ -15,7 +15,7 @@ from deckg.home import DEFAULT_HOME
 P = ParamSpec("P")
 
 
-_MODULES = ("places", "history", "say", "network", "privacy")  # the quickest to load first
+_MODULES = ("places", "history", "say", "network", "privacy", "serving")  # the quickest to load first
 
 
 class _LoadedOnUse(Commands):

@@ -1,6 +1,8 @@
 """Commands for the server, other devices and circles."""
 
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import reduce
 from typing import Any
 
 import click
@@ -40,33 +42,60 @@ def _interval(name: str, text: str) -> Callable[[F], F]:
     )
 
 
+def online_options(prefix: str) -> Callable[[F], F]:
+    """The flags of `Options`, and --join. `prefix` goes before --host and --port."""
+    options = [
+        click.option(
+            "--join",
+            "link",
+            envvar="DECKG_LINK",
+            show_envvar=True,
+            metavar="LINK",
+            help="Join first, if not yet joined.",
+        ),
+        click.option(
+            f"--{prefix}host",
+            default=Options.host,
+            show_default=True,
+            help="The IPv4 address for other devices.",
+        ),
+        click.option(
+            f"--{prefix}port",
+            default=Options.port,
+            help="The port for other devices.  [default: any free one]",
+        ),
+        click.option(
+            "--peer", "peers", multiple=True, metavar="HOST:PORT", help="A device that mDNS does not find."
+        ),
+        click.option(
+            "--mdns/--no-mdns", default=Options.mdns, help="Find and be found on the local network."
+        ),
+        _interval("peer", "Between looks at peers."),
+        _interval("exchange", "Between requests for paired devices' gradients."),
+        _interval("refine", "Between checks for something new from outside. Every 60th refines in any case."),
+        _interval("server", "Between questions to the server about packs and revocations."),
+        _interval("sync", "From joining to the first automatic sync."),
+    ]
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
 @main.command()
-@click.option(
-    "--join",
-    "link",
-    envvar="DECKG_LINK",
-    show_envvar=True,
-    metavar="LINK",
-    help="Join first, if not yet joined.",
-)
-@click.option("--host", default=Options.host, show_default=True, help="The IPv4 address to listen on.")
-@click.option("--port", default=Options.port, help="The port to listen on.  [default: any free one]")
-@click.option("--peer", "peers", multiple=True, metavar="HOST:PORT", help="A device that mDNS does not find.")
-@click.option("--mdns/--no-mdns", default=Options.mdns, help="Find and be found on the local network.")
-@_interval("peer", "Between looks at peers.")
-@_interval("exchange", "Between requests for paired devices' gradients.")
-@_interval("refine", "Between checks for something new from outside. Every 60th refines in any case.")
-@_interval("server", "Between questions to the server about packs and revocations.")
-@_interval("sync", "From joining to the first automatic sync.")
+@online_options("")
 @pass_device
 def run(device: Device, /, link: str | None, **flags: Any) -> None:
     """Stay online: find peers, sync, join circles, exchange and refine, until interrupted."""
+    stay_online(device, link, Options(**flags), nullcontext())
+
+
+def stay_online(
+    device: Device, link: str | None, options: Options, beside: AbstractAsyncContextManager[object]
+) -> None:
+    """Until the process is interrupted. `beside` is held open meanwhile."""
     import asyncio
 
     from deckg.cli.allocator import give_back_freed_memory, share_freed_memory
     from deckg.net.background import interruption, log_to_stderr, repeat, running
 
-    options = Options(**flags)
     share_freed_memory()  # before the first thread gets a heap of its own
     log_to_stderr()
     if not _has_joined(device):
@@ -75,13 +104,13 @@ def run(device: Device, /, link: str | None, **flags: Any) -> None:
         else:
             click.echo("Not joined yet, so only refining until `deckg join LINK` is run.", err=True)
 
-    async def stay_online() -> None:
+    async def wait() -> None:
         interrupted = interruption()
         trimming = repeat(lambda: asyncio.to_thread(give_back_freed_memory), options.refine_interval)
-        async with device.online(options), running([trimming]):
+        async with device.online(options), beside, running([trimming]):
             await interrupted.wait()
 
-    asyncio.run(stay_online())
+    asyncio.run(wait())
 
 
 def _has_joined(device: Device) -> bool:

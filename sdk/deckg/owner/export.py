@@ -33,6 +33,7 @@ _NOT_LISTED = {
     "confided",
     "learned",
     "settings",
+    "receipts",
     "revisions",
     "aliases",
     "forgotten",

@@ -1,0 +1,5 @@
+"""`Device` over HTTP: the owner's app, and `/api/v1`. See docs/api.md."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

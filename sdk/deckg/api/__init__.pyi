@@ -1,0 +1,3 @@
+from .routes import application
+
+__all__ = ["application"]

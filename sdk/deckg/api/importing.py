@@ -1,0 +1,68 @@
+"""An uploaded history is imported by a process of its own: `python -m deckg.api.importing`.
+
+In a thread, it would hold the interpreter's lock against every other call, and its memory would stay taken.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from deckg.api.problems import Problem, ProblemError, ProblemType, problem_of
+from deckg.device import Device
+from deckg.errors import DecKGError, InputError
+from deckg.history.importer import Imported
+
+_REFUSED = 3  # the exit status with which the output is a `Problem`
+
+
+class _Job(msgspec.Struct):
+    home: bytes
+    file: bytes
+    options: dict[str, Any]
+
+
+def import_history(
+    device: Device,
+    file: Path,
+    time_zone: str | None = None,
+    day_first: bool | None = None,
+    column: tuple[str, ...] = (),
+    person: str | None = None,
+) -> Imported:
+    """Add the visits of another app's file: all or none. Visits that are there already count once.
+
+    The options are for CSV: the zone of times without an offset, the order in dates such as 03/04/2024,
+    headings to use (`column=time=Arrived`), and whose rows to take.
+    """
+    if any("=" not in pair for pair in column):
+        raise InputError("column takes NAME=HEADING, such as time=Arrived")
+    columns = dict(pair.split("=", 1) for pair in column)
+    options = {"time_zone": time_zone, "day_first": day_first, "columns": columns, "person": person}
+    job = msgspec.json.encode(_Job(bytes(device.home), bytes(file), options))
+    done = subprocess.run([sys.executable, "-P", "-m", __name__], input=job, stdout=subprocess.PIPE)
+    if done.returncode == _REFUSED:
+        problem = msgspec.json.decode(done.stdout, type=Problem)
+        raise ProblemError(problem.type, problem.message)
+    if done.returncode:
+        raise ProblemError(ProblemType.INTERNAL, "the import was stopped; it is safe to send the file again")
+    return msgspec.json.decode(done.stdout, type=Imported)
+
+
+def _main() -> None:
+    os.nice(10)
+    job = msgspec.json.decode(sys.stdin.buffer.read(), type=_Job)
+    try:
+        with Device(os.fsdecode(job.home)) as device:
+            imported = device.import_history(os.fsdecode(job.file), **job.options)
+    except DecKGError as error:
+        sys.stdout.buffer.write(msgspec.json.encode(problem_of(error)))
+        sys.exit(_REFUSED)
+    sys.stdout.buffer.write(msgspec.json.encode(imported))
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,0 +1,91 @@
+"""The OpenAPI 3.1 document, made from the table of operations."""
+
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from deckg.api.operations import OPERATIONS, Download, Effect, Operation, Text
+from deckg.api.problems import Problem
+
+_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "Any text that is new for each write and the same for its retries, such as a UUID.",
+    "schema": {"type": "string"},
+}
+_FILE = {"type": "string", "format": "binary"}
+
+
+class ConnectArguments(msgspec.Struct, forbid_unknown_fields=True):
+    code: Text
+
+
+class Connected(msgspec.Struct):
+    name: str
+    token: str
+
+
+@cache
+def document() -> bytes:
+    types = [Problem, ConnectArguments, Connected]
+    types += [kind for one in OPERATIONS for kind in (one.arguments, one.reply) if kind is not Download]
+    found, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    schemas = dict(zip(types, found, strict=True))
+    connect = {
+        "operationId": "connect",
+        "description": "Trade the code of a link from `deckg connect`, the part after #, for a token. Once.",
+        "security": [],
+        "requestBody": {"required": True, "content": _json(schemas[ConnectArguments])},
+        "responses": _responses(_json(schemas[Connected])),
+    }
+    paths = {"/connect": {"post": connect}}
+    paths |= {f"/{one.name}": {"post": _describe(one, schemas, components)} for one in OPERATIONS}
+    return msgspec.json.encode(
+        {
+            "openapi": "3.1.0",
+            "info": {"title": "DecKG device", "version": "1"},
+            "servers": [{"url": "."}],
+            "security": [{"token": []}],
+            "paths": paths,
+            "components": {
+                "schemas": components,
+                "responses": {"Problem": {"description": "An error.", "content": _json(schemas[Problem])}},
+                "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            },
+        }
+    )
+
+
+def _describe(operation: Operation, schemas: dict[Any, Any], components: dict[str, Any]) -> dict[str, Any]:
+    arguments = components[operation.arguments.__name__]
+    if operation.upload_limit:
+        name = {"type": "string", "description": "The file's name."}
+        body = {"required": True, "content": {"application/octet-stream": {"schema": _FILE}}}
+        parameters = [
+            {"name": key, "in": "query", "schema": schema}
+            for key, schema in {"name": name, **arguments["properties"]}.items()
+        ]
+    else:
+        body = {"required": bool(arguments.get("required")), "content": _json(schemas[operation.arguments])}
+        parameters = [] if operation.effect in (Effect.READS, Effect.WAITS) else [_KEY]
+    if operation.reply is Download:
+        reply = {**_json({"type": "object"}), "text/csv": {"schema": {"type": "string"}}}
+    else:
+        reply = _json(schemas[operation.reply])
+    return {
+        "operationId": operation.name,
+        "description": operation.description,
+        "parameters": parameters,
+        "requestBody": body,
+        "responses": _responses(reply),
+    }
+
+
+def _json(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"application/json": {"schema": schema}}
+
+
+def _responses(content: dict[str, Any]) -> dict[str, Any]:
+    problem = {"$ref": "#/components/responses/Problem"}
+    return {"200": {"description": "Done.", "content": content}, "4XX": problem, "5XX": problem}

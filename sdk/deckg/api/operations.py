@@ -1,0 +1,149 @@
+"""The table from which the routes and the OpenAPI document are made.
+
+An operation is a method of `Device`, or a function that takes one. Its signature gives the request and the
+reply, so the API has the library's names and cannot drift from it.
+"""
+
+import inspect
+import tempfile
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, time
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from deckg.api.importing import import_history
+from deckg.device import Device
+from deckg.files import writing
+from deckg.pack.format import MAX_PACK_BYTES
+
+MAX_JSON_BYTES = 64 << 10
+MAX_IMPORT_BYTES = 2 << 30
+MAX_TEXT = 2_000  # characters
+
+Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
+Whole = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]  # what JavaScript and SQLite both hold
+_IN_JSON: dict[object, object] = {
+    str: Text,
+    str | None: Text | None,
+    int: Whole,
+    int | None: Whole | None,
+    datetime | time | None: datetime | None,
+}
+
+
+class Effect(Enum):
+    READS = auto()
+    WRITES = auto()  # in one transaction with its receipt
+    ERASES = auto()  # the same, but its reply names what was deleted, and so is not kept
+    SCRUBS = auto()  # erases, and rewrites the store, which no transaction can hold. Twice does no harm
+    WAITS = auto()  # for the network or for long work, beside the other calls. Twice does no harm
+
+
+class Download(typing.NamedTuple):
+    """A reply that is a file."""
+
+    content_type: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Operation:
+    function: Callable[..., Any]
+    effect: Effect
+    upload_limit: int = 0  # if its first argument is a file: that is the body, and the others are in the URL
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def path(self) -> str:
+        return f"/api/v1/{self.name}"
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.function) or f"As `Device.{self.name}`."
+
+    @cached_property
+    def arguments(self) -> type[msgspec.Struct]:
+        hints = typing.get_type_hints(self.function, include_extras=True)
+        parameters = list(inspect.signature(self.function).parameters.values())
+        fields = [
+            (one.name, _IN_JSON.get(hints[one.name], hints[one.name]), _default(one))
+            for one in parameters[2 if self.upload_limit else 1 :]
+        ]
+        name = f"{self.name.title().replace('_', '')}Arguments"
+        return msgspec.defstruct(name, fields, kw_only=True, forbid_unknown_fields=True)
+
+    @cached_property
+    def reply(self) -> Any:
+        return typing.get_type_hints(self.function)["return"]
+
+
+def _default(parameter: inspect.Parameter) -> object:
+    return msgspec.NODEFAULT if parameter.default is parameter.empty else parameter.default
+
+
+def install(device: Device, file: Path) -> None:
+    """Install a pack. Later packs must be signed by the same key, and no older."""
+    device.install(file)
+
+
+def export(device: Device, format: Literal["json", "csv"] = "json") -> Download:
+    """All that the device holds about its owner, as JSON; or the check-ins alone, as CSV."""
+    if format == "json":
+        return Download("application/json", device.export())
+    with writing(device.home), tempfile.TemporaryDirectory(dir=device.home) as folder:
+        return Download("text/csv", device.export(Path(folder, "check-ins.csv")))
+
+
+OPERATIONS = [
+    Operation(Device.status, Effect.READS),
+    Operation(Device.now, Effect.READS),
+    # Places
+    Operation(install, Effect.WAITS, upload_limit=MAX_PACK_BYTES),
+    Operation(Device.place, Effect.READS),
+    Operation(Device.search, Effect.READS),
+    Operation(Device.recommend, Effect.READS),
+    Operation(Device.refine, Effect.WAITS),
+    # The history
+    Operation(Device.check_in, Effect.WRITES),
+    Operation(Device.history, Effect.READS),
+    Operation(Device.undo, Effect.ERASES),
+    Operation(import_history, Effect.WAITS, upload_limit=MAX_IMPORT_BYTES),
+    Operation(Device.doubts, Effect.READS),
+    Operation(Device.settle, Effect.WRITES),
+    # Privacy
+    Operation(Device.privacy, Effect.READS),
+    Operation(Device.limit_epsilon, Effect.WRITES),
+    Operation(Device.hide, Effect.WRITES),
+    Operation(Device.unhide, Effect.SCRUBS),
+    Operation(Device.forget, Effect.SCRUBS),
+    Operation(Device.forget_everything, Effect.SCRUBS),
+    Operation(Device.resume, Effect.WRITES),
+    Operation(export, Effect.WAITS),
+    # The server and other devices
+    Operation(Device.join, Effect.WAITS),
+    Operation(Device.sync, Effect.WAITS),
+    Operation(Device.peers, Effect.READS),
+    Operation(Device.offer_pairing, Effect.WAITS),
+    Operation(Device.pair, Effect.WAITS),
+    Operation(Device.unpair, Effect.WRITES),
+    # Circles
+    Operation(Device.circles, Effect.READS),
+    Operation(Device.set_minimum_circle, Effect.WRITES),
+    Operation(Device.approve_network, Effect.WRITES),
+    Operation(Device.withdraw_network, Effect.WRITES),
+]
+
+LEFT_OUT = {
+    "close": "The device is open for as long as it serves.",
+    "online": "The device is online for as long as it serves.",
+    "wait_for_pairing": "No request should last ten minutes. Ask `peers` until the other device is paired.",
+}

@@ -1,0 +1,144 @@
+"""The aiohttp application: the owner's app, and a route for each operation."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator, Collection
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler
+
+from deckg.api import bodies, openapi
+from deckg.api.guard import HEADERS, Guard
+from deckg.api.openapi import ConnectArguments, Connected
+from deckg.api.operations import MAX_JSON_BYTES, OPERATIONS, Download, Effect, Operation
+from deckg.api.problems import STATUSES, Problem, ProblemError, ProblemType, problem_of
+from deckg.api.writer import Writer
+from deckg.device import Device
+from deckg.errors import DecKGError
+from deckg.home import HomeFolder
+from deckg.net.background import log
+
+APP_FOLDER = Path(__file__).parents[1] / "app"
+UPLOADS = "uploads"  # in the device's folder
+
+
+def application(device: Device, *, names: Collection[str] = (), tokens: bool = True) -> web.Application:
+    """The app and the API of `device`. It uses relative URLs only, so it can be mounted under any prefix.
+
+    It answers to addresses, to localhost and to `names`. Without `tokens`, all who reach it are the owner.
+    """
+    routes = _Routes(device, names, tokens)
+    app = web.Application(middlewares=[routes.guarded])
+    app.cleanup_ctx.append(routes.opened)
+    app.on_response_prepare.append(_add_headers)
+    app.router.add_get("/api/v1/openapi.json", _describe)
+    app.router.add_post("/api/v1/connect", routes.connect)
+    for operation in OPERATIONS:
+        app.router.add_post(operation.path, partial(routes.call, operation))
+    for file in APP_FOLDER.rglob("*.*"):
+        name = file.relative_to(APP_FOLDER).as_posix()
+        app.router.add_get(f"/{name}", partial(_send, file))
+    app.router.add_get("/", partial(_send, APP_FOLDER / "index.html"))
+    return app
+
+
+class _Routes:
+    def __init__(self, device: Device, names: Collection[str], tokens: bool) -> None:
+        self._device, self._names, self._tokens = device, names, tokens
+        # Waiting takes no thread, so there are always some left for reads.
+        self._writing, self._uploading, self._waiting = asyncio.Lock(), asyncio.Lock(), asyncio.Semaphore(2)
+
+    async def opened(self, app: web.Application) -> AsyncIterator[None]:
+        home = self._device.home
+        shutil.rmtree(home / UPLOADS, ignore_errors=True)  # what a kill has left
+        # The guard reads on the event loop, so it needs a store that no thread ever holds.
+        with closing(HomeFolder(home)) as folder, Writer(home) as self._writer:
+            self._guard = Guard(folder.store if self._tokens else None, self._names)
+            yield
+
+    @web.middleware
+    async def guarded(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            self._guard.check_origin(request)
+            return await handler(request)
+        except DecKGError as error:
+            return _refusal(problem_of(error))
+        except web.HTTPNotFound:
+            return _refusal(Problem(ProblemType.NOT_FOUND, "there is no such page or operation"))
+        except web.HTTPMethodNotAllowed as error:
+            allowed = error.headers[hdrs.ALLOW]
+            return _refusal(Problem(ProblemType.METHOD, f"this takes only {allowed}"), Allow=allowed)
+        except Exception:
+            log.exception("answering %s failed", request.path)
+            return _refusal(Problem(ProblemType.INTERNAL, "the device has an internal error; see its log"))
+
+    async def connect(self, request: web.Request) -> web.Response:
+        self._guard.count_stranger(request)
+        asked = await bodies.read_json(request, ConnectArguments, MAX_JSON_BYTES)
+        async with self._writing:
+            redeemed = await asyncio.to_thread(self._writer.redeem, asked.code)
+        if redeemed is None:
+            raise ProblemError(
+                ProblemType.NOT_CONNECTED, "this link is used or has expired; `deckg connect` gives another"
+            )
+        return _reply(Connected(*redeemed))
+
+    async def call(self, operation: Operation, request: web.Request) -> web.Response:
+        self._guard.admit(request)
+        if operation.upload_limit:
+            return await self._call_with_file(operation, request)
+        arguments = await bodies.read_json(request, operation.arguments, MAX_JSON_BYTES)
+        if operation.effect is Effect.READS:
+            return await self._run(operation, arguments)
+        if operation.effect is Effect.WAITS:
+            async with self._waiting:
+                return await self._run(operation, arguments)
+        key = request.headers.get("Idempotency-Key") or None
+        async with self._writing:
+            return _reply(msgspec.Raw(await asyncio.to_thread(self._writer.once, operation, arguments, key)))
+
+    async def _call_with_file(self, operation: Operation, request: web.Request) -> web.Response:
+        arguments = bodies.read_query(request, operation.arguments)
+        folder = self._device.home / UPLOADS
+        async with self._uploading, bodies.uploaded(request, folder, operation.upload_limit) as file:
+            try:
+                return await self._run(operation, arguments, file)
+            except DecKGError as error:  # the caller knows the file by its name alone
+                problem = problem_of(error)
+                raise ProblemError(problem.type, problem.message.replace(f"{file.parent}/", "")) from error
+
+    async def _run(self, operation: Operation, arguments: msgspec.Struct, *file: Path) -> web.Response:
+        named = msgspec.structs.asdict(arguments)
+        return _reply(await asyncio.to_thread(operation.function, self._device, *file, **named))
+
+
+def _reply(reply: Any, status: int = 200, **headers: str) -> web.Response:
+    if not isinstance(reply, Download):
+        reply = Download("application/json", msgspec.json.encode(reply))
+    headers["Cache-Control"] = "no-store"
+    return web.Response(body=reply.data, content_type=reply.content_type, status=status, headers=headers)
+
+
+def _refusal(problem: Problem, **headers: str) -> web.Response:
+    if problem.type is ProblemType.NOT_CONNECTED:
+        headers["WWW-Authenticate"] = "Bearer"
+    if problem.type is ProblemType.TOO_MANY:
+        headers["Retry-After"] = "1"
+    return _reply(problem, STATUSES[problem.type], **headers)
+
+
+async def _describe(request: web.Request) -> web.Response:
+    return _reply(msgspec.Raw(openapi.document()))
+
+
+async def _send(file: Path, request: web.Request) -> web.FileResponse:
+    return web.FileResponse(file, 64 << 10, headers={"Cache-Control": "no-cache"})
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)

@@ -1,0 +1,47 @@
+"""Writes that count once, however often they are sent."""
+
+import hashlib
+import time
+from contextlib import nullcontext
+
+import msgspec
+
+from deckg.api.operations import Effect, Operation
+from deckg.api.problems import ProblemError, ProblemType
+from deckg.device import Device
+from deckg.store import connections, receipts
+from deckg.store.receipts import Receipt
+
+
+class Writer(Device):
+    """The same device, opened again: a write that waits for an import then keeps no read waiting."""
+
+    def once(self, operation: Operation, arguments: msgspec.Struct, key: str | None) -> bytes:
+        """The reply, as JSON. A receipt is committed with the write, so a kill keeps both or neither."""
+        request = _digest([operation.name, arguments])
+        key_digest = None if key is None else _digest(key.encode(errors="replace"))
+        with nullcontext() if operation.effect is Effect.SCRUBS else self._store.transaction():
+            if earlier := receipts.find(self._store, key_digest, request, time.time()):
+                return _repeated(earlier, request)
+            reply = msgspec.json.encode(operation.function(self, **msgspec.structs.asdict(arguments)))
+            if operation.effect is Effect.SCRUBS:  # even a digest of the request would tell of the place
+                receipt = Receipt(None, None)
+            else:
+                receipt = Receipt(request, reply if operation.effect is Effect.WRITES else None)
+            receipts.add(self._store, key_digest, receipt, time.time())
+        return reply
+
+    def redeem(self, code: str) -> tuple[str, str] | None:
+        return connections.redeem(self._store, code, time.time())
+
+
+def _repeated(earlier: Receipt, request: bytes) -> bytes:
+    if earlier.request not in (None, request):
+        raise ProblemError(ProblemType.KEY_REUSED, "this Idempotency-Key was used for another request")
+    if earlier.reply is None:
+        raise ProblemError(ProblemType.ALREADY_DONE, "this was done already, and its reply is no longer kept")
+    return earlier.reply
+
+
+def _digest(value: object) -> bytes:
+    return hashlib.blake2b(msgspec.json.encode(value), digest_size=16).digest()
