@@ -7,7 +7,7 @@ reply, so the API has the library's names and cannot drift from it.
 import inspect
 import tempfile
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, time
 from enum import Enum, auto
@@ -17,6 +17,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from deckg import Fix
 from deckg.api.importing import import_history
 from deckg.device import Device
 from deckg.files import writing
@@ -30,6 +31,7 @@ Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
 Whole = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]  # what JavaScript and SQLite both hold
 _IN_JSON: dict[object, object] = {
     str: Text,
+    Iterable[Fix]: list[Fix],
     str | None: Text | None,
     int: Whole,
     int | None: Whole | None,
@@ -117,8 +119,21 @@ OPERATIONS = [
     Operation(Device.history, Effect.READS),
     Operation(Device.undo, Effect.ERASES),
     Operation(import_history, Effect.WAITS, upload_limit=MAX_IMPORT_BYTES),
+    Operation(Device.add_positions, Effect.WRITES),
     Operation(Device.doubts, Effect.READS),
     Operation(Device.settle, Effect.WRITES),
+    # The owner's say
+    Operation(Device.like, Effect.WRITES),
+    Operation(Device.dislike, Effect.WRITES),
+    Operation(Device.unrate, Effect.WRITES),
+    Operation(Device.save, Effect.WRITES),
+    Operation(Device.unsave, Effect.WRITES),
+    Operation(Device.opinion, Effect.READS),
+    Operation(Device.opinions, Effect.READS),
+    Operation(Device.saved, Effect.READS),
+    Operation(Device.add_place, Effect.WRITES),
+    Operation(Device.added_places, Effect.READS),
+    Operation(Device.remove_place, Effect.ERASES),
     # Privacy
     Operation(Device.privacy, Effect.READS),
     Operation(Device.limit_epsilon, Effect.WRITES),
