@@ -1,12 +1,12 @@
 """Answer calls over TLS, within limits of size, rate and number. Devices and the server share this."""
 
 import asyncio
+import io
 import logging
 import os
 import socket
 import ssl
 import time
-from asyncio.sslproto import SSLProtocol
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
@@ -18,6 +18,7 @@ from typing import Any, Generic, Protocol
 from aiohttp import web
 
 from deckg.errors import DecKGError, InputError, NetworkError, ProtocolError, StoreError
+from deckg.net.accepted import AcceptedTls
 from deckg.net.background import Task, log, running
 from deckg.net.dialler import RefusedError, from_body, to_body
 from deckg.net.limits import RateLimit, Room, Uploads
@@ -67,16 +68,6 @@ class Activity(Protocol):
     def routes(self) -> list[AnyRoute]: ...
 
     def tasks(self) -> list[Task]: ...
-
-
-class _Tls(SSLProtocol):
-    """What `ssl=` would put on a connection, but that gives even a silent one buffers of 256 KiB."""
-
-    max_size = 17 << 10  # one record
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._set_read_buffer_limits(self.max_size)  # type: ignore[attr-defined]
-        super().connection_made(transport)
 
 
 class Listener:
@@ -138,11 +129,8 @@ class Listener:
         """asyncio's own server accepts without limit."""
         loop = asyncio.get_running_loop()
 
-        def secured() -> _Tls:
-            waiter: Any = None  # nobody waits for the handshake
-            return _Tls(
-                loop, self._http(), self.context, waiter, True, ssl_handshake_timeout=HANDSHAKE_SECONDS
-            )
+        def secured() -> AcceptedTls:
+            return AcceptedTls(self.context, self._http(), HANDSHAKE_SECONDS)
 
         async def shake_hands(connection: socket.socket) -> None:
             with suppress(OSError):
@@ -178,14 +166,15 @@ class Listener:
             log.exception("answering %s failed", route.call.name)
             reply, status = b"it has an internal error", 500
         self.answered[route.call.name, status] += 1
-        if isinstance(reply, Path):
-            return web.FileResponse(reply, _CHUNK)
-        if len(reply) <= _CHUNK:
+        if isinstance(reply, bytes) and len(reply) <= _CHUNK:
             return web.Response(body=reply, status=status)
-        response = web.StreamResponse(status=status, headers={"Content-Length": str(len(reply))})
-        await response.prepare(request)
-        for start in range(0, len(reply), _CHUNK):  # or each slow reader would hold a copy of the pack
-            await response.write(reply[start : start + _CHUNK])
+        with reply.open("rb") if isinstance(reply, Path) else io.BytesIO(reply) as body:
+            response = web.StreamResponse(status=status)
+            response.content_length = body.seek(0, os.SEEK_END)
+            body.seek(0)
+            await response.prepare(request)
+            while chunk := body.read(_CHUNK):  # or each slow reader would hold a copy of the pack
+                await response.write(chunk)
         return response
 
     async def _answer(self, route: AnyRoute, request: web.Request) -> bytes | Path:
