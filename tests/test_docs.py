@@ -113,8 +113,16 @@ def test_the_scripts_and_targets_that_it_names_exist():
     ] == []
     paths = re.findall(r"(?<![\w/])(?:benchmarks|deploy|export|sdk|tests)/[\w./-]+", lines)
     assert [path for path in paths if not (ROOT / path).exists()] == []
-    targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
-    assert set(re.findall(r"^make (\w+)", lines, re.MULTILINE)) <= set(targets)
+    assert unknown_targets(lines) == set()
+
+
+def unknown_targets(lines):
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    return set(re.findall(r"^make ([\w-]+)", lines, re.MULTILINE)) - set(targets)
+
+
+def test_a_wrong_target_is_noticed():
+    assert unknown_targets("make test-installs\nmake test-nothing ARGS=-x") == {"test-nothing"}
 
 
 def test_every_method_and_command_is_documented():
