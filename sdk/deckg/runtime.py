@@ -1,24 +1,32 @@
 """The one place where onnxruntime is imported and configured."""
 
-import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib.resources import files
+from types import ModuleType
 from typing import Literal
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when the library loads
-
-import onnxruntime
 
 from deckg.arrays import Array
 from deckg.errors import PackError
 
-onnxruntime.disable_telemetry_events()
+# What surrounds the import. The commands use it to hide warnings, which a library may not do to its host.
+around_import: Callable[[], AbstractContextManager[object]] = nullcontext
+
+
+@cache
+def _onnxruntime() -> ModuleType:
+    with around_import():
+        import onnxruntime
+    module: ModuleType = onnxruntime
+    return module
 
 
 class Session:
     """An ONNX model, called with named arrays. One thread, so that results repeat exactly."""
 
     def __init__(self, model: bytes) -> None:
+        onnxruntime = _onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         # Higher levels miscompute Transpose(W) @ x for a 1-D x, which gradient graphs contain.
