@@ -12,6 +12,8 @@ import struct
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
 
@@ -62,14 +64,23 @@ def kept(path: Path, sources: object, kind: type[T], make: Callable[[], T]) -> T
 
 def _digest_of_code() -> bytes:
     """Another release may work things out otherwise, such as which categories are sensitive."""
-    digest = hashlib.sha256()
-    for folder, _, names in sorted(os.walk(Path(__file__).parent)):
-        for name in sorted(names):
-            if name.endswith(".py"):
-                digest.update(Path(folder, name).read_bytes())
-            elif name.endswith(".npy"):  # too long to read at every start
-                digest.update(b"%d" % Path(folder, name).stat().st_size)
+    digest, found = hashlib.sha256(), _files_in(files("deckg"))
+    for file in found:
+        digest.update(file.read_bytes())
+    if not any(file.name in ("cache.py", "cache.pyc") for file in found):
+        return os.urandom(32)  # code that cannot be read, as in a frozen app, trusts no other process's files
     return digest.digest()
+
+
+def _files_in(folder: Traversable) -> list[Traversable]:
+    """The code and its tables, in a folder or a zip."""
+    found: list[Traversable] = []
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith((".py", ".pyc", ".npy")):
+            found.append(entry)
+        elif entry.name != "__pycache__" and entry.is_dir():
+            found += _files_in(entry)
+    return found
 
 
 _CODE = _digest_of_code()  # now, since an upgrade may replace the files while this process runs

@@ -9,7 +9,8 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from deckg.text import stems
 
 __all__ = ["TABLE", "Role", "Sensitivity", "is_known", "is_office", "is_sensitive", "table_keys", "verdict"]
 
-TABLE = Path(__file__).with_name("kinds.npy")  # sorted `table_keys`
+TABLE = files("deckg") / "pack" / "kinds.npy"  # sorted `table_keys`
 MAX_ROOT = 14  # letters
 MAX_LABEL = 500  # characters; a longer one cannot be ordinary, and only this much is looked up
 
@@ -55,7 +56,7 @@ def verdict(category_path: str) -> Sensitivity:
     levels = [stems(level) for level in category_path.split(">")]
     if " ".join(levels[-1]) in english.ALONE or any(map(english.is_sensitive, levels)):
         return Sensitivity.SENSITIVE
-    table = np.load(TABLE, mmap_mode="r").view(np.ndarray)
+    table = np.load(TABLE, mmap_mode="r").view(np.ndarray) if isinstance(TABLE, Path) else _unzipped()
     *parents, last = category_path[:MAX_LABEL].split(">")
     if _holds(table, Role.SENSITIVE_LABEL, [" ".join(stems(last))]):
         return Sensitivity.SENSITIVE
@@ -70,6 +71,14 @@ def is_sensitive(category_path: str) -> bool:
 def is_known(category_path: str) -> bool:
     """Whether the path says what kind of place this is."""
     return verdict(category_path) != Sensitivity.UNKNOWN
+
+
+@cache
+def _unzipped() -> Keys:
+    """A file inside a zipped install cannot be mapped."""
+    with TABLE.open("rb") as file:
+        table: Keys = np.load(file)
+    return table
 
 
 def _level_verdict(table: Keys, level: str) -> Sensitivity:

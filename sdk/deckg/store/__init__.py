@@ -11,6 +11,8 @@ import threading
 import time
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -23,7 +25,7 @@ from deckg.store.migrations import latest_format, migrate, stored_format, table_
 T = TypeVar("T")
 
 BUSY_SECONDS = 60  # how long to wait for another process's transaction, such as a large import
-DEVICE_SCHEMA, COLLECTOR_SCHEMA = (Path(__file__).with_name(name) for name in ("device", "collector"))
+DEVICE_SCHEMA, COLLECTOR_SCHEMA = (files("deckg") / "store" / name for name in ("device", "collector"))
 
 _PRAGMAS = (
     "synchronous=FULL",  # with NORMAL, a power cut can lose the last commits
@@ -38,7 +40,7 @@ _IN_BULK = ("temp_store=FILE", "cache_size=-2000")
 class Store:
     """`schema` is a folder of numbered scripts; see `deckg.store.migrations`."""
 
-    def __init__(self, path: Path, schema: Path) -> None:
+    def __init__(self, path: Path, schema: Traversable) -> None:
         self.path = path
         # A worn card turns read-only. What it holds can still be read, and every write says why it fails.
         self.read_only = path.exists() and not all(os.access(one, os.W_OK) for one in (path, path.parent))
@@ -282,7 +284,7 @@ def _open(path: Path, locking: str, patience: float) -> sqlite3.Connection:
     return db
 
 
-def _open_read_only(path: Path, schema: Path) -> sqlite3.Connection:
+def _open_read_only(path: Path, schema: Traversable) -> sqlite3.Connection:
     """An earlier format is migrated in a copy in memory."""
     # Without a log there is no index of it either, and SQLite could not make one.
     how = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"

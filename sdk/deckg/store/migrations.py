@@ -4,7 +4,7 @@ A released script never changes. The caller runs all steps in one transaction, s
 """
 
 import sqlite3
-from pathlib import Path
+from importlib.resources.abc import Traversable
 
 _OWN_TABLES = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) STRICT;
@@ -12,7 +12,7 @@ CREATE TABLE revisions (name TEXT PRIMARY KEY, revision INTEGER NOT NULL) STRICT
 """
 
 
-def latest_format(schema: Path) -> int:
+def latest_format(schema: Traversable) -> int:
     return _number(_scripts(schema)[-1])
 
 
@@ -21,7 +21,7 @@ def stored_format(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def migrate(db: sqlite3.Connection, schema: Path) -> None:
+def migrate(db: sqlite3.Connection, schema: Traversable) -> None:
     """Bring the store to the latest format. Call it inside a transaction."""
     found = stored_format(db)
     if not (due := [script for script in _scripts(schema) if _number(script) > found]):
@@ -39,15 +39,16 @@ def table_names(db: sqlite3.Connection) -> list[str]:
     return sorted(name for (name,) in names)
 
 
-def _scripts(schema: Path) -> list[Path]:
-    return sorted(schema.glob("*.sql"), key=lambda script: (_number(script), script.name))
+def _scripts(schema: Traversable) -> list[Traversable]:
+    scripts = (file for file in schema.iterdir() if file.name.endswith(".sql"))
+    return sorted(scripts, key=lambda script: (_number(script), script.name))
 
 
-def _number(script: Path) -> int:
+def _number(script: Traversable) -> int:
     return int(script.name.partition("-")[0])
 
 
-def _create(db: sqlite3.Connection, scripts: list[Path]) -> None:
+def _create(db: sqlite3.Connection, scripts: list[Traversable]) -> None:
     statement, text = "", "\n".join([_OWN_TABLES, *(script.read_text("utf-8") for script in scripts)])
     for line in text.splitlines(keepends=True):  # sqlite3's executescript would end the transaction
         if sqlite3.complete_statement(statement := statement + line):
@@ -55,11 +56,12 @@ def _create(db: sqlite3.Connection, scripts: list[Path]) -> None:
             statement = ""
 
 
-def _upgrade(db: sqlite3.Connection, scripts: list[Path]) -> None:
+def _upgrade(db: sqlite3.Connection, scripts: list[Traversable]) -> None:
     from sqlite_utils import Database, Migrations  # 50 ms, which no other start should pay
 
-    def register(script: Path) -> None:
-        migrations(name=script.stem)(lambda database: database.executescript(script.read_text("utf-8")))
+    def register(script: Traversable) -> None:
+        name, sql = script.name.removesuffix(".sql"), script.read_text("utf-8")
+        migrations(name=name)(lambda database: database.executescript(sql))
 
     migrations = Migrations("deckg")
     for script in scripts:
