@@ -23,7 +23,7 @@ class AttackExamples:
     offsets: Floats  # (n,) what the sampling adds to the log-odds of a visit
 
     @classmethod
-    def of(cls, clues: Floats, truth: Ints, options: Mask, rng: np.random.Generator) -> "Examples":
+    def of(cls, clues: Floats, truth: Ints, options: Mask, rng: np.random.Generator) -> "AttackExamples":
         """From (P, C) clues. Places that any clue points at are the hard ones, and are kept more often."""
         pull = np.maximum(clues, 0) ** 2
         pull = (pull / (pull.sum(axis=0) + 1e-9)).mean(axis=1) + 0.5 / len(clues)

@@ -12,9 +12,7 @@ from deckg_server.mapping.tiles import Feature, cut_map
 
 CREDIT = "Generated streets"
 BLOCK = 130.0  # metres
-_NAMES = (
-    "Alder Baker Cable Dock Elm Ferry Granary Hazel Ivy Juniper Kiln Linden Mason Net Oak Pilot Rope"
-)
+_NAMES = "Alder Baker Cable Dock Elm Ferry Granary Hazel Ivy Juniper Kiln Linden Mason Net Oak Pilot Rope"
 
 
 def generate_map(places: Places) -> StreetMap | None:
