@@ -242,12 +242,13 @@ class Device:
 
     def opinion(self, place_id: str) -> Opinion:
         """Whether a place is liked, disliked or saved."""
-        return self._say(place_id, lambda _: None)
+        catalogue = self._home.pack().catalogue
+        place_id = say.meant(self._store, catalogue, arguments.text("place_id", place_id))
+        return say.read(self._store, catalogue, [place_id])[0]
 
     def opinions(self) -> list[Opinion]:
         """Every place that is liked, disliked or saved."""
-        with self._home.transaction() as catalogue:
-            return say.read(self._store, catalogue, opinions.places(self._store))
+        return say.read(self._store, self._home.pack().catalogue, opinions.places(self._store))
 
     def saved(self) -> list[Opinion]:
         """The saved places, the latest first."""

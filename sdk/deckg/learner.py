@@ -2,13 +2,11 @@
 
 import threading
 
-import numpy as np
-
 from deckg import wire
 from deckg.arrays import Ints
 from deckg.cache import Cached, kept
+from deckg.evidence import Evidence
 from deckg.home import HomeFolder
-from deckg.pack.hours import offsets_at
 from deckg.pack.subgraph import read_subgraph
 from deckg.protocol.disclosures import Gradient
 from deckg.ranking.candidates import NewPlaces
@@ -17,12 +15,9 @@ from deckg.ranking.embeddings import Scores, local_gradient
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.ranking.recommender import Recommender
 from deckg.ranking.refinement import Inputs, Learned, refine
-from deckg.ranking.visits import Visits
-from deckg.store import check_ins, learning
+from deckg.store import learning
 
-MAX_LEARNED_FROM = 100_000  # the latest visits: ten a day for 27 years
-
-_LEARNED_FROM = ("check_ins", "subgraph", "gradients", "tally_counts")
+_LEARNED_FROM = ("check_ins", "opinions", "added_places", "subgraph", "gradients", "tally_counts")
 
 
 class Learner:
@@ -30,8 +25,7 @@ class Learner:
 
     def __init__(self, home: HomeFolder) -> None:
         self._home, self._store = home, home.store
-        self._rows: Cached[dict[str | None, int]] = Cached()
-        self._visits: Cached[Visits] = Cached()
+        self._evidence = Evidence(home)
         self._crowd: Cached[Crowd] = Cached()
         self._crowd_lock = threading.Lock()  # never taken inside a transaction
         self._contributed: Cached[dict[bytes, Ints]] = Cached()
@@ -45,7 +39,8 @@ class Learner:
         inputs = self._inputs(revisions)
         learned = self._learned.get(revisions["learned"], self._load_learned)
         indexed, visits = inputs.indexed, inputs.visits
-        state = (inputs.crowd, revisions["spent"], learned, visits.own.tobytes(), visits.spots.tobytes())
+        arrays = visits.own, visits.spots, inputs.liked, inputs.disliked, inputs.elsewhere
+        state = (inputs.crowd, revisions["spent"], learned, *(array.tobytes() for array in arrays))
         scores = self._scores.get(
             (indexed, learned), lambda: Scores(indexed, learned.taste) if learned else None
         )
@@ -81,9 +76,9 @@ class Learner:
         pack, counts = indexed.pack, revisions["tally_counts"]
         with self._crowd_lock:
             crowd = self._crowd.get((indexed, counts), lambda: self._load_crowd(indexed, counts))
-        visits = self._visits.get((indexed, revisions["check_ins"]), lambda: self._load_visits(indexed))
+        visits, said = self._evidence.visits(indexed, revisions), self._evidence.said(indexed, revisions)
         contributed = self._contributed.get((indexed, revisions["spent"]), lambda: ledger.contributed(pack))
-        return Inputs(indexed, visits, crowd, contributed)
+        return Inputs(indexed, visits, crowd, contributed, said.liked, said.disliked, said.elsewhere)
 
     def _load_crowd(self, indexed: IndexedPack, revision: int) -> Crowd:
         """It is the largest thing that a device works out, so the last one goes first."""
@@ -91,18 +86,6 @@ class Learner:
             holder.clear()
         path, sources = self._home.folder / "crowd.cache", (indexed.digest, revision)
         return kept(path, sources, Crowd, lambda: Crowd.of(indexed.pack, learning.tally_counts(self._store)))
-
-    def _load_visits(self, indexed: IndexedPack) -> Visits:
-        """A visit to a place that the pack no longer has still counts by its position."""
-        catalogue, row_of = indexed.catalogue, self._rows.get(indexed, dict)
-        visits = check_ins.timeline(self._store, MAX_LEARNED_FROM)
-        ids = [place_id for place_id in {visit[0] for visit in visits} if place_id and place_id not in row_of]
-        row_of.update(zip(ids, catalogue.rows(ids).tolist(), strict=True))
-        places = np.array([row_of.get(visit[0], -1) for visit in visits], np.int64)
-        times, lat, lon = np.array([visit[1:] for visit in visits], np.float64).reshape(-1, 3).T
-        listed = places >= 0
-        lat[listed], lon[listed] = catalogue.lat[places[listed]], catalogue.lon[places[listed]]
-        return Visits(places, times, offsets_at(times, catalogue.clock), lat, lon)
 
     def _load_learned(self) -> Learned | None:
         return wire.decode(body, Learned) if (body := learning.learned(self._store)) else None

@@ -24,6 +24,10 @@ CLOSED = np.float32(-1e4)  # the log-odds of an option that is not open
 _BLOCK = 20  # choices whose signals are worked out at once
 
 
+def _none() -> Ints:
+    return np.zeros(0, np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """What a device has to go on."""
@@ -32,6 +36,9 @@ class Inputs:
     visits: Visits
     crowd: Crowd
     contributed: Mapping[bytes, Ints] = field(default_factory=dict)  # the rows that it put into each tally
+    liked: Ints = field(default_factory=_none)  # rows, ascending, visited or not
+    disliked: Ints = field(default_factory=_none)  # the same. A visit to one of these is no endorsement
+    elsewhere: Ints = field(default_factory=_none)  # the category of each of its places outside the catalogue
 
     def discovery(self, taste: Taste | Scores) -> Discovery:
         scores = Scores(self.indexed, taste) if isinstance(taste, Taste) else taste

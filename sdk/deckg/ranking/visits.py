@@ -1,6 +1,6 @@
 """A history, as learning sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,9 @@ class Visits:
         return Visits(
             self.places[which], self.times[which], self.offsets[which], self.lat[which], self.lon[which]
         )
+
+    def __add__(self, later: "Visits") -> "Visits":
+        return Visits(*(np.append(getattr(self, f.name), getattr(later, f.name)) for f in fields(self)))
 
     @cached_property
     def own(self) -> Ints:

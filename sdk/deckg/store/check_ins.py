@@ -12,6 +12,9 @@ from deckg.store import Store
 
 PLACE_IDS = [("check_ins", "place_id")]
 
+TimelineEntry = tuple[str | None, float | None, float | None, float | None]  # place, time and position
+
+_FEW = 100
 _IMPORTED_AS = "(SELECT nullif(name, '') FROM sources WHERE id = source)"
 _NAME = f"""coalesce(
     (SELECT name FROM added_places WHERE place_id = visit.place_id),
@@ -152,11 +155,24 @@ def overlapping(store: Store, start: float, end: float) -> list[Span]:
     return [Span(*row) for row in store.query(select, [start, end])]
 
 
-def timeline(store: Store, count: int) -> list[tuple[str | None, float | None, float | None, float | None]]:
-    """The place, time and position of the latest visits, the oldest first."""
-    return store.query(
-        "SELECT place_id, at, lat, lon FROM visits ORDER BY at DESC, id DESC LIMIT ?", [count]
-    )[::-1]
+def timeline(store: Store, count: int, last: int) -> list[TimelineEntry]:
+    """The latest visits up to the check-in with the id `last`, the oldest first."""
+    select = "SELECT place_id, at, lat, lon FROM visits WHERE +id <= ? ORDER BY at DESC, id DESC LIMIT ?"
+    return store.query(select, [last, count])[::-1]
+
+
+def continuation(store: Store, after: int, last: int, since: float) -> list[TimelineEntry] | None:
+    """What some check-ins add to the end of a timeline that stops at the time `since`.
+
+    None if they may change more than that: if one is imported, earlier, or a second record of a visit.
+    """
+    select = """
+        SELECT place_id, at, lat, lon, source IS NULL AND at >= ?3 AND NOT EXISTS (
+            SELECT 1 FROM check_ins WHERE place_id = this.place_id AND source NOT NULL
+                AND at + max(600, 60 * ifnull(minutes, 0)) >= this.at)
+        FROM check_ins AS this WHERE id > ?1 AND id <= ?2 ORDER BY at, id LIMIT ?4"""
+    rows = store.query(select, [after, last, since, _FEW])
+    return [row[:-1] for row in rows] if len(rows) < _FEW and all(row[-1] for row in rows) else None
 
 
 def stays(store: Store, source: int, count: int) -> list[tuple[float, float | None, str | None]]:

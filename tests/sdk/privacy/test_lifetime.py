@@ -2,6 +2,7 @@
 
 Beside the device live others that do just the same, but that each one real place never happens to. All draw
 the same noise. So a place has fed a message exactly when that message differs from its counterpart's.
+One more never likes, saves or adds a place, and must always say the same as the device.
 """
 
 import shutil
@@ -27,6 +28,7 @@ from tests.sdk.privacy.spending import gradient, round_input, sync_request
 REAL = [Entry("1", "Stamm", 0), Entry("2", "Geheim", 400), Entry("3", "Aava", 800, "Health > Clinic")]
 CLINIC = 2
 OTHERS = [Entry(str(i), f"Filler {'abcdefgh'[i - 4] * 5}", i * 400) for i in range(4, 12)]
+KIOSK = Entry("12", "Kiosk", 4800)  # the owner adds it, and all packs but the first list it too
 PRICES = {sync_request: Budget().vote + Budget().decoys, round_input: Budget().tally, gradient: 0}
 
 real_places = st.integers(0, len(REAL) - 1)
@@ -53,7 +55,7 @@ class Life(RuleBasedStateMachine):
         super().__init__()
         self.folder, self.seen = Path(tempfile.mkdtemp()), seen
         self.operator, self.entries = Operator(self.folder), []
-        self.device, *self.without = (Device(self.folder / str(i)) for i in range(1 + len(REAL)))
+        self.device, self.silent, *self.without = (Device(self.folder / str(i)) for i in range(2 + len(REAL)))
         self.paid, self.kept_back, self.steps = Counter(), set(), 0
 
     def teardown(self):
@@ -62,7 +64,8 @@ class Life(RuleBasedStateMachine):
         shutil.rmtree(self.folder)
 
     def devices(self, that_know=None):
-        return [self.device, *(device for place, device in enumerate(self.without) if place != that_know)]
+        others = (device for place, device in enumerate(self.without) if place != that_know)
+        return [self.device, self.silent, *others]
 
     def later(self):
         self.steps += 1
@@ -88,7 +91,7 @@ class Life(RuleBasedStateMachine):
             for real, trick in zip(REAL, chosen, strict=True)
             for e in listed(real, trick, self.operator.version)
         ]
-        entries += OTHERS
+        entries += [*OTHERS, KIOSK] if self.operator.version else OTHERS
         ids = [entry.id for entry in entries]
         self.entries = [entry._replace(id=ids[i - shift]) for i, entry in enumerate(entries)]
         self.operator.publish(self.entries, *self.devices())
@@ -115,18 +118,31 @@ class Life(RuleBasedStateMachine):
         for device in self.devices(place):
             device.import_history(file)
 
-    @rule(place=real_places, how=st.sampled_from([Device.hide, Device.forget]))
+    @rule(place=real_places, how=st.sampled_from([Device.hide, Device.forget, Device.dislike]))
     def keep_back(self, place, how):
         with suppress(InputError):  # the operator has listed it twice, or not at all
             for device in self.devices(place):
                 how(device, REAL[place].name)
             self.kept_back.add(place)
 
+    @rule(place=real_places, how=st.sampled_from([Device.like, Device.save]))
+    def praise(self, place, how):
+        for place_id in self.ids_of(place)[:1] if place not in self.kept_back else ():
+            for device in (self.device, *self.without):
+                how(device, place_id)
+
+    @rule()
+    def visit_an_added_place(self):
+        at = self.later()
+        for device in (self.device, *self.without):
+            device.check_in(device.add_place(KIOSK.name, spot(KIOSK.east), category="Café").id, at=at)
+
     @rule()
     def speak(self):
         tag = str(self.later()).encode()
         for message, price in PRICES.items():
-            said, *others = (message(device, tag) for device in self.devices())
+            said, in_silence, *others = (message(device, tag) for device in self.devices())
+            assert said == in_silence, f"a like, a save or an added place changed a {message.__name__}"
             for place in (place for place, other in enumerate(others) if other != said):
                 self.paid[place] += price
                 self.seen[message] += 1
