@@ -77,6 +77,10 @@ class Head:
     def __post_init__(self) -> None:
         expect("weights", self.weights, np.float32, len(self.conditions), len(self.signals))
 
+    def under(self, conditions: dict[str, float]) -> dict[str, float]:
+        weights = np.array([conditions.get(name, 0) for name in self.conditions], np.float32) @ self.weights
+        return dict(zip(self.signals, weights.tolist(), strict=True))
+
 
 @dataclass(frozen=True, eq=False)
 class Prior:

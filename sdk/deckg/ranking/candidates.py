@@ -38,7 +38,7 @@ class OwnPlaces:
         self._known = habit.Known(history, np.array([len(history.visits)])) if len(self._rows) else None
         self._weights = habit.starting_weights(self._indexed.pack)
         if learned:
-            self._weights += [learned.habit.get(name, 0) for name in habit.SIGNALS]
+            self._weights += [learned.habit.get(name, 0) for name in habit.NAMES]
 
     def options(self, time: float, offset: int, near: Position | None) -> tuple[Scored, float]:
         """The owner's places, and the log-chance of somewhere new."""
@@ -58,11 +58,11 @@ class NewPlaces:
         """`scores` is that of the learned taste, from a caller that keeps it from check-in to check-in."""
         self._indexed = indexed = inputs.indexed
         taste = learned.taste if learned else unrefined(indexed, inputs.visits.own)
-        self._signals = inputs.discovery(scores or taste)
-        self.weights = self._signals.starting_weights()
+        self.signals = inputs.discovery(scores or taste)
+        self.weights = self.signals.starting_weights()
         if learned:
-            self.weights += [learned.discovery.get(name, 0) for name in discovery.SIGNALS]
-        self._rough = self._signals.sweep(self.weights)
+            self.weights += [learned.discovery.get(name, 0) for name in discovery.NAMES]
+        self._rough = self.signals.sweep(self.weights)
         self._remembered: dict[tuple[int, ...], Scored] = {}
         self.paired: NewPlaces | None = None  # the same side, as paired devices would have it
         if learned and learned.paired_taste:
@@ -108,8 +108,8 @@ class NewPlaces:
         return np.asarray(self._ordinary.take(self._indexed.layout.tiles.rows).max(axis=1))
 
     def _scored(self, rows: Ints, near: Position | None) -> Scored:
-        signals = self._signals.at(rows)
-        offsets = self._signals.offsets(rows) + _nearness(self._indexed.catalogue, rows, near)
+        signals = self.signals.at(rows)
+        offsets = self.signals.offsets(rows) + _nearness(self._indexed.catalogue, rows, near)
         (scores,) = shipped("rank")(signals=signals, weights=self.weights, offsets=offsets)
         return Scored(rows, signals, _log_shares(scores))
 

@@ -7,7 +7,6 @@ import numpy as np
 from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import points, squared_distances
 from deckg.pack.format import Pack
-from deckg.ranking import head
 from deckg.ranking.visits import Visits
 
 HOUR = 3600.0
@@ -23,41 +22,21 @@ _FADING = {
     "this_hour": (90, 1, inf),
     "this_time_of_day": (90, inf, 18),
     "this_hour_lately": (10, 1, inf),
-    "this_hour_on_such_days": (90, 2, inf),  # only workdays, or only weekends
-    "this_weekday": (90, 4, inf),  # only on that weekday, before today
-    "follows": (90, inf, inf),  # only those that came after a visit to the last place
+    "this_hour_on_such_days": (90, 2, inf),
+    "this_weekday": (90, 4, inf),
+    "follows": (90, inf, inf),
 }
 _RATES = -1 / np.array(list(_FADING.values()), np.float32)
-
-SIGNALS = (
-    "visits",
-    *_FADING,
-    "follows_soon",
-    "absence",
-    "just_left",
-    "last",
-    "last_and_soon",
-    "distance",
-    "distance_and_soon",
-    "once",
-    "new",
-    "new_share",
-    "new_places",
-    "new_and_soon",
-)
-CONDITIONS = ("always",)
-_ROW = {name: row for row, name in enumerate(SIGNALS)}
 # The same signals, as far as the last visit was within the last few hours.
-_IF_SOON = {
-    "follows_soon": "follows",
-    "last_and_soon": "last",
-    "distance_and_soon": "distance",
-    "new_and_soon": "new",
-}
+_IF_SOON = {"follows_soon": "follows"} | {f"{name}_and_soon": name for name in ("last", "distance", "new")}
+_OTHERS = ("visits", "absence", "just_left", "last", "distance", "once", "new", "new_share", "new_places")
+NAMES = (*_FADING, *_IF_SOON, *_OTHERS)
+_ROW = {name: row for row, name in enumerate(NAMES)}
 
 
 def starting_weights(pack: Pack) -> Floats:
-    return head.starting_weights(pack.habit_head, SIGNALS, {"always": 1})
+    weights = pack.habit_head.under({"always": 1})
+    return np.array([weights.get(name, 0) for name in NAMES], np.float32)
 
 
 def thinned(visits: Visits) -> Visits:
@@ -113,7 +92,7 @@ class Known:
         firsts = recent[:, habit.first].sum(axis=1)
         self.options = np.ones((len(counts), len(habit.places) + 1), bool)  # (G, C + 1) the open ones
         self.options[:, :-1] = totals > 0
-        self._timeless = np.zeros((len(SIGNALS), *self.options.shape), np.float32)
+        self._timeless = np.zeros((len(NAMES), *self.options.shape), np.float32)
         of_places = {
             "visits": np.arcsinh(totals),
             "once": totals == 1,
@@ -137,14 +116,16 @@ class Known:
         hours = 12 - np.abs(12 - np.abs(hour - self._hours))
         apart = np.array([age, hours, hours * hours])
         weights = np.exp(_RATES @ apart.reshape(3, -1)).reshape(-1, *age.shape) * self._timed
-        weights[-3] *= (weekday < 5) == (self._weekdays < 5)
-        weights[-2] *= (weekday == self._weekdays) & (age > 1)
-        weights[-1] *= self._follows
+        by_name = dict(zip(_FADING, weights, strict=True))
+        by_name["this_hour_on_such_days"] *= (weekday < 5) == (self._weekdays < 5)
+        by_name["this_weekday"] *= (weekday == self._weekdays) & (age > 1)
+        by_name["follows"] *= self._follows
         absence = np.minimum.reduceat(np.where(self._timed, age, 1000), self._starts, axis=1)
         soon = np.exp(absence.min(axis=1, keepdims=True) * (-DAY / (3 * HOUR)))
 
         signals = self._timeless.copy()
-        signals[1 : 1 + len(_FADING), :, :-1] = scaled(np.add.reduceat(weights, self._starts, axis=2))
+        counts = np.arcsinh(4 * np.add.reduceat(weights, self._starts, axis=2))
+        signals[[_ROW[name] for name in _FADING], :, :-1] = counts
         signals[_ROW["absence"], :, :-1] = np.log1p(absence)
         signals[_ROW["just_left"], :, :-1] = np.exp(absence * (-DAY / (6 * HOUR)))
         for name, of in _IF_SOON.items():
@@ -152,9 +133,13 @@ class Known:
         return np.ascontiguousarray(signals.transpose(1, 2, 0))
 
 
-def scaled(visits: Floats | float) -> Floats:
-    """A weighted number of visits, as a signal."""
-    return np.asarray(np.arcsinh(4 * visits))
+def reason(signals: Floats, visits: int) -> str:
+    """Why one of the owner's places was picked, from its (S,) signals."""
+    if signals[_ROW["this_hour"]] > (often := np.arcsinh(4)):
+        return "You often go here at about this time"
+    if signals[_ROW["follows"]] > often and not signals[_ROW["last"]]:
+        return "You often go here after the last place that you visited"
+    return "You have been here once" if visits == 1 else f"You have been here {visits} times"
 
 
 def _clock(local: Floats) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, best, positions
 from deckg.geography import Position, points
 from deckg.pack.catalogue import NOTHING, Edge, Place
-from deckg.ranking import reasons
+from deckg.ranking import habit
 from deckg.ranking.candidates import CANDIDATES, NO_OPTIONS, NewPlaces, OwnPlaces
 from deckg.ranking.refinement import Inputs, Learned
 
@@ -72,7 +72,7 @@ class Recommender:
             ).tolist()
         picks = []
         for i, row in enumerate(chosen.rows.tolist()):
-            reason = reasons.with_distance(chosen.reason(i), distances[i]) if distances else chosen.reason(i)
+            reason = chosen.reason(i) + (_away(distances[i]) if distances else "")
             picks.append(Pick(self._indexed.catalogue.place(row), math.exp(chosen.scores[i]), reason))
         return picks
 
@@ -116,9 +116,9 @@ class Recommender:
         def reason(rank: int) -> str:
             option, row = int(order[rank]), int(rows[order[rank]])
             if option < len(known.rows):
-                return reasons.for_known_place(known.signals[option], int((self._visits.places == row).sum()))
+                return habit.reason(known.signals[option], int((self._visits.places == row).sum()))
             terms = new.signals[option - len(known.rows)] * new_places.weights
-            return reasons.for_new_place(catalogue, row, terms, len(self._visits) > 0)
+            return new_places.signals.reason(row, terms)
 
         return _Chosen(rows[order], scores[order], reason)
 
@@ -130,6 +130,11 @@ class Recommender:
         better[kinds == NOTHING] = 0
         better *= VARIETY * (2 / (2 + len(self._visits.own))) ** 2
         return better
+
+
+def _away(metres: float) -> str:
+    length = f"{metres / 1000:.1f} km" if metres >= 995 else f"{round(metres, -1):.0f} m"
+    return f"; {length} away" if math.isfinite(metres) else ""
 
 
 def _merged(alone: list[int], paired: list[int]) -> list[int]:

@@ -12,10 +12,12 @@ from deckg.ranking import discovery, habit
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.discovery import Discovery
 from deckg.ranking.embeddings import Scores, Taste, Training, refine_taste, unrefined
-from deckg.ranking.head import train_head
 from deckg.ranking.indexed_pack import IndexedPack
+from deckg.ranking.signals import Context
 from deckg.ranking.visits import Visits
+from deckg.runtime import shipped
 
+STEPS, LEARNING_RATE = 15, 0.06
 DISCOVERY_STIFFNESS = 60.0
 HABIT_CHOICES, HABIT_VISITS = 200, 800  # the latest choices, in the light of the latest visits
 HABIT_OPTIONS = 64
@@ -42,7 +44,7 @@ class Inputs:
 
     def discovery(self, taste: Taste | Scores) -> Discovery:
         scores = Scores(self.indexed, taste) if isinstance(taste, Taste) else taste
-        return Discovery(self.indexed, self.visits, self.crowd, self.contributed, scores)
+        return Discovery(Context(self.indexed, self.visits, self.crowd, self.contributed, scores))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +85,7 @@ def _discovery_changes(inputs: Inputs) -> dict[str, float]:
     chosen = np.zeros(len(matrix), np.float32)
     chosen[: len(own)] = 1
     change = train_head(matrix[None], offsets[None], chosen[None], DISCOVERY_STIFFNESS)
-    return dict(zip(discovery.SIGNALS, change.tolist(), strict=True))
+    return dict(zip(discovery.NAMES, change.tolist(), strict=True))
 
 
 def _habit_changes(inputs: Inputs) -> dict[str, float]:
@@ -99,7 +101,19 @@ def _habit_changes(inputs: Inputs) -> dict[str, float]:
     ]
     signals, offsets, chosen = map(np.concatenate, zip(*parts, strict=True))
     change = train_head(signals, offsets, chosen, HABIT_STIFFNESS)
-    return dict(zip(habit.SIGNALS, change.tolist(), strict=True))
+    return dict(zip(habit.NAMES, change.tolist(), strict=True))
+
+
+def train_head(signals: Floats, offsets: Floats, chosen: Floats, stiffness: float) -> Floats:
+    """(S,) the change of weights that best explains the owner's choices; see `head_step` for the shapes."""
+    size = signals.shape[-1]
+    change, moments = np.zeros(size, np.float32), np.zeros((2, size), np.float32)
+    for step in range(STEPS):
+        rates = np.array([step + 1, LEARNING_RATE * (1 - step / STEPS), stiffness], np.float32)
+        change, moments = shipped("head_step")(
+            change=change, moments=moments, signals=signals, offsets=offsets, chosen=chosen, rates=rates
+        )
+    return change
 
 
 def _narrowed(signals: Floats, offsets: Floats, chosen: Floats) -> tuple[Floats, Floats, Floats]:

@@ -57,8 +57,8 @@ def fit_heads(data_sets: Sequence[DataSet], report: Callable[[str], None]) -> He
     if not revisits:
         raise InputError("the habit head needs a data set with times")
     return Heads(
-        _fitted(new_places, discovery.SIGNALS, discovery.CONDITIONS),
-        _fitted(revisits, habit.SIGNALS, habit.CONDITIONS),
+        _fitted(new_places, discovery.NAMES, discovery.CONDITIONS),
+        _fitted(revisits, habit.NAMES, ("always",)),
     )
 
 
@@ -88,7 +88,7 @@ def _discovery(fleet: Fleet, device: int, wanted: set[str], weight: float) -> tu
     others, stands_for = signals.options(weights, besides=targets)
     rows = np.concatenate([targets, others])
     return (
-        np.array([signals.conditions[name] for name in discovery.CONDITIONS]),
+        signals.conditions,
         signals.at(rows),
         signals.offsets(rows) + np.pad(stands_for, (len(targets), 0)),
         (np.arange(len(rows)) < len(targets)) * weight / len(targets),

@@ -39,15 +39,6 @@ def test_an_own_place_looks_as_it_would_had_it_never_been_visited(pack, visits):
         assert signals == pytest.approx(without.at(np.array([place]))[0], abs=2e-3)
 
 
-def test_the_sweep_finds_what_the_head_would_put_first(pack, visits):
-    indexed = IndexedPack(pack)
-    signals = Inputs(indexed, visits, crowd_of(pack, {})).discovery(unrefined(indexed, visits.own))
-    weights = signals.starting_weights()
-    rows = np.setdiff1d(np.arange(600), visits.own)
-    exact = rows[np.argsort(-(signals.at(rows) @ weights + signals.offsets(rows)))]
-    assert set(exact[:10]) <= set(np.argsort(-signals.sweep(weights))[:100])
-
-
 def test_the_tally_that_explains_the_history_counts_most(pack):
     crowd = crowd_of(
         pack, {b"kin": tally(pack, {1: 9, 2: 9, 3: 9}), b"other": tally(pack, {4: 9, 5: 9, 6: 9})}

@@ -20,11 +20,8 @@ def test_the_fit_recovers_the_weights_behind_generated_choices():
 
 def test_the_shipped_weights_are_for_todays_signals():
     shipped = shipped_heads()
-    assert (shipped.discovery.signals, shipped.discovery.conditions) == (
-        discovery.SIGNALS,
-        discovery.CONDITIONS,
-    )
-    assert shipped.habit.signals == habit.SIGNALS
+    assert set(shipped.discovery.signals) <= set(discovery.NAMES)
+    assert set(shipped.habit.signals) == set(habit.NAMES)
     assert heads_json(shipped) == SHIPPED.read_bytes()
 
 

@@ -1,0 +1,79 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from deckg.arrays import best
+from deckg.pack.texts import Texts
+from deckg.ranking import discovery
+from deckg.ranking.candidates import CANDIDATES
+from deckg.ranking.crowd import Crowd
+from deckg.ranking.embeddings import Scores
+from deckg.ranking.indexed_pack import IndexedPack
+from deckg.ranking.recommender import Query, Recommender
+from deckg.ranking.refinement import Inputs, refine
+from deckg_server.build import build_city
+from deckg_server.evaluation.metrics import score, wanted_places
+from deckg_server.evaluation.splits import split
+from deckg_server.simulation.fleet import Fleet
+from deckg_server.simulation.methods import METHODS
+from deckg_server.simulation.people import histories
+from deckg_server.simulation.town import generate_residents, generate_town
+from tests.manual import ROOT, blocks
+from tests.sdk.ranking.reference import Reference
+
+PLACES = 25 * CANDIDATES
+
+
+@pytest.fixture(scope="module")
+def large():
+    """A generated city's build, its residents' earlier visits, and the new places of their later ones."""
+    town = generate_town(PLACES)
+    build, (earlier, later) = build_city("Generated City", town), split(generate_residents(town, 600, 60))
+    return build, histories(build.pack.catalogue, earlier), wanted_places(earlier, later)
+
+
+@pytest.fixture(scope="module")
+def fleet(large):
+    return Fleet(*large[:2], METHODS["private"])
+
+
+@pytest.mark.parametrize("device", range(3))
+def test_the_fast_paths_agree_with_the_plain_scorer(fleet, device):
+    inputs, scores = fleet.inputs(device), Scores(fleet.indexed, fleet.taste(device))
+    head, plain = inputs.discovery(scores), Reference(inputs, scores)
+    weights, rows = head.starting_weights(), np.setdiff1d(np.arange(PLACES), inputs.visits.own)
+    by_name = dict(zip(discovery.NAMES, weights.tolist(), strict=True))
+    expected = np.array([plain.score(row, by_name) for row in rows.tolist()])
+    assert inputs.crowd.strength > 0.9
+    assert head.at(rows) @ weights + head.offsets(rows) == pytest.approx(expected, abs=2e-3)
+
+    rough = head.sweep(weights)[rows]
+    assert set(best(expected, 50)) <= set(best(rough, CANDIDATES))
+    assert np.std(rough - expected) < 0.2 * np.std(expected)
+
+
+@pytest.mark.parametrize(("method", "floor"), [("alone", 0.06), ("private", 0.125)])
+def test_accuracy_in_a_generated_city_keeps_its_floor(large, method, floor):
+    rankings = Fleet(*large[:2], METHODS[method]).rankings(range(80))
+    wanted = {name: places for name, places in large[2].items() if name in rankings}
+    assert score(rankings, wanted)["recall@20"].mean() > floor
+
+
+def test_the_manuals_new_signal_moves_picks_and_gives_its_reason(pack, people, monkeypatch):
+    (example,) = blocks((ROOT / "docs" / "learning.md").read_text(), "python")
+    exec(example, names := {})
+    websites = Texts.of("https://example.org" if row % 10 == 0 else "" for row in range(600))
+    pack = replace(pack, catalogue=replace(pack.catalogue, websites=websites))
+    inputs = Inputs(IndexedPack(pack), next(iter(people.values())), Crowd.of(pack, []))
+
+    def with_a_website():
+        picks = Recommender(inputs, refine(inputs)).recommend(Query(20, time=0, new_only=True))
+        return [pick.reason for pick in picks if pick.place.website]
+
+    before = with_a_website()
+    monkeypatch.setattr(discovery, "SIGNALS", (*discovery.SIGNALS, names["Website"]))
+    monkeypatch.setattr(discovery, "REASONS", discovery.REASONS | names["Website"].reasons)
+    monkeypatch.setattr(discovery, "NAMES", tuple(discovery.REASONS))
+    assert len(after := with_a_website()) > 2 * len(before)
+    assert "You can look it up first" in after
