@@ -13,6 +13,7 @@ from .owner.status import Circles, Peer, Status
 from .pack.catalogue import Place
 from .protocol.schedule import Pace, Schedule
 from .ranking.recommender import Pick
+from .search.interpretation import Interpretation, Term
 from .store.check_ins import CheckIn
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Fix",
     "Forgotten",
     "Imported",
+    "Interpretation",
     "Opinion",
     "Options",
     "Pace",
@@ -36,5 +38,6 @@ __all__ = [
     "Schedule",
     "Status",
     "Synced",
+    "Term",
     "errors",
 ]

@@ -25,10 +25,14 @@ from deckg.owner import arguments
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.format import MAX_PACK_BYTES
 from deckg.pack.hours import is_open
-from deckg.pack.search import search
 from deckg.pack.street_map import MapOutline, Shape
 from deckg.protocol.link import Address, Link
+from deckg.ranking.candidates import Among
 from deckg.ranking.recommender import Pick, Query
+from deckg.search import requests
+from deckg.search.fitting import fit
+from deckg.search.interpretation import Interpretation
+from deckg.search.similar import similar
 from deckg.store import added_places, check_ins, learning, marks, opinions, receipts
 from deckg.store.check_ins import CheckIn
 
@@ -86,16 +90,31 @@ class Device:
         return catalogue.place(catalogue.row(place_id))
 
     def search(self, text: str, n: int = 10, *, near: Position | None = None) -> list[Place]:
-        """Places by id, name, brand or category, whatever the case and accents."""
-        catalogue = self._home.pack().catalogue
-        rows = search(catalogue, arguments.text("text", text), arguments.count(n), self._near(near))
+        """Places by id, or by words that all hold of them. The owner's taste plays no part."""
+        (catalogue, index), text = self._home.searchable(), arguments.text("text", text)
+        rows = requests.look_up(catalogue, index, text, arguments.count(n), self._near(near))
         return [*search_added(self._store, text), *map(catalogue.place, rows.tolist())][:n]
+
+    def interpret(self, query: str) -> Interpretation:
+        """How `recommend` reads this query."""
+        return fit(*self._home.searchable(), arguments.text("query", query)).interpretation
+
+    def categories(self) -> dict[str, int]:
+        """The city's categories, with the number of places in each, the commonest first."""
+        return requests.counted(catalogue := self._home.pack().catalogue, catalogue.categories)
+
+    def tags(self) -> dict[str, int]:
+        """The city's tags, with the number of places that have each, the commonest first."""
+        return requests.counted(catalogue := self._home.pack().catalogue, catalogue.tag_labels)
 
     def recommend(
         self,
         n: int = 10,
         *,
+        query: str | None = None,
+        like: str | None = None,
         near: Position | None = None,
+        within: float | None = None,
         at: datetime | time | None = None,
         category: str | None = None,
         new_only: bool = False,
@@ -103,14 +122,17 @@ class Device:
     ) -> list[Pick]:
         """The owner's likeliest next places, best first: `n` of them, if the filters leave that many.
 
-        `near` is (latitude, longitude) and favours what is within a walk of it. `at` defaults to now.
+        `query` is a request in words, and `like` a place's id or name. `near` is (latitude, longitude) and
+        favours what is within a walk of it; `within` sets a limit in metres. `at` defaults to now.
         """
         n, near, catalogue = arguments.count(n), self._near(near), self._home.pack().catalogue
         category = None if category is None else arguments.text("category", category)
         when = arguments.moment(at, catalogue).astimezone(catalogue.clock)
         check_hours = (lambda hours: is_open(hours, when)) if open_only else None
-        query = Query(n, when.timestamp(), check_ins.utc_offset(when), near, category, new_only, check_hours)
-        return self._learner.recommender().recommend(query)
+        category, among = self._narrowed(query, like, category, near, within)
+        offset = check_ins.utc_offset(when)
+        asked = Query(n, when.timestamp(), offset, near, category, new_only, check_hours, among)
+        return self._learner.recommender().recommend(asked)
 
     def map(self) -> MapOutline:
         """Where the city is, and whom to credit for its streets."""
@@ -424,6 +446,22 @@ class Device:
         if not (indexed := self._home.indexed()).has_positions:
             raise InputError("this catalogue has no positions, so nothing in it is near anything")
         return arguments.position("near", near, indexed.catalogue)
+
+    def _narrowed(
+        self, query: object, like: object, category: str | None, near: Position | None, within: object
+    ) -> tuple[str | None, Among | None]:
+        """The category, unless it takes the search to understand it, and the places that the rest allows."""
+        catalogue, index = self._home.searchable()
+        fits = [] if query is None else [fit(catalogue, index, arguments.text("query", query))]
+        if like is not None:
+            place = find_place(catalogue, arguments.text("like", like), near)
+            fits.append(similar(catalogue, index, catalogue.row(place.id)))
+        if category and (found := requests.category_fit(catalogue, index, category)):
+            category, fits = None, [*fits, found]
+        if not fits and within is None:
+            return category, None
+        metres = None if within is None else arguments.radius(within, near)
+        return category, Among(*requests.common(catalogue, fits, near, metres), by_request=bool(fits))
 
     def _unlearn(self) -> None:
         """Call it in the transaction that takes visits away from a place."""

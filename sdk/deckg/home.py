@@ -14,6 +14,7 @@ from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import MAX_PACK_BYTES, Envelope, Pack, unseal
 from deckg.privacy.ledger import Ledger
 from deckg.ranking.indexed_pack import IndexedPack, Layout
+from deckg.search.index import SearchIndex
 from deckg.store import DEVICE_SCHEMA, Store, fixes
 
 DEFAULT_HOME = "~/.local/share/deckg"
@@ -26,7 +27,7 @@ class HomeFolder:
         self._next_pack = self.folder / "next.pack"
         self.store = Store(self.folder / "device.db", DEVICE_SCHEMA)
         self.ledger = Ledger(self.store)
-        self._indexed: Cached[IndexedPack] = Cached()
+        self._indexed: Cached[tuple[IndexedPack, SearchIndex]] = Cached()
         self._loading = threading.Lock()
         self._finish_install()
         self.expire_fixes()
@@ -42,22 +43,33 @@ class HomeFolder:
 
     def indexed(self) -> IndexedPack:
         """The installed pack, read again when any process has replaced it."""
+        return self._loaded()[0]
+
+    def searchable(self) -> tuple[Catalogue, SearchIndex]:
+        indexed, index = self._loaded()
+        return indexed.catalogue, index
+
+    def _loaded(self) -> tuple[IndexedPack, SearchIndex]:
         with self._loading:
             return self._indexed.get(self._pack_stamp(), self._load)
 
-    def _load(self) -> IndexedPack:
+    def _load(self) -> tuple[IndexedPack, SearchIndex]:
         try:
             data = self.pack_bytes()
             return self._indexed_for(data, lambda: unseal(data).open())
         except PackError as error:
             raise PackError(f"{self.pack_path}: {error}; run `deckg sync` or `deckg install`") from error
 
-    def _indexed_for(self, data: bytes, unpack: Callable[[], Pack]) -> IndexedPack:
-        def prepare() -> tuple[Pack, Layout]:
-            return (pack := unpack()), Layout.of(pack.catalogue)
+    def _indexed_for(self, data: bytes, unpack: Callable[[], Pack]) -> tuple[IndexedPack, SearchIndex]:
+        def prepare() -> tuple[Pack, Layout, SearchIndex]:
+            return (pack := unpack()), Layout.of(pack.catalogue), SearchIndex.of(pack)
 
         digest = hashlib.sha256(data).digest()
-        return IndexedPack(*kept(self.folder / "pack.cache", digest, tuple[Pack, Layout], prepare), digest)
+        pack, layout, index = kept(
+            self.folder / "pack.cache", digest, tuple[Pack, Layout, SearchIndex], prepare
+        )
+        pack.catalogue.restore_name_index(index.names)
+        return IndexedPack(pack, layout, digest), index
 
     def pack(self) -> Pack:
         return self.indexed().pack

@@ -10,6 +10,13 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not decompose, though people type them without the stroke.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u2010-\u2027]+")
+# Marks that writers of Hebrew and Arabic script may leave out, the stroke that stretches a word, and joiners.
+_OPTIONAL = re.compile("[\u0591-\u05bd\u05bf-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u200b-\u200f]")
+# Letters that keyboards and habits exchange, hiragana for katakana, and other scripts' punctuation.
+_VARIANTS = str.maketrans("أإآٱىیئکةۀؤ", "اااايييكههو") | {
+    code: code + 0x60 for code in range(0x3041, 0x3097)
+}
+_VARIANTS |= dict.fromkeys(map(ord, "·・、。「」『』【】《》〈〉«»،؛؟־¿¡।"), ord(" "))
 _PIECE = 500  # characters
 _CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f-\x9f\ufeff\ud800-\udfff]")
 
@@ -32,6 +39,11 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """The folded words of `text`; punctuation and underscores separate them."""
     return _WORD.findall(fold(text).replace("'", ""))
+
+
+def loose_words(text: str) -> list[str]:
+    """`words`, with more folded away. For comparing only: stored ids and keys are made from `words`."""
+    return words(text if text.isascii() else _OPTIONAL.sub("", fold(text)).translate(_VARIANTS))
 
 
 def tidy(text: str) -> str:

@@ -1,6 +1,6 @@
 """From a city's tables to its pack."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from deckg_server.graph.clusters import find_districts, find_themes
 from deckg_server.graph.knowledge import build_graph
 from deckg_server.graph.pretraining import pretrain
 from deckg_server.graph.stored import StoredGraph
+from deckg_server.vocabulary.languages import city_phrasebook, find_languages
 
 
 def build_city(
@@ -31,6 +32,7 @@ def build_city(
     visitors: dict[str, float] | None = None,
     zone: str | None = None,
     street_map: StreetMap | None = None,
+    languages: Sequence[str] = (),
     seed: int = 0,
     progress: bool = False,
     report: Callable[[str], None] = lambda line: None,
@@ -39,6 +41,8 @@ def build_city(
     graph = build_graph(places, triples, report)
     catalogue = replace(graph.catalogue, zone=zone or zone_of(places.lat, places.lon))
     report(f"Graph: {graph.entities - 1:,} entities and {graph.triples.shape[1]:,} triples.")
+    languages = languages or find_languages(places, catalogue.zone)
+    report(f"Requests can be in these languages: {', '.join(dict.fromkeys(['en', *languages]))}.")
     pretrained = pretrain(
         graph, previous.graph.checkpoint if previous else None, seed=seed, progress=progress
     )
@@ -60,6 +64,7 @@ def build_city(
         habit_head=heads.habit,
         prior=_prior(catalogue, visitors) if visitors else None,
         street_map=street_map,
+        phrasebook=city_phrasebook(languages),
     )
     return Build(pack, StoredGraph(graph.triples, make_template(), pretrained.checkpoint))
 

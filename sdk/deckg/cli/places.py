@@ -29,7 +29,7 @@ def install(device: Device, pack: Path) -> None:
 @json_option
 @pass_device
 def search(device: Device, text: str, count: int, near: tuple[float, float] | None, as_json: bool) -> None:
-    """Find places by id, name, brand or category."""
+    """Find places by id, name, brand, category or tag."""
     places = device.search(text, count, near=near)
     show(places, as_json, columns((p.id, p.name, p.category) for p in places) or ["No place matches."])
 
@@ -43,8 +43,29 @@ def refine(device: Device) -> None:
 
 
 @main.command()
+@json_option
+@pass_device
+def categories(device: Device, as_json: bool) -> None:
+    """List the city's categories, with their numbers of places."""
+    counts = device.categories()
+    show(counts, as_json, columns(counts.items()) or ["This city's places have no categories."])
+
+
+@main.command()
+@json_option
+@pass_device
+def tags(device: Device, as_json: bool) -> None:
+    """List the city's tags, with their numbers of places."""
+    counts = device.tags()
+    show(counts, as_json, columns(counts.items()) or ["This city's places have no tags."])
+
+
+@main.command()
+@words_argument("words", required=False)
 @count_option
+@click.option("--like", metavar="PLACE", help="Places like this one, by id or name.")
 @click.option("--near", type=POSITION, help="Favour places within a walk of here.")
+@click.option("--within", type=float, metavar="M", help="No further than so many metres from --near.")
 @click.option("--at", type=TIME, help="The time to recommend for.  [default: now]")
 @click.option("--category", help="Only this category, at any level.")
 @click.option("--new", "new_only", is_flag=True, help="Only places that you have not been to.")
@@ -53,20 +74,33 @@ def refine(device: Device) -> None:
 @pass_device
 def recommend(
     device: Device,
+    words: str | None,
     count: int,
+    like: str | None,
     near: tuple[float, float] | None,
+    within: float | None,
     at: datetime | time | None,
     category: str | None,
     new_only: bool,
     open_only: bool,
     as_json: bool,
 ) -> None:
-    """Recommend places, with a reason for each."""
+    """Recommend places, with a reason for each. WORDS say what you want, such as: vegan lunch."""
     picks = device.recommend(
-        count, near=near, at=at, category=category, new_only=new_only, open_only=open_only
+        count,
+        query=words,
+        like=like,
+        near=near,
+        within=within,
+        at=at,
+        category=category,
+        new_only=new_only,
+        open_only=open_only,
     )
     rows = ((pick.place.id, pick.place.name, pick.place.category, pick.reason) for pick in picks)
-    show(picks, as_json, columns(rows) or ["No place is left to recommend."])
+    reading = device.interpret(words) if words else None
+    nothing = [] if reading and not reading.places else ["No place is left to recommend."]
+    show(picks, as_json, [*([reading.english] if reading else []), *(columns(rows) or nothing)])
 
 
 @main.command()

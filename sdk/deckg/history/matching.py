@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import Nearby, metres_from
 from deckg.pack.catalogue import Catalogue, Edge
 from deckg.pack.hours import is_open
-from deckg.pack.identity import Likeness, likeness, name_key
+from deckg.pack.identity import Likeness, best_likeness
+from deckg.pack.keys import runs
 from deckg.store.sources import SAME_ID, Source, Verdict
 from deckg.text import phrase_set, phrases, stems
 
@@ -111,16 +112,11 @@ class Matcher:
         away = metres_from(source.lat, source.lon, self._catalogue.lat[row], self._catalogue.lon[row])
         return None if away > SAME_ID else Match(Verdict.ID, (row,))
 
-    @cached_property
-    def _name_hashes(self) -> Ints:
-        """(P,) a dictionary of a city's names would not suit a Pi."""
-        return np.fromiter((hash(name_key(name)) for name in self._catalogue.search_names), np.int64)
-
     def _by_name(self, source: Source) -> Match | None:
-        if not (key := name_key(source.name)):
+        if not (name := runs(source.name)):
             return None
         if math.isnan(source.lat) or not len(self._nearby):
-            namesakes = tuple(np.flatnonzero(self._name_hashes == hash(key))[:CANDIDATES].tolist())
+            namesakes = tuple(self._catalogue.name_index.called(name)[:CANDIDATES].tolist())
             return (
                 Match(Verdict.NAME if len(namesakes) == 1 else Verdict.DOUBT, namesakes)
                 if namesakes
@@ -129,7 +125,9 @@ class Matcher:
         rows, metres = self._nearby.within(source.lat, source.lon, SEARCH)
         reach = NAME_REACH + 2 * self._kinds[self._catalogue.edges[Edge.CATEGORY, rows], 2]
         rows, metres = rows[metres <= reach], metres[metres <= reach]
-        alike = np.array([likeness(source.name, self._catalogue.names[row]) for row in rows], dtype=int)
+        alike = np.array(
+            [best_likeness(source.name, self._catalogue.names_of(row)) for row in rows], dtype=int
+        )
         order = np.lexsort((metres, -alike))[: np.count_nonzero(alike)]
         if not len(order):
             return None

@@ -3,15 +3,20 @@
 import math
 from contextlib import suppress
 
+import numpy as np
+
+from deckg.arrays import Ints
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.geography import metres_from
 from deckg.pack.catalogue import Catalogue, Place
-from deckg.pack.identity import Likeness, likeness
-from deckg.pack.search import search
+from deckg.pack.identity import Likeness, best_likeness
+from deckg.pack.keys import runs
 from deckg.store import Store, added_places, check_ins, marks, opinions, sources
 from deckg.text import fold, words
 
 HERE = 300.0  # metres within which a position picks one branch of a chain
+MAX_WORDS = 32
+MAX_CANDIDATES = 500
 
 
 def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None = None) -> Place:
@@ -21,8 +26,8 @@ def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None
     with suppress(UnknownPlaceError):
         return catalogue.place(catalogue.row(text))
 
-    rows = search(catalogue, text, 500, near)
-    alike = [likeness(text, catalogue.names[row]) for row in rows]
+    rows = _candidates(catalogue, text, near, slips=False)
+    alike = [best_likeness(text, catalogue.names_of(row)) for row in rows]
     best = rows[[grade == max([*alike, Likeness.SIMILAR]) for grade in alike]] if alike else rows
     if len(best) > 1 and near:
         here = best[metres_from(*near, catalogue.lat[best], catalogue.lon[best]) < HERE]
@@ -37,7 +42,7 @@ def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None
         raise UnknownPlaceError(
             f"several places are called {text!r}; give a position or an id: {listing(list(best))}"
         )
-    guesses = list(rows) or _misspelt(catalogue, text)
+    guesses = list(rows) or list(_candidates(catalogue, text, near, slips=True))
     hint = f"; did you mean {listing(guesses)}?" if guesses else ""
     raise UnknownPlaceError(f"the catalogue has no place with the id or name {text!r}{hint}")
 
@@ -112,7 +117,7 @@ def own_place(store: Store, catalogue: Catalogue, text: str, *, or_any: bool = T
     if not or_any:
         raise UnknownPlaceError(f"none of your places is called {text!r}")
     place = find_place(catalogue, text)
-    if place.id != text and words(place.name or "") != words(text):
+    if place.id != text and runs(text) not in map(runs, catalogue.names_of(catalogue.row(place.id))):
         raise UnknownPlaceError(f"no place is called {text!r}; did you mean {place.id} ({place.name})?")
     return place
 
@@ -125,10 +130,18 @@ def _metres(place: Place, position: tuple[float, float]) -> float:
     return float(metres_from(*position, *place.position)) if place.position else math.inf
 
 
-def _misspelt(catalogue: Catalogue, text: str) -> list[int]:
-    """Rows whose name is a slip or two away."""
-    from rapidfuzz import fuzz, process
-
-    names = list(catalogue.search_names)
-    close = process.extract(" ".join(words(text)), names, scorer=fuzz.ratio, score_cutoff=80)
-    return [row for _, _, row in close]
+def _candidates(catalogue: Catalogue, text: str, near: tuple[float, float] | None, *, slips: bool) -> Ints:
+    """Rows with each word in a name or in their category. Whole names come first, and then the nearest."""
+    index, wanted = catalogue.name_index, runs(text)[:MAX_WORDS]
+    found, named = np.full(len(catalogue), bool(wanted)), np.zeros(len(catalogue), bool)
+    for word in wanted:
+        holds = index.having([word]) | index.beginning(word) | (slips and index.misspelt(word))
+        named |= holds
+        with suppress(InputError):
+            holds |= catalogue.in_category(word)
+        found &= holds
+    whole = np.zeros(len(catalogue), bool)
+    whole[index.called(wanted)] = True
+    rows = np.flatnonzero(whole | (found & named))
+    metres = metres_from(*near, catalogue.lat[rows], catalogue.lon[rows]) if near else rows
+    return rows[np.lexsort([metres, ~whole[rows]])[:MAX_CANDIDATES]]

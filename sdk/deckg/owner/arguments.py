@@ -67,6 +67,14 @@ def count(n: int) -> int:
     return n
 
 
+def radius(within: object, near: object) -> float:
+    if near is None:
+        raise InputError("within needs near, the position to measure from")
+    if not 0 < (metres := of_type("within", within, Real, "a number of metres")) < 1e8:
+        raise InputError(f"within must be more than 0 metres and fit on Earth, not {metres}")
+    return float(metres)
+
+
 def device_name(name: object) -> str:
     return text("name", name).strip().lower()
 

@@ -8,7 +8,7 @@ and whatever else the operator's triples name. Rows change from pack to pack. A 
 import hashlib
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -31,12 +31,14 @@ from deckg.arrays import (
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.pack.identity import Alias, has_twin
 from deckg.pack.kinds import Sensitivity, is_office, verdict
+from deckg.pack.name_index import NameIndex
 from deckg.pack.tags import Tags
 from deckg.pack.texts import Texts
 from deckg.text import stems
 
 CATEGORY_SEPARATOR = " > "
 NAME_SEPARATOR = ";"
+MAX_OTHER_NAMES = 12  # of a place
 NOTHING = 0  # attribute 0 stands for a missing one
 
 
@@ -175,7 +177,23 @@ class Catalogue:
     def names_of(self, row: int) -> list[str]:
         """A place's name, if it has one, and then its other names."""
         others = (self.other_names.get(row) or "").split(NAME_SEPARATOR)
-        return list(filter(None, (self.names[row], *others)))
+        return list(filter(None, (self.names[row], *others[:MAX_OTHER_NAMES])))
+
+    @cached_property
+    def name_index(self) -> NameIndex:
+        return NameIndex.of(self._every_name(), len(self))
+
+    def restore_name_index(self, index: NameIndex) -> None:
+        """Take back the one that this device has kept from an earlier reading of the same pack."""
+        vars(self)["name_index"] = index
+
+    def _every_name(self) -> Iterator[tuple[int, str]]:
+        yield from ((row, name) for row, name in enumerate(self.names) if name)
+        for row, others in enumerate(self.other_names):
+            yield from ((row, name) for name in others.split(NAME_SEPARATOR)[:MAX_OTHER_NAMES] if name)
+        brands = self.edges[Edge.BRAND]
+        labels = {brand: self.label_of(brand) for brand in np.unique(brands).tolist()}
+        yield from ((row, labels[brands.item(row)]) for row in np.flatnonzero(brands).tolist())
 
     def place(self, row: int) -> Place:
         lat, lon = self.lat.item(row), self.lon.item(row)
@@ -231,8 +249,8 @@ class Catalogue:
     @cached_property
     def categories(self) -> dict[int, str]:
         """The path of each attribute that is some place's category."""
-        used = np.flatnonzero(np.bincount(self.edges[Edge.CATEGORY]))
-        return {int(a): self.label_of(a) for a in used if a != NOTHING}
+        used = np.flatnonzero(np.bincount(self.edges[Edge.CATEGORY])).tolist()
+        return {a: self.label_of(a) for a in used if a != NOTHING}
 
     @cached_property
     def tag_labels(self) -> dict[int, str]:

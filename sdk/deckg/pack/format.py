@@ -18,6 +18,7 @@ from deckg.arrays import Floats, Ints, expect, expect_below
 from deckg.errors import PackError, ProtocolError
 from deckg.pack.catalogue import Catalogue, is_website, place_keys
 from deckg.pack.hours import zone_of
+from deckg.pack.phrasebook import Phrasebook
 from deckg.pack.street_map import StreetMap
 from deckg.pack.texts import Texts
 from deckg.text import words
@@ -56,7 +57,7 @@ class Districts:
         return np.searchsorted(self.bounds(count)[1:], self.cells[places], side="right")
 
 
-FORMAT = 2  # 1 had no time zone, tags or details, and carried ONNX models, which are now ignored
+FORMAT = 2  # 1 had no time zone, tags, details or words, and carried ONNX models, which are now ignored
 MAGIC = b"DECKG PACK\n"
 MAX_PACK_BYTES = 256 << 20  # about four million places
 MAX_UNPACKED_BYTES = 1 << 30
@@ -102,6 +103,7 @@ class Pack:
     habit_head: Head
     prior: Prior | None = None
     street_map: StreetMap | None = None
+    phrasebook: Phrasebook | None = None  # of the city's languages; English comes with the SDK
 
     def __post_init__(self) -> None:
         places = len(self.catalogue)
@@ -168,6 +170,8 @@ def _check(pack: Pack, version: int) -> None:
     if not all(map(is_website, filter(None, catalogue.websites))):
         raise ValueError("a website is no http or https address")
     catalogue.tags.check(len(catalogue), len(catalogue.attributes))
+    if pack.phrasebook:
+        pack.phrasebook.check()
     # Places are found by key and paid for by id. If the two could disagree, a place could pay many times.
     if not np.array_equal(place_keys(catalogue.ids), catalogue.keys):
         raise ValueError("its ids disagree with its keys")

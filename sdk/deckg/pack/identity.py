@@ -18,7 +18,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, Mask, positions
 from deckg.geography import METRES_A_DEGREE, Nearby, metres_from
 from deckg.pack.texts import Texts, hashes
-from deckg.text import phrase_set, stems, words
+from deckg.text import loose_words, phrase_set, stems, words
 
 
 class Likeness(IntEnum):
@@ -63,7 +63,12 @@ def is_home_or_work(name: str) -> bool:
 
 @lru_cache(maxsize=10_000)
 def _telling_words(name: str) -> list[str]:
-    return [word for word in stems(name) if word not in _FILLERS]
+    return [word for word in stems(" ".join(loose_words(name))) if word not in _FILLERS]
+
+
+def best_likeness(name: str, others: list[str]) -> Likeness:
+    """For a place that goes by several names."""
+    return max((likeness(name, other) for other in others), default=Likeness.DIFFERENT)
 
 
 def likeness(name: str, other: str) -> Likeness:

@@ -1,6 +1,5 @@
 """A column of strings in one buffer: a city's worth of Python strings would not suit a Pi."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -68,11 +67,6 @@ class Texts:
         starts = self._starts()
         if starts[-1] != len(self.data) or np.diff(starts).max(initial=0) > longest + 1:
             raise ValueError(f"a text is cut short, or longer than {longest:,} bytes")
-
-    def containing(self, text: str) -> Ints:
-        """The rows in which `text` occurs."""
-        to_the_end = re.compile(re.escape(text.encode()) + b"[^\0]*\0")
-        return np.searchsorted(self._starts(), [found.end() for found in to_the_end.finditer(self.data)]) - 1
 
 
 def hashes(texts: Iterable[str]) -> Ints:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, best
+from deckg.arrays import Floats, Ints, best, positions
 from deckg.geography import Position, metres_from
 from deckg.pack.catalogue import Catalogue
 from deckg.ranking import discovery, habit
@@ -24,6 +24,19 @@ class Scored:
     rows: Ints  # (n,)
     signals: Floats  # (n, S)
     scores: Floats  # (n,) log-chances
+
+
+@dataclass(frozen=True, eq=False)
+class Among:
+    """The only places that a call allows."""
+
+    rows: Ints  # (n,) ascending
+    bonuses: Floats  # (n,) log-odds, up to 0
+    by_request: bool  # whether they were asked for, so that offices and sensitive places may be offered
+
+    def bonuses_at(self, rows: Ints) -> Floats:
+        """Minus infinity for a row that is not allowed."""
+        return np.append(self.bonuses, np.float32(-np.inf))[positions(self.rows, rows)]
 
 
 NO_OPTIONS = Scored(np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
@@ -68,8 +81,12 @@ class NewPlaces:
         if learned and learned.paired_taste:
             self.paired = NewPlaces(inputs, replace(learned, taste=learned.paired_taste, paired_taste=None))
 
-    def options(self, count: int, categories: tuple[int, ...], near: Position | None) -> Scored:
+    def options(
+        self, count: int, categories: tuple[int, ...], near: Position | None, among: Among | None = None
+    ) -> Scored:
         """`count` candidates, or CANDIDATES if that is more, and each one's share of them."""
+        if among:
+            return self._scored(self._best_among(max(count, CANDIDATES), categories, near, among), near)
         if count > CANDIDATES or near is not None:
             return self._scored(self._candidates(max(count, CANDIDATES), categories, near), near)
         if (found := self._remembered.get(categories)) is None:
@@ -79,6 +96,14 @@ class NewPlaces:
                 self._candidates(CANDIDATES, categories, None), None
             )
         return found
+
+    def _best_among(
+        self, count: int, categories: tuple[int, ...], near: Position | None, among: Among
+    ) -> Ints:
+        rows = self._indexed.layout.offered_in(categories) if categories else among.rows
+        rough = (self._rough if among.by_request or categories else self._ordinary).take(rows)
+        rough += among.bonuses_at(rows) if categories else among.bonuses
+        return rows[best(rough + _nearness(self._indexed.catalogue, rows, near), count)]
 
     def _candidates(self, count: int, categories: tuple[int, ...], near: Position | None) -> Ints:
         catalogue, tiles = self._indexed.catalogue, self._indexed.layout.tiles

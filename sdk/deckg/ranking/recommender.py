@@ -16,7 +16,7 @@ from deckg.arrays import Floats, Ints, best, positions
 from deckg.geography import Position, points
 from deckg.pack.catalogue import NOTHING, Edge, Place
 from deckg.ranking import habit
-from deckg.ranking.candidates import CANDIDATES, NO_OPTIONS, NewPlaces, OwnPlaces
+from deckg.ranking.candidates import CANDIDATES, NO_OPTIONS, Among, NewPlaces, OwnPlaces
 from deckg.ranking.refinement import Inputs, Learned
 
 CANDIDATES_SHARE = 0.5  # of visits to new places, roughly how many go to a candidate
@@ -40,6 +40,7 @@ class Query:
     category: str | None = None
     new_only: bool = False
     is_open: Callable[[str], bool] | None = None  # of a place's opening hours
+    among: Among | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +99,17 @@ class Recommender:
         if categories:
             outside = positions(np.array(categories), catalogue.edges[Edge.CATEGORY].take(known.rows)) < 0
             known.scores[outside] = -np.inf
-        alike = catalogue.edges[Edge.BRAND if categories else Edge.CATEGORY]
+        alike = catalogue.edges[
+            Edge.BRAND if categories or (query.among and query.among.by_request) else Edge.CATEGORY
+        ]
         wanted = query.count
         while True:
-            new = new_places.options(wanted, categories, query.near)
+            new = new_places.options(wanted, categories, query.near, query.among)
             new_scores = new.scores + (somewhere_new + math.log(CANDIDATES_SHARE))
             new_scores -= self._sameness(alike.take(new.rows), new.scores)
             rows, scores = np.concatenate([known.rows, new.rows]), np.concatenate([known.scores, new_scores])
+            if query.among:
+                scores += query.among.bonuses_at(rows)
             order = best(scores, query.count if query.is_open is None else len(scores))
             if query.is_open:
                 open_now = (i for i in order if query.is_open(catalogue.opening_hours[rows[i]]))

@@ -114,6 +114,8 @@ def osm_labels(tags: Mapping[str, str]) -> list[str]:
         if key in _FEATURES and not _NO.issuperset(values):
             limited = key == "wheelchair" and "limited" in values
             labels.append("Some wheelchair access" if limited else _FEATURES[key])
+        elif key == "lgbtq" and not {"primary", "only", "yes"}.isdisjoint(values):
+            labels.append("LGBTQ")
         elif key.startswith("diet:") and not {"yes", "only", "true", "1"}.isdisjoint(values):
             diets[key.removeprefix("diet:")] = "only" in values
         elif key in _CHOICES.split():

@@ -12,6 +12,8 @@ import click
 
 from deckg.cli.console import Commands
 
+_EXTRAS = {"flwr": "federation", "httpx": "federation", "huggingface_hub": "english", "tokenizers": "english"}
+
 
 class _Modules(Commands):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -36,7 +38,7 @@ def _naming_the_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        extra = "federation" if error.name in ("flwr", "httpx") else "server"
+        extra = _EXTRAS.get(error.name or "", "server")
         raise click.ClickException(
             f"{error.name} is missing; install deckg with its [{extra}] extra"
         ) from error

@@ -30,6 +30,13 @@ from deckg_server.cli._city import city_argument
 )
 @click.option("--prior", type=FILE, help="A federation's noised result, for new devices to start from.")
 @click.option("--time-zone", metavar="ZONE", help="Such as Europe/Helsinki. By default, that of the places.")
+@click.option(
+    "--language",
+    "languages",
+    metavar="CODE",
+    multiple=True,
+    help="A language for requests besides English, such as fi. By default, those of the places.",
+)
 @click.option("--seed", type=click.IntRange(0, 2**32), help="For pretraining; 0 by default.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @click.option("--allow-closures", "--new-ids", is_flag=True, help="Go on even if many places close.")
@@ -82,6 +89,7 @@ def build(
         visitors=prepared.visitors,
         zone=prepared.options.time_zone,
         street_map=read_map(map(folder.locate, prepared.options.places), prepared.places, _say),
+        languages=prepared.options.languages,
         seed=prepared.options.seed or 0,
         progress=True,
         report=_say,

@@ -11,6 +11,7 @@ from deckg.arrays import Floats, Ints, Keys, offsets_of, positions
 from deckg.errors import InputError
 from deckg.pack.catalogue import (
     CATEGORY_SEPARATOR,
+    MAX_OTHER_NAMES,
     NAME_SEPARATOR,
     NOTHING,
     Catalogue,
@@ -29,7 +30,6 @@ from deckg_server.graph.segments import adjacency, cells_of
 
 MAX_RELATIONS = 256
 MAX_EXTRA_EDGES = 3  # of the operator's relations that start at places, the pack carries the commonest
-MAX_OTHER_NAMES = 12
 NOTABLE = 0.6  # a Wikidata tag adds this share of a kind's appeal: a famous bank is still a bank
 
 _OWN_RELATIONS = ("category", "category_group", "category_top", "brand", "segment")
@@ -81,8 +81,8 @@ def build_graph(places: Places, triples: Triples | None, report: Callable[[str],
     bordering = np.array([fold(name) in _BORDERS for name in relations])[of_segments[1]]
 
     edges = edges[:, order]
-    tags = np.array([(row, relation["tag"], entity[tag]) for row, tag in tagged], np.int32)
-    tags = _distinct(tags.reshape(-1, 3).T)
+    links = np.array([(row, relation["tag"], entity[tag]) for row, tag in tagged], np.int32)
+    tags = _distinct(links.reshape(-1, 3).T)
     catalogue = Catalogue(
         keys=keys[order],
         ids=_texts(places.ids, order),

@@ -111,8 +111,7 @@ def test_a_subgraph_must_be_one(pack):
             read_subgraph(model)
 
 
-@given(st.lists(st.text("abé\n", max_size=5)), st.text("abé", min_size=1, max_size=2))
-def test_texts_behave_like_a_list(strings, needle):
+@given(st.lists(st.text("abé\n", max_size=5)))
+def test_texts_behave_like_a_list(strings):
     texts = Texts.of(strings)
     assert list(texts) == [texts[i] for i in range(len(texts))] == strings
-    assert texts.containing(needle).tolist() == [i for i, text in enumerate(strings) if needle in text]

@@ -1,0 +1,205 @@
+"""Which places fit a request, and how well.
+
+Each part of the request gives each place a strength from 0 to 100, and a place's fit is their weighted mean.
+A tag that is asked for must hold, and so must one of the kinds that are named. Other words only help.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints, Mask
+from deckg.pack.catalogue import CATEGORY_SEPARATOR, Catalogue, Edge
+from deckg.pack.keys import key, runs
+from deckg.pack.phrasebook import Strength
+from deckg.search.index import SearchIndex
+from deckg.search.interpretation import Interpretation, Term
+from deckg.search.lexicon import Meaning
+from deckg.search.parts import RequestPart, parts_of
+
+WHOLE_NAME = 125  # the fit of a place whose name is the request
+EVERY_WORD = 105  # and of one whose name holds all of it
+IN_NAME = 75  # the strength of a word in a name
+IN_NAME_OF_ITS_KIND = 85  # "Sushi" in the name of a restaurant that lacks the tag
+LEAST_FIT = 50  # for a request with no sure part
+KEPT = 0.7  # of the best fit
+LOG_ODDS = 0.25  # for each point of fit, against the owner's taste, the hour and the distance
+MAX_SHOWN = 4  # labels of a term
+
+# These say little beside another word: "buy medicine" and "kebab shop" ask for no shop.
+_VAGUE_WORDS = "shop store shopping buy purchase food cuisine eat drink service centre center local"
+_VAGUE = frozenset(key([word]) for word in _VAGUE_WORDS.split())
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    rows: Ints  # (n,) ascending
+    bonuses: Floats  # (n,) log-odds; 0 for the best
+    interpretation: Interpretation
+
+
+def fit(
+    catalogue: Catalogue, index: SearchIndex, text: str, *, lookup: bool = False, names: bool = True
+) -> Fit:
+    """For a `lookup`, every word must hold, and no place is kept back for being sensitive.
+
+    Without `names`, only categories and tags count.
+    """
+    parts, nobody = parts_of(index, text), np.zeros(len(catalogue), bool)
+    parts = parts if names else [replace(part, named=nobody) for part in parts]
+    wanted = _alternatives_joined([part for part in parts if part.after not in ("not", "near")])
+    unwanted = [part for part in parts if part.after == "not"]
+    strengths = [_strengths(catalogue, index, part, lookup) for part in wanted]
+
+    weights = _weights(wanted)
+    possible = _required(wanted, strengths, weights, len(catalogue), lookup)
+    for part in unwanted:
+        possible &= _strengths(catalogue, index, part, lookup) < IN_NAME
+    if not lookup and not any(_asks_for_those_on_request(index, part) for part in wanted):
+        possible &= ~index.on_request
+    by_name = _by_name(index, text, parts, lookup) if names else nobody.view(np.uint8)
+    rows = np.flatnonzero(possible | (by_name > 0))
+
+    fits = np.zeros(len(rows), np.float32)
+    for weight, strength in zip(weights, strengths, strict=True):
+        fits += np.float32(weight / sum(weights)) * strength.take(rows)
+    fits = np.maximum(fits, by_name.take(rows))
+    best = float(fits.max(initial=0))
+    is_sure = any(_is_sure(part) and weight == 1 for part, weight in zip(wanted, weights, strict=True))
+    kept = fits >= max(0 if lookup else KEPT * best, 0 if is_sure or lookup else LEAST_FIT)
+    rows, fits = rows[kept], fits[kept]
+
+    if len(rows) and parts and by_name[rows[fits.argmax()]] >= EVERY_WORD:
+        name = " ".join(word for part in parts for word in part.words)
+        reading = Interpretation((Term(" ".join(runs(text)), name=name),), (), len(rows))
+    else:
+        reading = _reading(catalogue, parts, dict(zip(wanted, strengths, strict=True)), rows)
+    return Fit(rows, (fits - best) * np.float32(LOG_ODDS), reading)
+
+
+def _alternatives_joined(parts: list[RequestPart]) -> list[RequestPart]:
+    """ "Pizza or sushi" is one part."""
+    joined: list[RequestPart] = []
+    for part in parts:
+        if part.after != "or" or not joined:
+            joined.append(part)
+            continue
+        last = joined.pop()
+        one, other = last.meaning, part.meaning
+        senses = dict(sorted([*one.senses.items(), *other.senses.items()]))
+        attributes = dict(sorted([*one.attributes.items(), *other.attributes.items()]))
+        typed, named = f"{last.typed} or {part.typed}", last.named | part.named
+        joined.append(replace(last, typed=typed, meaning=Meaning(senses, attributes), named=named))
+    return joined
+
+
+def _is_sure(part: RequestPart) -> bool:
+    return part.meaning.strength >= Strength.KINDRED
+
+
+def _weights(parts: list[RequestPart]) -> list[float]:
+    is_vague = [key(part.words) in _VAGUE for part in parts]
+    others = (part for part, vague in zip(parts, is_vague, strict=True) if not vague)
+    says_more = any(part.meaning.strength >= Strength.PART or not part.is_common for part in others)
+    return [
+        0.25 if vague and says_more else _weight(part) for part, vague in zip(parts, is_vague, strict=True)
+    ]
+
+
+def _weight(part: RequestPart) -> float:
+    if _is_sure(part) or not part.is_common:
+        return 1
+    return 0.6 if part.meaning.strength >= Strength.PART else 0.3
+
+
+def _surest(strengths: dict[int, int]) -> list[int]:
+    """The attributes that a part means above all, the surest first."""
+    least = max(strengths.values(), default=0) - (Strength.NAME - Strength.NEED)
+    return sorted((a for a in strengths if strengths[a] >= least), key=lambda a: -strengths[a])
+
+
+def _strengths(catalogue: Catalogue, index: SearchIndex, part: RequestPart, lookup: bool) -> Ints:
+    """(P,)"""
+    strengths, attributes = np.zeros(len(catalogue), np.uint8), part.meaning.attributes
+    for attribute in sorted(attributes, key=attributes.__getitem__):
+        strengths[index.members[attribute]] = attributes[attribute]
+    named = np.flatnonzero(part.named)
+    by_name = np.full(len(named), IN_NAME if part.is_exact else Strength.PART, np.uint8)
+    if max(attributes.values(), default=0) >= Strength.KINDRED:
+        # "Park Hotel" is no park, but "Sushi Sun" is likely to have sushi.
+        groups, usual = catalogue.edges[Edge.TOP], np.zeros(len(catalogue.attributes), bool)
+        for attribute in _surest(attributes):
+            usual[groups.take(index.members[attribute][:32])] = True
+        by_name[:] = np.where(usual.take(groups.take(named)), IN_NAME_OF_ITS_KIND, IN_NAME * lookup)
+    strengths[named] = np.maximum(strengths.take(named), by_name)
+    if lookup:  # so that a name can be found while it is being typed
+        strengths |= (index.names.beginning(part.typed) & (strengths == 0)) * np.uint8(Strength.PART)
+    return strengths
+
+
+def _required(
+    parts: list[RequestPart], strengths: list[Ints], weights: list[float], places: int, lookup: bool
+) -> Mask:
+    """(P,) the places that have what the request cannot do without."""
+    possible, kinds = np.zeros(places, bool), []
+    for strength in strengths:
+        possible |= strength > 0
+    for part, strength, weight in zip(parts, strengths, weights, strict=True):
+        sure = [sense for sense, s in part.meaning.senses.items() if s >= Strength.NEED]
+        if lookup and len(parts) > 1:
+            possible &= strength > 0
+        elif sure and weight == 1 and (len(parts) == 1 or all(sense.startswith("tag:") for sense in sure)):
+            possible &= strength >= Strength.PART
+        elif part.meaning.strength == Strength.NAME and weight == 1:
+            kinds.append((part.clause, strength >= Strength.BORROWED))
+    if kinds:  # "hotel with sauna" asks for a hotel
+        possible &= np.any([holds for clause, holds in kinds if clause == kinds[0][0]], axis=0)
+    return possible
+
+
+def _asks_for_those_on_request(index: SearchIndex, part: RequestPart) -> bool:
+    """Whether the part names a kind that is mostly offices or sensitive places, or else is a name."""
+    if not part.meaning.attributes:
+        return (_is_sure(part) or not part.is_common) and bool(part.named.any())
+    samples = (index.members[attribute][:256] for attribute in _surest(part.meaning.attributes))
+    return any(2 * np.count_nonzero(index.on_request.take(rows)) > len(rows) for rows in samples)
+
+
+def _by_name(index: SearchIndex, text: str, parts: list[RequestPart], lookup: bool) -> Ints:
+    """(P,) each place's fit, if the request is taken for a name."""
+    fits, is_kind = np.zeros(index.names.places, np.uint8), all(map(_is_sure, parts))
+    if parts and not is_kind and (len(parts) > 1 or not parts[0].meaning.senses):
+        fits[np.all([part.named for part in parts], axis=0)] = EVERY_WORD
+        fits[index.names.having(runs(text))] = EVERY_WORD
+    for words in (runs(text), [word for part in parts for word in part.words]):
+        # A boutique called "Lunch" is not the first thing that a request for lunch wants.
+        fit = IN_NAME_OF_ITS_KIND if is_kind and len(parts) == 1 and not lookup else WHOLE_NAME
+        fits[index.names.called(words)] = fit
+    return fits
+
+
+def _reading(
+    catalogue: Catalogue, parts: list[RequestPart], wanted: dict[RequestPart, Ints], rows: Ints
+) -> Interpretation:
+    terms, left_out = [], [f"near {part.typed}" for part in parts if part.after == "near"]
+    for part, strengths in wanted.items():
+        is_borne_out = strengths.take(rows).any() if len(rows) else _is_sure(part)
+        if is_borne_out:
+            terms.append(_term(catalogue, part))
+        else:
+            left_out.append(part.typed)
+    terms += [replace(_term(catalogue, part), excluded=True) for part in parts if part.after == "not"]
+    return Interpretation(tuple(terms), tuple(left_out), len(rows))
+
+
+def _term(catalogue: Catalogue, part: RequestPart) -> Term:
+    meaning = part.meaning
+    here = max(meaning.attributes.values(), default=0)
+    if part.named.any() and here < IN_NAME:
+        return Term(part.typed, name=" ".join(part.words))
+    if here >= (Strength.PART if _is_sure(part) else 1):
+        paths = [catalogue.attributes[attribute] for attribute in _surest(meaning.attributes)]
+    else:
+        paths = [sense for sense, strength in meaning.senses.items() if strength == meaning.strength]
+    labels = dict.fromkeys(path.partition(":")[2].rpartition(CATEGORY_SEPARATOR)[2] for path in paths)
+    return Term(part.typed, tuple(labels)[:MAX_SHOWN], None if labels else " ".join(part.words))

@@ -1,0 +1,146 @@
+"""Cut a request into its parts: "cheap vegan lunhc" has a common word, a tag, and a need with a slip."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from deckg.arrays import Mask
+from deckg.errors import InputError
+from deckg.pack import keys
+from deckg.pack.keys import is_unspaced, key
+from deckg.pack.phrasebook import Strength
+from deckg.search.index import SearchIndex
+from deckg.search.lexicon import Meaning
+
+MAX_WORDS = 32
+MAX_CHARACTERS = 300
+LONGEST_PHRASE = 10  # tokens
+SHORTEST_ROOT = 4  # letters of a word that is known inside a longer one
+LONGEST_ENDING = 3  # letters after it
+
+_LINKS = "with for that which where in at on to of from having serving selling"
+_NEGATIONS = "no not without except avoid"
+_BESIDE = "near nearby beside by around opposite"
+_FILLER = """
+    and or but i im id ive me we us you it its is are am be was do does did can could would should will want
+    wanna need like looking look find get go going grab have has got take give make try see visit recommend
+    suggest please somewhere something anywhere anything someone any place places spot spots venue joint area
+    what whats wheres how there here this these some good great best nice top decent really very just lets let
+    now today tonight tomorrow open close closest nearest next town city options option serves sells up out"""
+_SILENT = frozenset(f"{_LINKS} {_NEGATIONS} {_BESIDE} {_FILLER}".split())
+
+
+@dataclass(frozen=True, eq=False)
+class RequestPart:
+    typed: str  # folded
+    words: list[str]  # as they were understood
+    meaning: Meaning
+    named: Mask  # (P,) whose names hold the words
+    is_common: bool  # a word of the language, and so less likely to be a name
+    is_exact: bool = True  # whether `named` is by whole words
+    clause: int = 0  # "hotel with sauna" has two
+    after: str = ""  # "not", "near" or "or", if such a word comes before it
+
+
+def parts_of(index: SearchIndex, text: str) -> list[RequestPart]:
+    if not text.strip() or len(text) > MAX_CHARACTERS or len(keys.runs(text)) > MAX_WORDS:
+        raise InputError(f"a request takes from 1 to {MAX_WORDS} words, and {MAX_CHARACTERS} characters")
+    phrases = list(_phrases(index, keys.tokens(text)))
+    if all(words[0] in _SILENT and len(words) == 1 for words in phrases):  # it can only be a name
+        return [
+            RequestPart(word, [word], Meaning({}, {}), index.names.having([word]), True)
+            for (word,) in phrases
+        ]
+    parts: list[RequestPart] = []
+    clause, after = 0, ""
+    for words, following in zip(phrases, [*phrases[1:], []], strict=True):
+        if (word := " ".join(words)) not in _SILENT and (word, following) not in _ASKING:
+            parts += [replace(part, clause=clause, after=after) for part in _read(index, words)]
+            after = after if after == "near" else ""
+        elif word in _NEGATIONS.split():
+            after = "not"
+        elif word == "or" and parts:
+            after = parts[-1].after or "or"
+        elif word in _BESIDE.split() or (word in ("next", "close") and following == ["to"]):
+            after = "near" if parts else ""
+        elif word in _LINKS.split():
+            clause, after = clause + 1, "" if word in ("with", "for") else after
+    return parts
+
+
+_ASKING = (("show", ["me"]), ("show", ["us"]))
+
+
+def _phrases(index: SearchIndex, tokens: list[str]) -> Iterator[list[str]]:
+    """From left to right, the longest phrase that the lexicon is sure of, or else one word."""
+    unknown: list[str] = []  # characters of a script without spaces
+    while tokens:
+        length = min(len(tokens), LONGEST_PHRASE)
+        while length > 1 and not _is_phrase(index, tokens[:length]):
+            length -= 1
+        phrase, tokens = tokens[:length], tokens[length:]
+        if length == 1 and is_unspaced(phrase[0]):
+            unknown += phrase
+            continue
+        yield from filter(None, (_joined(unknown), _joined(phrase)))
+        unknown = []
+    yield from filter(None, [_joined(unknown)])
+
+
+def _is_phrase(index: SearchIndex, tokens: list[str]) -> bool:
+    least = Strength.PART if is_unspaced(tokens[0]) else Strength.TERM
+    return index.lexicon.strength(key(tokens)) >= least and (
+        not _SILENT.issuperset(tokens) or index.lexicon.strength(key(tokens)) == Strength.NEED
+    )
+
+
+def _joined(tokens: list[str]) -> list[str]:
+    groups = groupby(tokens, is_unspaced)
+    return [word for unspaced, group in groups for word in (["".join(group)] if unspaced else group)]
+
+
+def _read(index: SearchIndex, words: list[str]) -> list[RequestPart]:
+    part = _as_typed(index, words)
+    if part.meaning.senses or part.named.any() or len(words) > 1:
+        return [part]
+    if not part.is_common:
+        if found := _compound(index, part.typed) or _corrected(index, part.typed):
+            return found
+        if (inside := index.names.containing(part.typed)).any():
+            return [replace(part, named=inside, is_exact=False)]
+    return [replace(part, named=index.names.beginning(part.typed), is_exact=False)]
+
+
+def _as_typed(index: SearchIndex, words: list[str]) -> RequestPart:
+    lexicon, phrase = index.lexicon, key(words)
+    is_common = lexicon.strength(phrase) >= 0
+    return RequestPart(" ".join(words), words, lexicon.meaning(phrase), index.names.having(words), is_common)
+
+
+def _corrected(index: SearchIndex, word: str) -> list[RequestPart]:
+    """The likeliest word that this is a slip for, or an inflected form of."""
+    lexicon, names = index.lexicon, index.names
+    options: list[tuple[int, int, bytes]] = []  # how wrong, how unlikely, and the word
+    found, wrong = keys.slips(lexicon.phrases, word, lexicon.strengths >= Strength.TERM)
+    for phrase in set(lexicon.phrases[found].tolist()):
+        meaning = lexicon.meaning(phrase)
+        options.append((wrong, -meaning.strength - max(meaning.attributes.values(), default=0), phrase))
+    found, wrong = keys.slips(names.words, word)
+    options += [
+        (wrong, -Strength.NAME - min(len(names.rows[at]), 50), names.words[at]) for at in found.tolist()
+    ]
+    roots = (key([word[:-cut]]) for cut in range(1, LONGEST_ENDING + 1) if len(word) - cut > SHORTEST_ROOT)
+    options += [(2, 0, root) for root in roots if lexicon.strength(root) >= Strength.TERM]
+    if not options or (min(options)[0] > 1 and names.beginning(word).any()):
+        return []
+    part = replace(_as_typed(index, [min(options)[2].decode(errors="ignore")]), typed=word)
+    return [replace(part, named=part.named | names.beginning(word))]
+
+
+def _compound(index: SearchIndex, word: str) -> list[RequestPart]:
+    """Finnish and German write "sushi restaurant" as one word."""
+    for cut in range(SHORTEST_ROOT, len(word) - SHORTEST_ROOT + 1):
+        halves = word[:cut], word[cut:]
+        if min(index.lexicon.strength(key([half])) for half in halves) >= Strength.TERM:
+            return [_as_typed(index, [half]) for half in halves]
+    return []
