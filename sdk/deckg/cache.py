@@ -76,7 +76,7 @@ def _files_in(folder: Traversable) -> list[Traversable]:
     """The code and its tables, in a folder or a zip."""
     found: list[Traversable] = []
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
-        if entry.name.endswith((".py", ".pyc", ".npy")):
+        if entry.name.endswith((".py", ".pyc", ".npy", ".words")):
             found.append(entry)
         elif entry.name != "__pycache__" and entry.is_dir():
             found += _files_in(entry)

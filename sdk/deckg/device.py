@@ -17,7 +17,7 @@ from deckg.files import read_at_most, write_atomically
 from deckg.geography import Position, middle
 from deckg.history import forgetting, say
 from deckg.history.forgetting import Forgotten
-from deckg.history.naming import own_place, place_to_visit, search_added, unlisted_places
+from deckg.history.naming import find_place, own_place, place_to_visit, search_added, unlisted_places
 from deckg.history.say import Opinion
 from deckg.home import DEFAULT_HOME, HomeFolder
 from deckg.learner import Learner
