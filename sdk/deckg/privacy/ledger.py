@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Literal, get_args
 
 import numpy as np
+from msgspec import Raw
 
 from deckg import wire
 from deckg.arrays import Ints, positions
@@ -152,9 +153,7 @@ class Ledger:
 
     def _is_unused(self) -> bool:
         store = self._store
-        return (
-            not check_ins.last_id(store) and messages.is_empty(store) and not store.get("membership", object)
-        )
+        return not check_ins.last_id(store) and messages.is_empty(store) and not store.get("membership", Raw)
 
     def _release(self, pack: Pack, kind: Kind, tag: bytes, recipient: str, compose: Compose) -> bytes:
         started = time.monotonic()
