@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -13,6 +14,8 @@ from deckg import Device
 from deckg.cli import main
 from deckg.fleet.presence import listening
 from deckg.home import HomeFolder
+from deckg.pack.format import seal
+from deckg_server.city import City
 from deckg_server.service import serve
 from tests.faults.kills.processes import Child, FullDisk, heard, until
 
@@ -52,6 +55,8 @@ def reading_works_and_writing_says_why_not(owner):
     owner.live_for_years(40_000)  # more than SQLite sorts without a file, unless it is told to
     for cache in owner.home.glob("*.cache"):
         cache.unlink()
+    city, newer = City(owner.city), owner.elsewhere / "newer.pack"
+    newer.write_bytes(seal(replace(city.load().pack, version=2), city.key()))
     with owner.disk.lasting():
         for reading in (["recommend"], ["search", "p2"], ["status"], ["privacy"], ["history"]):
             assert owner.deckg(*reading)
@@ -59,7 +64,7 @@ def reading_works_and_writing_says_why_not(owner):
         assert len(exported.read_text().splitlines()) == 40_002
         owner.refuses("check-in", "p2")
         owner.refuses("import", owner.visits(10))
-        owner.refuses("install", owner.city / "city.pack")
+        owner.refuses("install", newer)
         owner.refuses("forget", "p1")
         owner.refuses("export", owner.home / "exported.csv")
         owner.refuses("--home", owner.home.with_name("new"), "status")

@@ -86,7 +86,7 @@ def on_a_lan(rig):
             liar.answers[CIRCLE] = plot
             peers = [f"--peer={peer.address}" for peer in (liar, second, third)]
             with (
-                unchanged(device.home, but=["device.db/seat_places"]),
+                unchanged(device.home, but=["device.db/places"]),
                 rig.online(device, *peers, "--peer-interval=0.3") as process,
             ):
                 process.until(lambda liar=liar: liar.heard[CIRCLE.path] > 1, "attended")

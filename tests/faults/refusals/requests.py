@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg import wire
 from deckg.fleet import membership, presence
+from deckg.pack.format import seal
 from deckg.protocol import calls
 from deckg.protocol.calls import Empty, GradientRequest, Greeting, PairingStep, TaggedSync, Versions
 from deckg.protocol.certificates import Revocations
@@ -24,7 +25,7 @@ from tests.folders import opened
 
 OPEN = [calls.AUTHORITY, calls.ENROL]
 BOTH = [calls.PACK, calls.REVOCATIONS, CIRCLE, TALLIES, TALLY]
-SERVER = [*OPEN, *BOTH, calls.NEWS, calls.SYNC, GIVE_TALLY]
+SERVER = [*OPEN, *BOTH, calls.NEWS, calls.SYNC, GIVE_TALLY, calls.GIVE_PACK]
 OWNER = [presence.LIVE_PEERS, presence.OFFER, presence.OFFER_STATE, presence.WITHDRAW, presence.ACCEPT]
 DEVICE = [*OWNER, *BOTH, calls.INTRODUCE, calls.GREET, calls.PAIR, calls.CONFIRM, calls.GRADIENT]
 
@@ -38,6 +39,7 @@ def examples(rig):
         Revocations.signed(rig.key, 2**62, ["lusab-tirog"]),
         TaggedSync(bytes(16), SyncRequest.of(rig.pack.version, 0, 1, keys[:SLOTS])),
         sign_up(rig, Member(rig.key), public(rig.key)),
+        b"no pack",
         Offer(),
         Wish(bytes(32)),
         LanRound(rig.key, rig.pack).tally,
@@ -147,7 +149,15 @@ def at_the_server(rig):
 
     with unchanged(server.folder):
         siege.outsiders([call for call in SERVER if call not in OPEN], outcast, stranger_gets=403)
-        siege.malformed(SERVER)
+        siege.malformed([call for call in SERVER if call is not calls.GIVE_PACK])
+        newer = replace(rig.pack, version=rig.pack.version + 1)
+        for kind, body in [
+            ("malformed", b"no pack"),
+            ("truncated", seal(newer, rig.key)[:-9]),
+            ("stranger", seal(newer, Ed25519PrivateKey.generate())),
+        ]:
+            siege.expect(409, kind, calls.GIVE_PACK, body)
+        siege.expect(413, "oversized", calls.GIVE_PACK, raw=head(calls.GIVE_PACK, 64 << 20))
         siege.bad_http(calls.ENROL)
         siege.forged_lists()
         siege.forged_sign_ups(member, public(rig.key))

@@ -239,9 +239,9 @@ def test_a_revocation_voids_endorsements_and_the_server_renews_the_sound_ones(fl
 async def test_a_forged_or_mislabelled_tally_does_not_spread(fleet, pack):
     liar, honest = gather(fleet, pack, 2)
     forged, inflated, true = (LanRound(fleet.city.key(), pack).endorsed for _ in range(3))
-    held, city_key = Tallies(opened(liar)).held, public(fleet.city.key())
-    held.add(replace(forged, endorsement=true.endorsement), replace(forged.verify(city_key, ()), signal=9))
-    held.add(inflated, replace(inflated.verify(city_key, ()), signal=10**6))
+    theirs, city_key = Tallies(opened(liar)).held, public(fleet.city.key())
+    theirs.add(replace(forged, endorsement=true.endorsement), replace(forged.verify(city_key, ()), signal=9))
+    theirs.add(inflated, replace(inflated.verify(city_key, ()), signal=10**6))
     Tallies(opened(liar)).take(true)
     fleet.stop()
     async with AsyncExitStack() as stack:

@@ -17,7 +17,7 @@ from deckg.protocol.circle import Turn
 from deckg.protocol.private_sum import Step
 from deckg.protocol.schedule import DAY, Schedule
 from deckg_server.build import build_city
-from deckg_server.simulation.town import generate_town
+from deckg_server.catalogue.tables import select
 from tests.circles import count_of, ordinary_places, spent
 from tests.folders import opened
 from tests.networking import name, rebuild
@@ -281,9 +281,10 @@ async def test_a_sign_up_can_be_taken_back(circle):
     assert not any(circle.left_over())
 
 
-async def test_a_round_outlasts_its_pack(circle, pack, city):
+async def test_a_round_outlasts_its_pack(circle, pack, city, town):
     await circle.form()
-    rebuild(city, build_city("Generated Town", generate_town(400)), pack.version + 1)
+    fewer = select(town, (np.arange(len(town)) < 400) | (np.array(town.ids) == circle.place))
+    rebuild(city, build_city("Generated Town", fewer), pack.version + 1)
     for device in circle.members[:3]:
         device.install(city.pack_path)
     assert opened(circle.members[0]).pack().catalogue.row(circle.place) != pack.catalogue.row(circle.place)

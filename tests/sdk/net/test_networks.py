@@ -44,7 +44,7 @@ def test_the_commands(device, plug_into):
 
     plug_into("02:00:00:00:00:01")
     assert "Smallest circle: 32" in run().output
-    assert "up to 3 other" in run("minimum", "12").output
+    assert "up to 3 members" in run("minimum", "12").output
     assert "from 3 to 128" in run("minimum", "2").output
     assert "not a subnet" in run("approve", "kitchen").output
     assert "name one network" in run("approve", "10.0.0.0/8").output
