@@ -2,14 +2,12 @@
 
 import asyncio
 import io
-import logging
 import os
-import socket
 import ssl
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,19 +15,16 @@ from typing import Any, Generic, Protocol
 
 from aiohttp import web
 
-from deckg.errors import DecKGError, InputError, NetworkError, ProtocolError, StoreError
-from deckg.net.accepted import AcceptedTls
-from deckg.net.background import Task, log, running
+from deckg.errors import DecKGError, InputError, ProtocolError, StoreError
+from deckg.net.acceptor import Acceptor
+from deckg.net.background import Task, log
 from deckg.net.dialler import RefusedError, from_body, to_body
-from deckg.net.limits import RateLimit, Room, Uploads
+from deckg.net.limits import RateLimit, Uploads
 from deckg.protocol.calls import Call, Q, R
 from deckg.protocol.certificates import Identity
 from deckg.protocol.link import Address
 
-HANDSHAKE_SECONDS = 10
-
 _CHUNK = 64 << 10
-_SILENT = logging.Logger("deckg.http", logging.CRITICAL + 1)  # aiohttp's own messages name addresses
 
 
 @dataclass(frozen=True)
@@ -70,17 +65,16 @@ class Activity(Protocol):
     def tasks(self) -> list[Task]: ...
 
 
-class Listener:
+class Listener(Acceptor):
     """`admit` turns a certificate that TLS has checked into an identity, or raises ProtocolError."""
 
     def __init__(
         self, context: ssl.SSLContext, admit: Callable[[bytes], Awaitable[Identity]], connections: int
     ) -> None:
-        self.context = context  # may be replaced while listening
+        super().__init__(context, connections)
         self.answered: Counter[tuple[str, int]] = Counter()  # by call and HTTP status
-        self._admit, self._room, self._rates = admit, Room(connections), RateLimit()
+        self._admit, self._rates = admit, RateLimit()
         self._uploads = Uploads(turns=max(2, connections // 24))
-        self._door = AsyncExitStack()
 
     @asynccontextmanager
     async def listening(
@@ -89,66 +83,8 @@ class Listener:
         app = web.Application()
         app.add_routes([*pages, *(web.post(r.call.path, partial(self._serve, r)) for r in routes)])
         app.on_response_prepare.append(_hang_up_after)
-        runner = web.AppRunner(
-            app,
-            access_log=None,
-            logger=_SILENT,
-            auto_decompress=False,
-            # What a connection can make us hold before it has shown who it is.
-            max_line_size=2048,
-            max_field_size=2048,
-            max_headers=32,
-            read_bufsize=_CHUNK // 4,
-            shutdown_timeout=0.5,
-        )
-        await runner.setup()
-        assert runner.server is not None
-        self._http = runner.server
-        try:
-            yield await self.bind(host, port)
-        finally:
-            await self._door.aclose()
-            await runner.cleanup()
-            self._room.clear()
-            await asyncio.sleep(0.01)  # for their transports to notice
-
-    async def bind(self, host: str, port: int) -> Address:
-        """While listening: accept at this address, in place of the last."""
-        try:
-            door = socket.create_server((host, port), backlog=1024)
-        except OSError as error:
-            raise NetworkError(f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}") from error
-        door.setblocking(False)
-        last, self._door = self._door, AsyncExitStack()
-        self._door.enter_context(door)
-        await self._door.enter_async_context(running([self._accept(door)]))
-        await last.aclose()
-        return Address(host, door.getsockname()[1])
-
-    async def _accept(self, door: socket.socket) -> None:
-        """asyncio's own server accepts without limit."""
-        loop = asyncio.get_running_loop()
-
-        def secured() -> AcceptedTls:
-            return AcceptedTls(self.context, self._http(), HANDSHAKE_SECONDS)
-
-        async def shake_hands(connection: socket.socket) -> None:
-            with suppress(OSError):
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                await loop.connect_accepted_socket(secured, connection)
-
-        async with asyncio.TaskGroup() as handshakes:
-            while True:
-                try:
-                    connection, (host, _) = await loop.sock_accept(door)
-                except OSError:  # out of descriptors, or the caller has gone
-                    await asyncio.sleep(0.05)
-                    continue
-                with ExitStack() as unwanted:
-                    unwanted.enter_context(connection)
-                    if await self._room.takes(connection, host):
-                        unwanted.pop_all()
-                        handshakes.create_task(shake_hands(connection))
+        async with self.accepting(app, host, port) as address:
+            yield address
 
     async def _serve(self, route: AnyRoute, request: web.Request) -> web.StreamResponse:
         try:

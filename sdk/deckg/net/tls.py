@@ -49,13 +49,13 @@ def _context(side: "ssl._SSLMethod", root: bytes | None, own: Credentials | None
         secret = key.private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
-        with _as_file(ssl.DER_cert_to_PEM_cert(certificate).encode()) as chain, _as_file(secret) as key_file:
+        with as_file(ssl.DER_cert_to_PEM_cert(certificate).encode()) as chain, as_file(secret) as key_file:
             context.load_cert_chain(chain, key_file)
     return context
 
 
 @contextmanager
-def _as_file(data: bytes) -> Iterator[str]:
+def as_file(data: bytes) -> Iterator[str]:
     """ssl reads keys only from files. A pipe needs no room on a disk, and a kill leaves nothing of it."""
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb"):
