@@ -15,7 +15,7 @@ from deckg.errors import InputError, NetworkError, NotReadyError, ProtocolError
 from deckg.fleet import membership, presence
 from deckg.fleet.options import Options
 from deckg.fleet.presence import listening
-from deckg.net import mdns, tls
+from deckg.net import mdns, networks, tls
 from deckg.net.background import running
 from deckg.net.dialler import RefusedError
 from deckg.peers.finder import PeerFinder
@@ -49,7 +49,7 @@ async def test_one_static_address_serves_both_sides_and_survives_a_restart(fleet
 
 async def test_mdns_announces_nothing_stable(fleet):
     device, announced = fleet.device(), []
-    async with mdns.open_mdns([mdns.LOOPBACK]) as network:
+    async with mdns.open_mdns([networks.LOOPBACK]) as network:
         heard = {}
         browsing = network.browse(
             mdns.DEVICES, lambda service, at, _: heard.update(dict.fromkeys(at, service))
@@ -75,7 +75,7 @@ async def test_a_new_network_sees_a_new_port_and_certificate(fleet, monkeypatch)
         looks.append(IPv4Interface(network))
         return looks[-1:]
 
-    monkeypatch.setattr(mdns, "interfaces", interfaces)
+    monkeypatch.setattr(networks, "interfaces", interfaces)
     async with a.online(quick()) as address:
         before = listening(a.home).pin
         await until(lambda: looks)
@@ -101,7 +101,7 @@ async def test_devices_that_missed_each_others_announcements_meet(fleet, monkeyp
 
 async def test_a_new_network_is_not_told_the_last_ones_addresses(fleet, monkeypatch):
     a, b, network = fleet.device(), fleet.device(), ["127.0.0.1/8"]
-    monkeypatch.setattr(mdns, "interfaces", lambda host: [IPv4Interface(network[0])])
+    monkeypatch.setattr(networks, "interfaces", lambda host: [IPv4Interface(network[0])])
     async with a.online(quick()) as address, b.online(quick(address, peer_interval=1e6)):
         await until(lambda: live(a))
         network[0] = "127.0.1.1/24"  # b would still answer, if it were called

@@ -12,7 +12,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from deckg.errors import InputError, NetworkError, ProtocolError
-from deckg.net import mdns, networks
+from deckg.net import networks
 from deckg.net.background import Task, log, repeat
 from deckg.net.listener import AnyRoute, Caller, Route
 from deckg.peers.node import LivePeer, Node
@@ -72,7 +72,7 @@ class Gossip:
 
     def _present(self, caller: Caller, peers: list[LivePeer]) -> set[bytes]:
         """The keys of the devices on the caller's network, if this one is on it too."""
-        for interface in mdns.interfaces(self._node.options.host):
+        for interface in networks.interfaces(self._node.options.host):
             if networks.holds([interface.network], caller.host):
                 near = (peer for peer in peers if networks.holds([interface.network], peer.address.host))
                 return {self._node.identity.key, *(peer.key for peer in near)}

@@ -5,20 +5,20 @@ import math
 import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from ipaddress import IPv4Address, IPv4Interface
+from ipaddress import IPv4Interface
 
-import ifaddr
 from zeroconf import DNSQuestionType, Error, IPVersion, ServiceStateChange, Zeroconf
 from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZeroconf
 
 from deckg.errors import NetworkError
-from deckg.net.background import running
+from deckg.net import networks
+from deckg.net.background import log, running
 from deckg.protocol.link import Address
 
 DEVICES = "_deckg._tcp.local."
 SERVERS = "_deckg-server._tcp.local."
-LOOPBACK = IPv4Interface("127.0.0.1/8")
 SEARCH_SECONDS = 3
+MAX_INTERFACES = 20  # Linux lets a socket join no more multicast groups, and zeroconf does not say so
 
 _MOST_PENDING = 512
 
@@ -27,26 +27,6 @@ Found = Callable[[str, list[Address], str | None], None]  # a service's name, ad
 
 class UnavailableError(NetworkError):
     """This machine cannot use mDNS just now."""
-
-
-def interfaces(host: str) -> list[IPv4Interface]:
-    """Where a listener on `host` can be reached. Tunnels are left out: their addresses are stable."""
-    wanted = IPv4Address(host)
-    if wanted.is_loopback:
-        return [IPv4Interface(f"{host}/8")]
-    every = sorted(
-        IPv4Interface(f"{ip.ip}/{ip.network_prefix}")
-        for adapter in ifaddr.get_adapters()
-        for ip in adapter.ips
-        if ip.is_IPv4
-    )
-    if not wanted.is_unspecified:
-        return [interface for interface in every if interface.ip == wanted]
-    return [i for i in every if not i.is_loopback and i.network.prefixlen < 32] or [LOOPBACK]
-
-
-def is_near(host: str, on: list[IPv4Interface]) -> bool:
-    return any(IPv4Address(host) in interface.network for interface in on)
 
 
 class Mdns:
@@ -78,8 +58,8 @@ class Mdns:
                 answered = await service.async_request(self._zeroconf.zeroconf, 3000, DNSQuestionType.QM)
                 if answered and service.port:
                     # Anyone can announce anything, so an address beyond the local networks is never dialled.
-                    hosts = service.parsed_addresses(IPVersion.V4Only)
-                    addresses = [Address(host, service.port) for host in hosts if is_near(host, self._on)]
+                    hosts = networks.nearest(service.parsed_addresses(IPVersion.V4Only), self._on)
+                    addresses = [Address(host, service.port) for host in hosts]
                     resolved.add(name)
                     found(name, addresses[:4], service.decoded_properties.get("city"))
             pending.discard(name)
@@ -107,6 +87,9 @@ class Mdns:
 
 @asynccontextmanager
 async def open_mdns(on: list[IPv4Interface]) -> AsyncIterator[Mdns]:
+    on, left_out = on[:MAX_INTERFACES], ", ".join(map(str, on[MAX_INTERFACES:]))
+    if left_out:
+        log.warning("mDNS works on at most %d networks, so it leaves out %s", MAX_INTERFACES, left_out)
     try:
         zeroconf = AsyncZeroconf([str(interface.ip) for interface in on], ip_version=IPVersion.V4Only)
     except (OSError, RuntimeError) as error:
@@ -118,7 +101,7 @@ async def open_mdns(on: list[IPv4Interface]) -> AsyncIterator[Mdns]:
 
 async def until_changed(host: str, on: list[IPv4Interface], seconds: float) -> None:
     """Return when `host` has other interfaces than `on`. zeroconf does not notice that by itself."""
-    while interfaces(host) == on:  # noqa: ASYNC110
+    while set(networks.interfaces(host)) == set(on):  # noqa: ASYNC110
         await asyncio.sleep(seconds)
 
 
@@ -131,5 +114,5 @@ async def servers(city: str, host: str) -> AsyncIterator[asyncio.Queue[Address]]
         for address in addresses if its_city == city else ():
             heard.put_nowait(address)
 
-    async with open_mdns(interfaces(host)) as network, running([network.browse(SERVERS, found)]):
+    async with open_mdns(networks.interfaces(host)) as network, running([network.browse(SERVERS, found)]):
         yield heard

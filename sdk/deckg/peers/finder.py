@@ -10,7 +10,7 @@ from pathlib import Path
 from deckg.errors import DecKGError, NetworkError, PackError, ProtocolError
 from deckg.fleet import membership
 from deckg.fleet.updates import catch_up
-from deckg.net import mdns
+from deckg.net import mdns, networks
 from deckg.net.background import Task, log, repeat, running
 from deckg.net.listener import AnyRoute, Caller, Route
 from deckg.peers.node import LivePeer, Node
@@ -86,7 +86,7 @@ class PeerFinder:
     async def _stay_on_network(self) -> None:
         """Announce and browse until the interfaces change. The next network sees a new name, port and key."""
         node, options = self._node, self._node.options
-        on = mdns.interfaces(options.host)
+        on = networks.interfaces(options.host)
         if options.mdns:
             async with (
                 mdns.open_mdns(on) as network,
@@ -99,9 +99,9 @@ class PeerFinder:
         log.info("the network has changed")
         await node.change_disguise()
         self._announced.clear()
-        on = mdns.interfaces(options.host)
+        on = networks.interfaces(options.host)
         for address, lead in list(self._leads.items()):
-            if address in self._static or mdns.is_near(address.host, on):
+            if address in self._static or networks.nearest([address.host], on):
                 self._suggest(address)
             else:  # dialling it would tell this network where the device has been
                 del self._leads[address]

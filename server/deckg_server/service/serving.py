@@ -15,7 +15,8 @@ from deckg.fleet import presence
 from deckg.fleet.options import check_listening
 from deckg.net.background import BackgroundService, log, repeat, running
 from deckg.net.listener import Activity
-from deckg.net.mdns import SERVERS, interfaces, open_mdns, until_changed
+from deckg.net.mdns import SERVERS, open_mdns, until_changed
+from deckg.net.networks import interfaces
 from deckg.protocol.link import SERVER_PORT, Address, fingerprint
 from deckg.protocol.schedule import Schedule
 from deckg_server.city import City
