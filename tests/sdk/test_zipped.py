@@ -13,7 +13,7 @@ from deckg import Device
 
 PACKAGE = Path(deckg.__file__).parent
 RECOMMENDING = """
-import sys, deckg
+import sys, deckg, deckg.api
 from deckg.pack.kinds import is_sensitive
 assert ".zip" in deckg.__file__ and is_sensitive("Zahnarztpraxis") and not is_sensitive("Kneipe")
 with deckg.Device(sys.argv[1]) as device:

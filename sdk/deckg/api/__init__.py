@@ -1,5 +1,8 @@
 """`Device` over HTTP: the owner's app, and `/api/v1`. See docs/api.md."""
 
+from importlib import resources
+
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+with resources.as_file(resources.files(__name__) / "__init__.pyi") as _stub:  # the package may be zipped
+    __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, str(_stub))

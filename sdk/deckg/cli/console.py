@@ -1,16 +1,20 @@
 """What all of DecKG's commands share: one-line errors, argument types and output."""
 
+import codecs
 import dataclasses
+import json
 import re
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, time
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 import msgspec
 
-from deckg.errors import DecKGError
+from deckg.errors import DecKGError, InputError
 from deckg.text import tidy
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -31,6 +35,25 @@ def words_argument(name: str, *, required: bool = True) -> Callable[[F], F]:
 
 
 class OneLineErrors(click.Command):
+    """With `--json`, an error is printed where the data would be, as the API gives it."""
+
+    def main(self, args: Sequence[str] | None = None, *others: Any, **options: Any) -> Any:
+        given = sys.argv[1:] if args is None else args
+        if "--json" not in takewhile(lambda word: word != "--", given):
+            return super().main(args, *others, **options)
+        try:
+            sys.exit(super().main(args, *others, **options | {"standalone_mode": False}))
+        except click.ClickException as error:
+            from deckg.api.problems import problem_of
+
+            cause = error.__cause__
+            if not isinstance(cause, DecKGError):
+                cause = InputError(error.format_message())
+            show(problem_of(cause), True, ())
+            sys.exit(error.exit_code)
+        except click.Abort:
+            sys.exit("Aborted!")
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -76,10 +99,18 @@ POSITION, TIME = _Position(), _Time()
 def show(data: object, as_json: bool, lines: Iterable[str]) -> None:
     """Print `data` as JSON, or else `lines`, with nothing in them that a terminal would obey."""
     if as_json:
-        click.echo(msgspec.json.encode(data).decode())
+        click.echo(_json(data))
     else:
         for line in lines:
             click.echo("".join(character if character.isprintable() else " " for character in line))
+
+
+def _json(data: object) -> str:
+    """Where the terminal has no UTF-8, letters are escaped, and not lost."""
+    text = msgspec.json.encode(data).decode()
+    if codecs.lookup(getattr(sys.stdout, "encoding", None) or "utf-8").name == "utf-8":
+        return text
+    return re.sub(r"[^\x00-\x7f]+", lambda letters: json.dumps(letters[0])[1:-1], text)
 
 
 def facts(status: Any) -> list[str]:
