@@ -1,3 +1,5 @@
 from .routes import application
+from .serving import serve
+from .site import Site
 
-__all__ = ["application"]
+__all__ = ["Site", "application", "serve"]

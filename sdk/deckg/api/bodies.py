@@ -23,15 +23,11 @@ SPARE_BYTES = 64 << 20  # of the disk, which no upload may take from the store
 MAX_FILE_NAME = 200  # bytes
 
 
-async def read(request: web.Request, limit: int) -> bytes:
-    return b"".join([chunk async for chunk in _chunks(request, limit)])
-
-
-async def read_json(request: web.Request, kind: type[T], limit: int) -> T:
+async def read_json(request: web.Request, kind: type[T], limit: int, *, strict: bool = True) -> T:
     """No body is an empty object. The content type is not looked at, so `curl -d` will do."""
-    body = await read(request, limit)
+    body = b"".join([chunk async for chunk in _chunks(request, limit)])
     with _decoding():
-        return msgspec.json.decode(body or b"{}", type=kind)
+        return msgspec.json.decode(body or b"{}", type=kind, strict=strict)
 
 
 def read_query(request: web.Request, kind: type[S]) -> S:

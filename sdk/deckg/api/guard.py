@@ -3,12 +3,12 @@
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from ipaddress import ip_address
 
 from aiohttp import BasicAuth, hdrs, web
 from yarl import URL
 
 from deckg.api.problems import ProblemError, ProblemType
+from deckg.api.site import is_address
 from deckg.net.limits import RateLimit
 from deckg.store import Store, connections
 
@@ -35,7 +35,7 @@ class Guard:
     def check_origin(self, request: web.Request) -> None:
         """A name that is not the device's own would be DNS rebinding. An address cannot be rebound."""
         host = _url(f"//{request.headers.get(hdrs.HOST, '')}").raw_host or ""
-        if host not in self._names and not _is_address(host):
+        if host not in self._names and not is_address(host):
             raise ProblemError(
                 ProblemType.FORBIDDEN, "the device does not answer to this name; see `deckg serve --name`"
             )
@@ -84,11 +84,3 @@ def _url(text: str) -> URL:
         return URL(text)
     except ValueError:
         return URL()
-
-
-def _is_address(host: str) -> bool:
-    try:
-        ip_address(host)
-    except ValueError:
-        return False
-    return True

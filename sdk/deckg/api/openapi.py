@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from deckg.api.operations import OPERATIONS, Download, Effect, Operation, Text
+from deckg.api.operations import OPERATIONS, RECEIPTED, Download, Operation, Text
 from deckg.api.problems import Problem
 
 _KEY = {
@@ -68,7 +68,7 @@ def _describe(operation: Operation, schemas: dict[Any, Any], components: dict[st
         ]
     else:
         body = {"required": bool(arguments.get("required")), "content": _json(schemas[operation.arguments])}
-        parameters = [] if operation.effect in (Effect.READS, Effect.WAITS) else [_KEY]
+        parameters = [_KEY] if operation.effect in RECEIPTED else []
     if operation.reply is Download:
         reply = {**_json({"type": "object"}), "text/csv": {"schema": {"type": "string"}}}
     else:

@@ -7,7 +7,7 @@ reply, so the API has the library's names and cannot drift from it.
 import inspect
 import tempfile
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, time
 from enum import Enum, auto
@@ -17,13 +17,16 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from deckg import Fix
+from deckg.api import trackers
 from deckg.api.importing import import_history
 from deckg.device import Device
 from deckg.files import writing
+from deckg.history.stays import Fix
+from deckg.owner.arguments import MAX_FIXES
 from deckg.pack.format import MAX_PACK_BYTES
 
 MAX_JSON_BYTES = 64 << 10
+MAX_TRACK_BYTES = 2 << 20
 MAX_IMPORT_BYTES = 2 << 30
 MAX_TEXT = 2_000  # characters
 
@@ -31,7 +34,6 @@ Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
 Whole = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]  # what JavaScript and SQLite both hold
 _IN_JSON: dict[object, object] = {
     str: Text,
-    Iterable[Fix]: list[Fix],
     str | None: Text | None,
     int: Whole,
     int | None: Whole | None,
@@ -41,10 +43,15 @@ _IN_JSON: dict[object, object] = {
 
 class Effect(Enum):
     READS = auto()
+    LOCKS = auto()  # reads, but under the store's write lock, so it takes its turn among the writes
     WRITES = auto()  # in one transaction with its receipt
     ERASES = auto()  # the same, but its reply names what was deleted, and so is not kept
     SCRUBS = auto()  # erases, and rewrites the store, which no transaction can hold. Twice does no harm
+    TRACKS = auto()  # adds positions, each of which counts once by itself. A tracker may call it
     WAITS = auto()  # for the network or for long work, beside the other calls. Twice does no harm
+
+
+RECEIPTED = (Effect.WRITES, Effect.ERASES, Effect.SCRUBS)
 
 
 class Download(typing.NamedTuple):
@@ -72,6 +79,16 @@ class Operation:
     def description(self) -> str:
         return inspect.getdoc(self.function) or f"As `Device.{self.name}`."
 
+    @property
+    def is_strict(self) -> bool:
+        """Tracking apps say much that is of no use here, and some put numbers in quotes."""
+        return self.function.__module__ != trackers.__name__
+
+    @property
+    def limit(self) -> int:
+        """Of a request's body, in bytes."""
+        return self.upload_limit or (MAX_TRACK_BYTES if self.effect is Effect.TRACKS else MAX_JSON_BYTES)
+
     @cached_property
     def arguments(self) -> type[msgspec.Struct]:
         hints = typing.get_type_hints(self.function, include_extras=True)
@@ -81,7 +98,7 @@ class Operation:
             for one in parameters[2 if self.upload_limit else 1 :]
         ]
         name = f"{self.name.title().replace('_', '')}Arguments"
-        return msgspec.defstruct(name, fields, kw_only=True, forbid_unknown_fields=True)
+        return msgspec.defstruct(name, fields, kw_only=True, forbid_unknown_fields=self.is_strict)
 
     @cached_property
     def reply(self) -> Any:
@@ -95,6 +112,11 @@ def _default(parameter: inspect.Parameter) -> object:
 def install(device: Device, file: Path) -> None:
     """Install a pack. Later packs must be signed by the same key, and no older."""
     device.install(file)
+
+
+def add_positions(device: Device, fixes: Annotated[list[Fix], msgspec.Meta(max_length=MAX_FIXES)]) -> None:
+    """Take a tracker's fixes, in any order and any number of times. `history` lists the visits."""
+    device.add_positions(fixes)
 
 
 def export(device: Device, format: Literal["json", "csv"] = "json") -> Download:
@@ -119,7 +141,6 @@ OPERATIONS = [
     Operation(Device.history, Effect.READS),
     Operation(Device.undo, Effect.ERASES),
     Operation(import_history, Effect.WAITS, upload_limit=MAX_IMPORT_BYTES),
-    Operation(Device.add_positions, Effect.WRITES),
     Operation(Device.doubts, Effect.READS),
     Operation(Device.settle, Effect.WRITES),
     # The owner's say
@@ -134,15 +155,20 @@ OPERATIONS = [
     Operation(Device.add_place, Effect.WRITES),
     Operation(Device.added_places, Effect.READS),
     Operation(Device.remove_place, Effect.ERASES),
+    # Positions
+    Operation(add_positions, Effect.TRACKS),
+    Operation(trackers.owntracks, Effect.TRACKS),
+    Operation(trackers.overland, Effect.TRACKS),
+    Operation(trackers.gpslogger, Effect.TRACKS),
     # Privacy
-    Operation(Device.privacy, Effect.READS),
+    Operation(Device.privacy, Effect.LOCKS),
     Operation(Device.limit_epsilon, Effect.WRITES),
     Operation(Device.hide, Effect.WRITES),
     Operation(Device.unhide, Effect.SCRUBS),
     Operation(Device.forget, Effect.SCRUBS),
     Operation(Device.forget_everything, Effect.SCRUBS),
     Operation(Device.resume, Effect.WRITES),
-    Operation(export, Effect.WAITS),
+    Operation(export, Effect.LOCKS),
     # The server and other devices
     Operation(Device.join, Effect.WAITS),
     Operation(Device.sync, Effect.WAITS),

@@ -12,10 +12,10 @@ import msgspec
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-from deckg.api import bodies, openapi
+from deckg.api import bodies, openapi, pages
 from deckg.api.guard import HEADERS, Guard
 from deckg.api.openapi import ConnectArguments, Connected
-from deckg.api.operations import MAX_JSON_BYTES, OPERATIONS, Download, Effect, Operation
+from deckg.api.operations import MAX_JSON_BYTES, OPERATIONS, RECEIPTED, Download, Effect, Operation
 from deckg.api.problems import STATUSES, Problem, ProblemError, ProblemType, problem_of
 from deckg.api.writer import Writer
 from deckg.device import Device
@@ -23,7 +23,6 @@ from deckg.errors import DecKGError
 from deckg.home import HomeFolder
 from deckg.net.background import log
 
-APP_FOLDER = Path(__file__).parents[1] / "app"
 UPLOADS = "uploads"  # in the device's folder
 
 
@@ -40,10 +39,7 @@ def application(device: Device, *, names: Collection[str] = (), tokens: bool = T
     app.router.add_post("/api/v1/connect", routes.connect)
     for operation in OPERATIONS:
         app.router.add_post(operation.path, partial(routes.call, operation))
-    for file in APP_FOLDER.rglob("*.*"):
-        name = file.relative_to(APP_FOLDER).as_posix()
-        app.router.add_get(f"/{name}", partial(_send, file))
-    app.router.add_get("/", partial(_send, APP_FOLDER / "index.html"))
+    app.add_routes(pages.routes())
     return app
 
 
@@ -89,32 +85,38 @@ class _Routes:
         return _reply(Connected(*redeemed))
 
     async def call(self, operation: Operation, request: web.Request) -> web.Response:
-        self._guard.admit(request)
+        effect = operation.effect
+        self._guard.admit(request, trackers=effect is Effect.TRACKS)
         if operation.upload_limit:
             return await self._call_with_file(operation, request)
-        arguments = await bodies.read_json(request, operation.arguments, MAX_JSON_BYTES)
-        if operation.effect is Effect.READS:
-            return await self._run(operation, arguments)
-        if operation.effect is Effect.WAITS:
+        arguments = await bodies.read_json(
+            request, operation.arguments, operation.limit, strict=operation.is_strict
+        )
+        if effect is Effect.READS:
+            return await _run(operation, self._device, arguments)
+        if effect is Effect.WAITS:
             async with self._waiting:
-                return await self._run(operation, arguments)
-        key = request.headers.get("Idempotency-Key") or None
+                return await _run(operation, self._device, arguments)
         async with self._writing:
+            if effect not in RECEIPTED:
+                return await _run(operation, self._writer, arguments)
+            key = request.headers.get("Idempotency-Key") or None
             return _reply(msgspec.Raw(await asyncio.to_thread(self._writer.once, operation, arguments, key)))
 
     async def _call_with_file(self, operation: Operation, request: web.Request) -> web.Response:
         arguments = bodies.read_query(request, operation.arguments)
         folder = self._device.home / UPLOADS
-        async with self._uploading, bodies.uploaded(request, folder, operation.upload_limit) as file:
+        async with self._uploading, bodies.uploaded(request, folder, operation.limit) as file:
             try:
-                return await self._run(operation, arguments, file)
+                return await _run(operation, self._device, arguments, file)
             except DecKGError as error:  # the caller knows the file by its name alone
                 problem = problem_of(error)
                 raise ProblemError(problem.type, problem.message.replace(f"{file.parent}/", "")) from error
 
-    async def _run(self, operation: Operation, arguments: msgspec.Struct, *file: Path) -> web.Response:
-        named = msgspec.structs.asdict(arguments)
-        return _reply(await asyncio.to_thread(operation.function, self._device, *file, **named))
+
+async def _run(operation: Operation, device: Device, arguments: msgspec.Struct, *file: Path) -> web.Response:
+    named = msgspec.structs.asdict(arguments)
+    return _reply(await asyncio.to_thread(operation.function, device, *file, **named))
 
 
 def _reply(reply: Any, status: int = 200, **headers: str) -> web.Response:
@@ -134,10 +136,6 @@ def _refusal(problem: Problem, **headers: str) -> web.Response:
 
 async def _describe(request: web.Request) -> web.Response:
     return _reply(msgspec.Raw(openapi.document()))
-
-
-async def _send(file: Path, request: web.Request) -> web.FileResponse:
-    return web.FileResponse(file, 64 << 10, headers={"Cache-Control": "no-cache"})
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:

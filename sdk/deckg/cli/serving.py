@@ -1,39 +1,50 @@
 """Commands for the owner's app and the API: serving them, and who may call."""
 
+import io
 import time
-from contextlib import closing
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
+from deckg import api
+from deckg.api.admission import TRACKERS, Admission, admit
+from deckg.api.site import Site
 from deckg.cli import main, pass_device
-from deckg.cli.console import columns, json_option, show, words_argument
+from deckg.cli.console import FILE, columns, json_option, show, words_argument
 from deckg.cli.network import online_options, stay_online
 from deckg.device import Device
 from deckg.fleet.options import Options
 from deckg.home import HomeFolder
 from deckg.store import connections
 
-PORT = 8737
-
 
 @main.command()
-@click.option("--port", default=PORT, type=click.IntRange(0, 65535), show_default=True, help="Of the app.")
+@click.option("--host", default=Site.host, show_default=True, help="Any but loopback is served over TLS.")
+@click.option("--port", default=Site.port, show_default=True, help="The port of the app and the API.")
+@click.option(
+    "--name",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="A name or address by which phones reach the device. It turns TLS on.  [default: HOSTNAME.local]",
+)
+@click.option("--certificate", type=FILE, help="Your own, as PEM, in place of the device's authority.")
+@click.option("--key", type=FILE, help="The key of your certificate.")
+@click.option("--url", metavar="URL", help="The address of your proxy or tunnel, if phones come through one.")
 @online_options("peer-")
 @pass_device
-def serve(
-    device: Device, /, port: int, link: str | None, peer_host: str, peer_port: int, **flags: Any
-) -> None:
+def serve(device: Device, /, link: str | None, peer_host: str, peer_port: int, **flags: Any) -> None:
     """Stay online as `run` does, and serve the owner's app and the API."""
-    from contextlib import asynccontextmanager
-
-    from deckg.api.serving import serving
+    site = Site(**{field.name: flags.pop(field.name) for field in fields(Site)})
 
     @asynccontextmanager
-    async def announced() -> Any:
-        async with serving(device, port) as url:
-            click.echo(f"Serving {url}. `deckg connect NAME` lets a phone or program in.")
+    async def announced() -> AsyncIterator[None]:
+        async with api.serve(device, site) as url:
+            click.echo(f"Serving {url} to those whom `deckg connect NAME` lets in.")
             yield
 
     stay_online(device, link, Options(peer_host, peer_port, **flags), announced())
@@ -41,13 +52,46 @@ def serve(
 
 @main.command()
 @words_argument("name")
+@click.option("--tracker", is_flag=True, help="For a tracking app, which can then only add positions.")
+@click.option("--app", type=click.Choice(TRACKERS), help="Which tracking app.  [default: owntracks]")
 @json_option
 @click.pass_obj
-def connect(folder: Path, name: str, as_json: bool) -> None:
+def connect(folder: Path, name: str, tracker: bool, app: str | None, as_json: bool) -> None:
     """Let one phone or program in, under a NAME of your choice."""
     with closing(HomeFolder(folder)) as home:
-        link = f"http://127.0.0.1:{PORT}/#{connections.add(home.store, name, time.time())}"
-    show({"link": link}, as_json, ["Open this link within ten minutes. It works once.", link])
+        admission = admit(home.store, name, app or (TRACKERS[0] if tracker else None))
+    if as_json:
+        show(admission, as_json, [])
+    else:
+        _instruct(admission)
+
+
+def _instruct(admission: Admission) -> None:
+    if admission.authority:
+        click.echo("If this phone does not trust the device yet, install this as a CA certificate first:")
+        _show_link(admission.authority)
+        click.echo(f"The phone must show this SHA-256 fingerprint for it:\n  {admission.fingerprint}\n")
+    if admission.code:
+        click.echo("Open this link within ten minutes. It lets one phone or program in, once:")
+    elif admission.link:
+        click.echo("Open this link on the phone, to set the tracking app up:")
+    if admission.link:
+        _show_link(admission.link)
+    if admission.settings:
+        click.echo("These are the tracking app's settings. They are not shown again:")
+        show(None, False, columns((f"  {name}", value) for name, value in admission.settings.items()))
+
+
+def _show_link(link: str) -> None:
+    """As text, and on a terminal as a QR code too: white on black, whatever the terminal's colours."""
+    import segno
+
+    output = click.get_text_stream("stdout")
+    if output.isatty() and output.encoding.lower() == "utf-8":
+        segno.make_qr(link).terminal(code := io.StringIO(), compact=True, border=2)
+        for line in code.getvalue().splitlines():
+            click.secho(line, fg="bright_white", bg="black")
+    click.echo(f"  {link}")
 
 
 @main.command("connections")

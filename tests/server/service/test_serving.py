@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg import wire
 from deckg.errors import InputError, LinkError, NetworkError, NotReadyError, ProtocolError
-from deckg.net import limits, listener, tls
+from deckg.net import acceptor, limits, tls
 from deckg.net.dialler import RefusedError
 from deckg.net.limits import BURST, RATE, RateLimit
 from deckg.protocol import calls
@@ -81,7 +81,7 @@ async def test_an_oversized_reply_is_not_read(fleet):
 def test_silent_connections_cannot_keep_devices_out(city, tmp_path, monkeypatch):
     monkeypatch.setattr("deckg_server.service.state.CONNECTIONS", 2)
     monkeypatch.setattr(limits, "GRACE_SECONDS", 1)
-    monkeypatch.setattr(listener, "HANDSHAKE_SECONDS", 600)
+    monkeypatch.setattr(acceptor, "HANDSHAKE_SECONDS", 600)
     with Fleet(city, tmp_path) as fleet:
         for _ in range(2):
             fleet.enter_context(socket.create_connection(("127.0.0.1", fleet.server.address.port)))
