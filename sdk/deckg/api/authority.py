@@ -19,7 +19,7 @@ from deckg.api.site import is_address
 
 # Apple's devices refuse a server's certificate that lasts over 825 days, whoever issued it.
 BEFORE, AFTER, RENEWAL = timedelta(days=30), timedelta(days=790), timedelta(days=90)
-EARLIEST = datetime(2027, 1, 1, tzinfo=UTC)  # a clock that is behind this has not been set
+EARLIEST = datetime(2025, 1, 1, tzinfo=UTC)  # a clock that is behind this has not been set
 
 _ALWAYS = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
 

@@ -135,6 +135,11 @@ OPERATIONS = [
     Operation(Device.place, Effect.READS),
     Operation(Device.search, Effect.READS),
     Operation(Device.recommend, Effect.READS),
+    Operation(Device.interpret, Effect.READS),
+    Operation(Device.categories, Effect.READS),
+    Operation(Device.tags, Effect.READS),
+    Operation(Device.map, Effect.READS),
+    Operation(Device.map_tile, Effect.READS),
     Operation(Device.refine, Effect.WAITS),
     # The history
     Operation(Device.check_in, Effect.WRITES),
