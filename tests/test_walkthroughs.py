@@ -94,17 +94,23 @@ def test_the_readme_leads_to_a_running_device(reader):
 
 
 def test_the_guide_leads_to_the_first_exchange(reader):
-    *lines, offer, accept = commands((ROOT / "docs" / "guide.md").read_text())
+    *lines, offer, accept, new, together = commands((ROOT / "docs" / "guide.md").read_text())
     for line in lines:
         for machine in ["first", "second", "third"] if line[0] == "deckg" else ["laptop"]:
             reader.type(line, machine)
     reader.wait_for("second", "127.0.0.1", 2)
+    alone = reader.type(new, "second")
+    theirs = next(name for name, *_ in reversed(PLACES) if f"{name} " not in alone)
+    reader.type(["deckg", "check-in", theirs], "first")
     reader.type(offer, "first")
     reader.type(accept, "second")
     for machine in ("first", "second"):
         reader.wait_for(machine, "paired, exchanged")
+    name = reader.words["NAME"]
+    assert re.search(rf"{theirs} .* {name} goes here", reader.type(new, "second").splitlines()[2])
+    assert re.search(rf"Kappeli .* You and {name} both go here", reader.type(together, "second"))
 
-    for page in ("histories.md", "circles.md"):
+    for page in ("histories.md", "circles.md", "your-say.md"):
         for line in commands((ROOT / "docs" / page).read_text()):
             if line[1] != "import" and "approve" not in line:  # these need an archive, and a real network
                 reader.type(line, "third")

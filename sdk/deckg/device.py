@@ -6,6 +6,7 @@ The importer, certificates and the network are loaded on first use, so that reco
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import datetime, time
+from functools import cache
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -17,22 +18,21 @@ from deckg.files import read_at_most, write_atomically
 from deckg.geography import Position, middle
 from deckg.history import forgetting, say
 from deckg.history.forgetting import Forgotten
-from deckg.history.naming import find_place, own_place, place_to_visit, search_added, unlisted_places
+from deckg.history.naming import own_place, place_to_visit, search_added, unlisted_places
 from deckg.history.say import Opinion
 from deckg.home import DEFAULT_HOME, HomeFolder
 from deckg.learner import Learner
 from deckg.owner import arguments
+from deckg.owner.narrowing import narrowed
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.format import MAX_PACK_BYTES
-from deckg.pack.hours import is_open
+from deckg.pack.hours import open_at
 from deckg.pack.street_map import MapOutline, Shape
 from deckg.protocol.link import Address, Link
-from deckg.ranking.candidates import Among
 from deckg.ranking.recommender import Pick, Query
 from deckg.search import requests
 from deckg.search.fitting import fit
 from deckg.search.interpretation import Interpretation
-from deckg.search.similar import similar
 from deckg.store import added_places, check_ins, learning, marks, opinions, receipts
 from deckg.store.check_ins import CheckIn
 
@@ -119,19 +119,31 @@ class Device:
         category: str | None = None,
         new_only: bool = False,
         open_only: bool = False,
+        together: str | None = None,
     ) -> list[Pick]:
         """The owner's likeliest next places, best first: `n` of them, if the filters leave that many.
 
         `query` is a request in words, and `like` a place's id or name. `near` is (latitude, longitude) and
         favours what is within a walk of it; `within` sets a limit in metres. `at` defaults to now.
+        `together` names a paired device, and finds places for both owners.
         """
         n, near, catalogue = arguments.count(n), self._near(near), self._home.pack().catalogue
         category = None if category is None else arguments.text("category", category)
         when = arguments.moment(at, catalogue).astimezone(catalogue.clock)
-        check_hours = (lambda hours: is_open(hours, when)) if open_only else None
-        category, among = self._narrowed(query, like, category, near, within)
-        offset = check_ins.utc_offset(when)
-        asked = Query(n, when.timestamp(), offset, near, category, new_only, check_hours, among)
+        if together is not None:
+            learning.require_gradient(self._store, together := arguments.device_name(together))
+        asked = Query(
+            n,
+            when.timestamp(),
+            check_ins.utc_offset(when),
+            near,
+            category,
+            new_only,
+            cache(lambda row: open_at(catalogue, row, when)),
+            open_only,
+            together=together,
+        )
+        asked = narrowed(self._home, asked, query, like, within)
         return self._learner.recommender().recommend(asked)
 
     def map(self) -> MapOutline:
@@ -446,22 +458,6 @@ class Device:
         if not (indexed := self._home.indexed()).has_positions:
             raise InputError("this catalogue has no positions, so nothing in it is near anything")
         return arguments.position("near", near, indexed.catalogue)
-
-    def _narrowed(
-        self, query: object, like: object, category: str | None, near: Position | None, within: object
-    ) -> tuple[str | None, Among | None]:
-        """The category, unless it takes the search to understand it, and the places that the rest allows."""
-        catalogue, index = self._home.searchable()
-        fits = [] if query is None else [fit(catalogue, index, arguments.text("query", query))]
-        if like is not None:
-            place = find_place(catalogue, arguments.text("like", like), near)
-            fits.append(similar(catalogue, index, catalogue.row(place.id)))
-        if category and (found := requests.category_fit(catalogue, index, category)):
-            category, fits = None, [*fits, found]
-        if not fits and within is None:
-            return category, None
-        metres = None if within is None else arguments.radius(within, near)
-        return category, Among(*requests.common(catalogue, fits, near, metres), by_request=bool(fits))
 
     def _unlearn(self) -> None:
         """Call it in the transaction that takes visits away from a place."""

@@ -39,13 +39,21 @@ class Learner:
         inputs = self._inputs(revisions)
         learned = self._learned.get(revisions["learned"], self._load_learned)
         indexed, visits = inputs.indexed, inputs.visits
-        arrays = visits.own, visits.spots, inputs.liked, inputs.disliked, inputs.elsewhere
-        state = (inputs.crowd, revisions["spent"], learned, *(array.tobytes() for array in arrays))
+        arrays = visits.own, visits.spots, inputs.liked, inputs.disliked, inputs.elsewhere, inputs.saved
+        state = (
+            inputs.crowd,
+            revisions["spent"],
+            revisions["gradients"],
+            learned,
+            *(array.tobytes() for array in arrays),
+        )
         scores = self._scores.get(
             (indexed, learned), lambda: Scores(indexed, learned.taste) if learned else None
         )
         new_places = self._new_places.get(state, lambda: NewPlaces(inputs, learned, scores))
-        return self._recommender.get((new_places, visits), lambda: Recommender(inputs, learned, new_places))
+        return self._recommender.get(
+            (new_places, visits, inputs.added), lambda: Recommender(inputs, learned, new_places)
+        )
 
     def is_stale(self) -> bool:
         """Whether anything has arrived since the last refinement."""
@@ -76,9 +84,10 @@ class Learner:
         pack, counts = indexed.pack, revisions["tally_counts"]
         with self._crowd_lock:
             crowd = self._crowd.get((indexed, counts), lambda: self._load_crowd(indexed, counts))
-        visits, said = self._evidence.visits(indexed, revisions), self._evidence.said(indexed, revisions)
+        said, partners = self._evidence.said(indexed, revisions), self._evidence.partners(indexed, revisions)
+        visits = self._evidence.visits(indexed, revisions, said.added)
         contributed = self._contributed.get((indexed, revisions["spent"]), lambda: ledger.contributed(pack))
-        return Inputs(indexed, visits, crowd, contributed, said.liked, said.disliked, said.elsewhere)
+        return Inputs(indexed, visits, crowd, contributed, partners=partners, **vars(said))
 
     def _load_crowd(self, indexed: IndexedPack, revision: int) -> Crowd:
         """It is the largest thing that a device works out, so the last one goes first."""

@@ -28,7 +28,7 @@ def on_the_street(folder):
 
 
 def visits(evidence, home):
-    found = evidence.visits(home.indexed(), home.store.revisions())
+    found = evidence.visits(home.indexed(), home.store.revisions(), ())
     return np.array([found.places, found.times, found.offsets, found.lat, found.lon])
 
 
@@ -72,10 +72,16 @@ def test_opinions_and_the_kinds_of_places_elsewhere_reach_the_ranking(tmp_path):
     device.dislike("Krug")
     device.add_place("Blue Kiosk", spot(200), category="cafe")
     device.dislike(device.add_place("Dusty Tomes", spot(300), category="Books").id)
-    abroad = [("Red Lion", "Pub"), ("Red Lion", "Pub"), ("Dr Who", "Dentist"), ("Ice Rink", "Skating")]
+    abroad = [
+        ("Red Lion", "Pub"),
+        ("Red Lion", "Pub"),
+        ("Bean", "Coffee Shop"),
+        ("Dr Who", "Dentist"),
+        ("Ice Rink", "Skating"),
+    ]
     rows = [(name, 900_000, NOON + timedelta(days=day), kind) for day, (name, kind) in enumerate(abroad)]
     device.import_history(history_file(tmp_path, *rows))
 
     said, catalogue = Evidence(home).said(home.indexed(), home.store.revisions()), home.pack().catalogue
     assert [[catalogue.ids[row] for row in rows] for rows in (said.liked, said.disliked)] == [["1"], ["2"]]
-    assert sorted(map(catalogue.label_of, said.elsewhere)) == ["Food > Café", "Food > Pub"]
+    assert sorted(map(catalogue.label_of, said.elsewhere)) == ["Food > Café", "Food > Café", "Food > Pub"]

@@ -9,6 +9,8 @@ from deckg.cli import main, pass_device
 from deckg.cli.console import FILE, POSITION, TIME, columns, facts, json_option, show, words_argument
 from deckg.device import Device
 
+_HOURS = {True: "open", False: "closed", None: "hours unknown"}
+
 count_option = click.option("-n", "count", default=10, show_default=True, help="How many places.")
 
 
@@ -70,6 +72,7 @@ def tags(device: Device, as_json: bool) -> None:
 @click.option("--category", help="Only this category, at any level.")
 @click.option("--new", "new_only", is_flag=True, help="Only places that you have not been to.")
 @click.option("--open", "open_only", is_flag=True, help="Leave out places that are closed.")
+@click.option("--together", metavar="NAME", help="Places for you and the owner of this paired device.")
 @json_option
 @pass_device
 def recommend(
@@ -83,6 +86,7 @@ def recommend(
     category: str | None,
     new_only: bool,
     open_only: bool,
+    together: str | None,
     as_json: bool,
 ) -> None:
     """Recommend places, with a reason for each. WORDS say what you want, such as: vegan lunch."""
@@ -96,11 +100,19 @@ def recommend(
         category=category,
         new_only=new_only,
         open_only=open_only,
+        together=together,
     )
-    rows = ((pick.place.id, pick.place.name, pick.place.category, pick.reason) for pick in picks)
+    rows = ((p.place.id, p.place.name, p.place.category, _HOURS[p.open], p.reason) for p in picks)
     reading = device.interpret(words) if words else None
     nothing = [] if reading and not reading.places else ["No place is left to recommend."]
-    show(picks, as_json, [*([reading.english] if reading else []), *(columns(rows) or nothing)])
+    show(
+        picks,
+        as_json,
+        [
+            *([reading.english] if reading and (reading.places or not picks) else []),
+            *(columns(rows) or nothing),
+        ],
+    )
 
 
 @main.command()

@@ -10,6 +10,7 @@ from deckg.geography import Position, metres_from
 from deckg.pack.catalogue import Catalogue
 from deckg.ranking import discovery, habit
 from deckg.ranking.embeddings import Scores, unrefined
+from deckg.ranking.favouring import Favoured
 from deckg.ranking.refinement import Inputs, Learned
 from deckg.runtime import shipped
 
@@ -17,6 +18,8 @@ CANDIDATES = 400
 REMEMBERED = 16  # categories whose candidates are kept, as an app asks for the same few again
 WALK = 400.0  # metres from `near` at which a place's odds have fallen to a quarter
 UNKNOWN_DISTANCE = 50_000.0
+# Against the odds of all new places: the share of one favoured place, and the most for all of them.
+WISHES, PARTNERS = (0.03, 0.1), (0.05, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +46,12 @@ NO_OPTIONS = Scored(np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zero
 
 
 class OwnPlaces:
-    """The habit head's side."""
+    """The habit head's side. Its rows go beyond the catalogue's, to the places that the owner has added."""
 
     def __init__(self, inputs: Inputs, learned: Learned | None) -> None:
-        self._indexed, history = inputs.indexed, habit.Habit(habit.thinned(inputs.visits))
-        self._rows = history.places
+        self._indexed = inputs.indexed
+        history = habit.Habit(habit.thinned(inputs.visits.with_added(len(self._indexed.catalogue))))
+        self._rows, self._firsts = history.places, history.visits[history.first]
         self._known = habit.Known(history, np.array([len(history.visits)])) if len(self._rows) else None
         self._weights = habit.starting_weights(self._indexed.pack)
         if learned:
@@ -59,7 +63,7 @@ class OwnPlaces:
             return NO_OPTIONS, 0.0
         (signals,) = self._known.signals(np.array([time]), np.array([offset]))
         offsets = np.zeros(len(signals), np.float32)
-        offsets[:-1] = _nearness(self._indexed.catalogue, self._rows, near)
+        offsets[:-1] = nearness_of(self._firsts.lat, self._firsts.lon, near)
         scores = _log_shares(*shipped("rank")(signals=signals, weights=self._weights, offsets=offsets))
         return Scored(self._rows, signals[:-1], scores[:-1]), float(scores[-1])
 
@@ -67,7 +71,9 @@ class OwnPlaces:
 class NewPlaces:
     """The discovery head's side. It depends on which places were visited, not on when or how often."""
 
-    def __init__(self, inputs: Inputs, learned: Learned | None, scores: Scores | None = None) -> None:
+    def __init__(
+        self, inputs: Inputs, learned: Learned | None, scores: Scores | None = None, *, paired: bool = False
+    ) -> None:
         """`scores` is that of the learned taste, from a caller that keeps it from check-in to check-in."""
         self._indexed = indexed = inputs.indexed
         taste = learned.taste if learned else unrefined(indexed, inputs.visits.own)
@@ -75,11 +81,28 @@ class NewPlaces:
         self.weights = self.signals.starting_weights()
         if learned:
             self.weights += [learned.discovery.get(name, 0) for name in discovery.NAMES]
-        self._rough = self.signals.sweep(self.weights)
+        self.rough = self.signals.sweep(self.weights)  # (P,) log-odds
+        self.rough[inputs.disliked] = -np.inf
+        self._favoured = self._favour(inputs, paired)
         self._remembered: dict[tuple[int, ...], Scored] = {}
         self.paired: NewPlaces | None = None  # the same side, as paired devices would have it
         if learned and learned.paired_taste:
-            self.paired = NewPlaces(inputs, replace(learned, taste=learned.paired_taste, paired_taste=None))
+            mixed = replace(learned, taste=learned.paired_taste, paired_taste=None)
+            self.paired = NewPlaces(inputs, mixed, paired=True)
+        elif inputs.partners and not paired:
+            self.paired = NewPlaces(inputs, learned, scores, paired=True)
+
+    def _favour(self, inputs: Inputs, paired: bool) -> list[Favoured]:
+        groups = (
+            [(np.union1d(inputs.saved, inputs.liked), WISHES)]
+            if len(inputs.saved) + len(inputs.liked)
+            else []
+        )
+        groups += [(rows, PARTNERS) for rows in inputs.partners.values()] if paired else []
+        favoured = [Favoured.of(rows, self.rough, *shares) for rows, shares in groups]
+        for group in favoured:
+            self.rough[group.rows] += group.bonus
+        return favoured
 
     def options(
         self, count: int, categories: tuple[int, ...], near: Position | None, among: Among | None = None
@@ -101,7 +124,7 @@ class NewPlaces:
         self, count: int, categories: tuple[int, ...], near: Position | None, among: Among
     ) -> Ints:
         rows = self._indexed.layout.offered_in(categories) if categories else among.rows
-        rough = (self._rough if among.by_request or categories else self._ordinary).take(rows)
+        rough = (self.rough if among.by_request or categories else self._ordinary).take(rows)
         rough += among.bonuses_at(rows) if categories else among.bonuses
         return rows[best(rough + _nearness(self._indexed.catalogue, rows, near), count)]
 
@@ -109,7 +132,7 @@ class NewPlaces:
         catalogue, tiles = self._indexed.catalogue, self._indexed.layout.tiles
         if categories:
             among = self._indexed.layout.offered_in(categories)
-            return among[best(self._rough.take(among) + _nearness(catalogue, among, near), count)]
+            return among[best(self.rough.take(among) + _nearness(catalogue, among, near), count)]
         if near is None:
             return best(self._ordinary, count)
 
@@ -124,7 +147,7 @@ class NewPlaces:
     @cached_property
     def _ordinary(self) -> Floats:
         """(P,) the rough scores, without the places that come only on request."""
-        rough = self._rough.copy()
+        rough = self.rough.copy()
         rough[self._indexed.layout.rows_on_request] = -np.inf
         return rough
 
@@ -135,14 +158,20 @@ class NewPlaces:
     def _scored(self, rows: Ints, near: Position | None) -> Scored:
         signals = self.signals.at(rows)
         offsets = self.signals.offsets(rows) + _nearness(self._indexed.catalogue, rows, near)
+        offsets += sum(group.bonuses_at(rows) for group in self._favoured)
         (scores,) = shipped("rank")(signals=signals, weights=self.weights, offsets=offsets)
         return Scored(rows, signals, _log_shares(scores))
 
 
 def _nearness(catalogue: Catalogue, rows: Ints, near: Position | None) -> Floats | float:
+    return nearness_of(catalogue.lat.take(rows), catalogue.lon.take(rows), near) if near else 0.0
+
+
+def nearness_of(lat: Floats, lon: Floats, near: Position | None) -> Floats | float:
+    """Log-odds, up to 0."""
     if near is None:
         return 0.0
-    metres = metres_from(*near, catalogue.lat.take(rows), catalogue.lon.take(rows))
+    metres = metres_from(*near, lat, lon)
     return _odds(np.where(np.isnan(metres), UNKNOWN_DISTANCE, metres))
 
 

@@ -1,27 +1,28 @@
 """From what a device knows to its picks.
 
 The habit head gives the chance of each of the owner's places, and of "somewhere new". The discovery
-head shares that last chance out among a few hundred candidates.
+head shares that last chance out among a few hundred candidates. Places that the owner has added have the
+rows that follow the catalogue's.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, best, positions
-from deckg.geography import Position, points
+from deckg.arrays import Floats, Ints, positions
+from deckg.geography import Position, metres_from
 from deckg.pack.catalogue import NOTHING, Edge, Place
-from deckg.ranking import habit
-from deckg.ranking.candidates import CANDIDATES, NO_OPTIONS, Among, NewPlaces, OwnPlaces
+from deckg.ranking import habit, listing
+from deckg.ranking.candidates import CANDIDATES, NO_OPTIONS, Among, NewPlaces, OwnPlaces, nearness_of
+from deckg.ranking.partners import chances_of_partner
 from deckg.ranking.refinement import Inputs, Learned
 
 CANDIDATES_SHARE = 0.5  # of visits to new places, roughly how many go to a candidate
+ADDED_SHARE = 0.02  # and how many to the added places that the owner has not been to
 VARIETY = 1.0  # log-odds that an empty device takes off for each better pick of the same category, or brand
-PAIRED_EVERY = 3  # paired devices, all together, decide at most one pick in this many
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Pick:
     place: Place
     score: float  # the estimated chance that this is the owner's next visit
     reason: str
+    distance: float | None = None  # metres from `near`; None without it, or without a position
+    open: bool | None = None  # at the moment that was asked about; None if its hours do not say
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +42,11 @@ class Query:
     near: Position | None = None
     category: str | None = None
     new_only: bool = False
-    is_open: Callable[[str], bool] | None = None  # of a place's opening hours
+    open_at: Callable[[int], bool | None] = lambda row: None
+    open_only: bool = False
     among: Among | None = None
+    added: Container[str] | None = None  # the ids of the added places that the call allows; None for all
+    together: str | None = None  # a key of `Inputs.partners`
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +58,19 @@ class _Chosen:
 
 class Recommender:
     def __init__(self, inputs: Inputs, learned: Learned | None, new_places: NewPlaces | None = None) -> None:
-        self._indexed, self._visits = inputs.indexed, inputs.visits
+        self._catalogue, self._visits = inputs.indexed.catalogue, inputs.visits
         self._new_places = new_places or NewPlaces(inputs, learned)
-        self._inputs, self._learned = inputs, learned
+        self._inputs, self._learned, self._listed = inputs, learned, len(self._catalogue)
+        self._partner_chances: dict[str, Floats] = {}
 
     @cached_property
     def _own_places(self) -> OwnPlaces:
         return OwnPlaces(self._inputs, self._learned)
+
+    @cached_property
+    def _visited(self) -> Ints:
+        """The row of each visit."""
+        return self._visits.with_added(self._listed).places
 
     def ranking(self, query: Query) -> Ints:
         """The rows of the picks, best first."""
@@ -66,54 +78,71 @@ class Recommender:
 
     def recommend(self, query: Query) -> list[Pick]:
         chosen = self._choose(query)
-        distances = None
-        if query.near:
-            distances = np.linalg.norm(
-                self._indexed.points(chosen.rows) - points(*query.near), axis=1
-            ).tolist()
+        rows = chosen.rows.tolist()
+        places = list(map(self._place, rows))
         picks = []
-        for i, row in enumerate(chosen.rows.tolist()):
-            reason = chosen.reason(i) + (_away(distances[i]) if distances else "")
-            picks.append(Pick(self._indexed.catalogue.place(row), math.exp(chosen.scores[i]), reason))
+        for rank, metres in enumerate(_distances(places, query.near)):
+            reason, is_open = chosen.reason(rank) + _away(metres), self._is_open(query, rows[rank])
+            picks.append(Pick(places[rank], math.exp(chosen.scores[rank]), reason, metres, is_open))
         return picks
 
     def _choose(self, query: Query) -> _Chosen:
         """Paired devices may lie, so they change only so many picks, and not the chance at any rank."""
-        alone = self._best(query, self._new_places)
+        if query.together:
+            return self._for_two(query, query.together)
+        alone = self._best(query, self._new_places, query.among)
         if self._new_places.paired is None:
             return alone
-        paired, count = self._best(query, self._new_places.paired), len(alone.rows)
-        order = _merged(alone.rows.tolist(), paired.rows.tolist())
-        return _Chosen(
-            np.concatenate([alone.rows, paired.rows]).take(order),
-            alone.scores,
-            lambda i: alone.reason(order[i]) if order[i] < count else paired.reason(order[i] - count),
-        )
+        paired, count = self._best(query, self._new_places.paired, query.among), len(alone.rows)
+        order = listing.merged(alone.rows.tolist(), paired.rows.tolist())
+        rows = np.concatenate([alone.rows, paired.rows]).take(order)
 
-    def _best(self, query: Query, new_places: NewPlaces) -> _Chosen:
-        catalogue = self._indexed.catalogue
+        def reason(rank: int) -> str:
+            if order[rank] < count:
+                return alone.reason(order[rank])
+            names = [name for name, theirs in self._inputs.partners.items() if rows[rank] in theirs]
+            return self._shared(names[0], rows[rank]) if names else paired.reason(order[rank] - count)
+
+        return _Chosen(rows, alone.scores, reason)
+
+    def _for_two(self, query: Query, partner: str) -> _Chosen:
+        """By the product of the two people's chances. No other partner has a say."""
+        theirs = self._inputs.partners.get(partner, NO_OPTIONS.rows)  # it may have just been unpaired
+        if (chances := self._partner_chances.get(partner)) is None:
+            chances = self._partner_chances[partner] = chances_of_partner(self._inputs, theirs)
+        if not (among := query.among):
+            among = Among(np.arange(self._listed), np.zeros(self._listed, np.float32), by_request=False)
+        bonuses = among.bonuses + chances.take(among.rows) - chances.max()
+        if not (among.by_request or query.category):  # the owner's own clinic is no outing
+            bonuses[self._inputs.indexed.layout.on_request.take(among.rows)] = -np.inf
+        # Nothing says what the partner makes of an added place.
+        chosen = self._best(replace(query, added=()), self._new_places, replace(among, bonuses=bonuses))
+
+        def reason(rank: int) -> str:
+            return self._shared(partner, row) if (row := chosen.rows[rank]) in theirs else chosen.reason(rank)
+
+        return replace(chosen, reason=reason)
+
+    def _best(self, query: Query, new_places: NewPlaces, among: Among | None) -> _Chosen:
+        catalogue = self._catalogue
         categories = catalogue.matching_categories(query.category) if query.category else ()
         known, somewhere_new = NO_OPTIONS, 0.0
         if not query.new_only:
             known, somewhere_new = self._own_places.options(query.time, query.offset, query.near)
-        if categories:
-            outside = positions(np.array(categories), catalogue.edges[Edge.CATEGORY].take(known.rows)) < 0
-            known.scores[outside] = -np.inf
-        alike = catalogue.edges[
-            Edge.BRAND if categories or (query.among and query.among.by_request) else Edge.CATEGORY
-        ]
+        untried, untried_scores = self._untried(query.near)
+        own = np.concatenate([known.rows, untried])
+        own_scores = np.concatenate([known.scores, untried_scores + somewhere_new])
+        own_scores += self._allowed(own, query, categories, among)
+
+        alike = catalogue.edges[Edge.BRAND if categories or (among and among.by_request) else Edge.CATEGORY]
         wanted = query.count
         while True:
-            new = new_places.options(wanted, categories, query.near, query.among)
+            new = new_places.options(wanted, categories, query.near, among)
             new_scores = new.scores + (somewhere_new + math.log(CANDIDATES_SHARE))
             new_scores -= self._sameness(alike.take(new.rows), new.scores)
-            rows, scores = np.concatenate([known.rows, new.rows]), np.concatenate([known.scores, new_scores])
-            if query.among:
-                scores += query.among.bonuses_at(rows)
-            order = best(scores, query.count if query.is_open is None else len(scores))
-            if query.is_open:
-                open_now = (i for i in order if query.is_open(catalogue.opening_hours[rows[i]]))
-                order = np.fromiter(islice(open_now, query.count), np.int64)
+            new_scores += among.bonuses_at(new.rows) if among else 0
+            rows = np.concatenate([own, new.rows])
+            order, scores = self._list(query, rows, np.concatenate([own_scores, new_scores]), len(own))
             if len(order) == query.count or len(new.rows) < max(wanted, CANDIDATES):
                 break
             wanted = 4 * len(new.rows)  # closed places used the candidates up
@@ -121,11 +150,68 @@ class Recommender:
         def reason(rank: int) -> str:
             option, row = int(order[rank]), int(rows[order[rank]])
             if option < len(known.rows):
-                return habit.reason(known.signals[option], int((self._visits.places == row).sum()))
-            terms = new.signals[option - len(known.rows)] * new_places.weights
-            return new_places.signals.reason(row, terms)
+                return habit.reason(known.signals[option], int((self._visited == row).sum()))
+            if wish := self._wish(row):
+                return wish
+            return new_places.signals.reason(row, new.signals[option - len(own)] * new_places.weights)
 
-        return _Chosen(rows[order], scores[order], reason)
+        return _Chosen(rows[order], scores, reason)
+
+    def _untried(self, near: Position | None) -> tuple[Ints, Floats]:
+        """The added places that the owner has not been to, and their log-shares of new places."""
+        if not (added := self._inputs.added):
+            return NO_OPTIONS.rows, NO_OPTIONS.scores
+        rows = np.setdiff1d(self._listed + np.arange(len(added)), self._visited)
+        lat, lon = np.array([place.position for place in added]).take(rows - self._listed, axis=0).T
+        scores = np.full(len(rows), math.log(ADDED_SHARE / max(len(rows), 1)), np.float32)
+        return rows, scores + nearness_of(lat, lon, near)
+
+    def _allowed(self, rows: Ints, query: Query, categories: tuple[int, ...], among: Among | None) -> Floats:
+        """Log-odds for some of the owner's places: minus infinity for those that may not be offered."""
+        bonuses = among.bonuses_at(rows) if among else np.zeros(len(rows), np.float32)
+        if categories:
+            kinds = self._catalogue.edges[Edge.CATEGORY].take(rows, mode="clip")
+            bonuses[positions(np.array(categories), kinds) < 0] = -np.inf
+        if len(self._inputs.disliked):
+            bonuses[positions(self._inputs.disliked, rows) >= 0] = -np.inf
+        for i in np.flatnonzero(rows >= self._listed).tolist() if self._inputs.added else ():
+            bonuses[i] = 0 if query.added is None or self._place(rows[i]).id in query.added else -np.inf
+        return bonuses
+
+    def _list(self, query: Query, rows: Ints, scores: Floats, own: int) -> tuple[Ints, Floats]:
+        """Positions in `rows`, of which the first `own` are the owner's, and the log-chance at each rank."""
+        options, names = rows.tolist(), self._catalogue.search_names
+        when_closed = math.inf if query.open_only else listing.CLOSED
+
+        def name(option: int) -> str:
+            return names[row] if (row := options[option]) < self._listed else ""
+
+        def closed(option: int) -> float:
+            return when_closed if self._is_open(query, options[option]) is False else 0.0
+
+        order, chances = listing.listed(scores, query.count, name, closed, own)
+        if len(order) and closed(order[0]):
+            # A place that was asked for by name fits far better than any other, and leads all the same.
+            fits = query.among.bonuses_at(rows) if query.among else np.zeros(len(rows))
+            rivals = (fits > fits[order[0]] - listing.CLOSED) | (rows >= self._listed)
+            order = listing.led_by_an_open_one(order, np.where(rivals, scores, -np.inf), closed)
+        return order, chances
+
+    def _place(self, row: int) -> Place:
+        return self._catalogue.place(row) if row < self._listed else self._inputs.added[row - self._listed]
+
+    def _is_open(self, query: Query, row: int) -> bool | None:
+        return query.open_at(row) if row < self._listed else None
+
+    def _wish(self, row: int) -> str | None:
+        if row >= self._listed:
+            return "You added this place"
+        if len(self._inputs.saved) and row in self._inputs.saved:
+            return "You saved this place"
+        return "You like this place" if len(self._inputs.liked) and row in self._inputs.liked else None
+
+    def _shared(self, partner: str, row: int) -> str:
+        return f"You and {partner} both go here" if row in self._visits.own else f"{partner} goes here"
 
     def _sameness(self, kinds: Ints, scores: Floats) -> Floats:
         """While little is known of the owner, a place loses score for each better one of its kind."""
@@ -137,22 +223,16 @@ class Recommender:
         return better
 
 
-def _away(metres: float) -> str:
-    length = f"{metres / 1000:.1f} km" if metres >= 995 else f"{round(metres, -1):.0f} m"
-    return f"; {length} away" if math.isfinite(metres) else ""
+def _distances(places: list[Place], near: Position | None) -> list[float | None]:
+    if near is None:
+        return [None] * len(places)
+    lat, lon = np.array([(place.lat, place.lon) for place in places], float).reshape(-1, 2).T
+    return [
+        None if math.isnan(metres) else metres for metres in metres_from(*near, lat, lon).round().tolist()
+    ]
 
 
-def _merged(alone: list[int], paired: list[int]) -> list[int]:
-    """Positions in `alone + paired` of as many distinct rows as `alone` has.
-
-    They follow `paired`, but the first n always include the first n - n // PAIRED_EVERY of `alone`.
-    """
-    taken: dict[int, int] = {}
-    offers = ((row, len(alone) + i) for i, row in enumerate(paired))
-    spares = ((row, i) for i, row in enumerate(alone))
-    free = (offer for offer in chain(offers, spares) if offer[0] not in taken)
-    for n in range(1, len(alone) + 1):
-        due = n - n // PAIRED_EVERY - 1
-        row, position = next(free) if alone[due] in taken else (alone[due], due)
-        taken[row] = position
-    return list(taken.values())
+def _away(metres: float | None) -> str:
+    if metres is None:
+        return ""
+    return f"; {metres / 1000:.1f} km away" if metres >= 995 else f"; {round(metres, -1):.0f} m away"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from deckg.arrays import Floats, Ints
+from deckg.pack.catalogue import Place
 from deckg.pack.subgraph import SubGraph
 from deckg.protocol.disclosures import Gradient
 from deckg.ranking import discovery, habit
@@ -41,6 +42,9 @@ class Inputs:
     liked: Ints = field(default_factory=_none)  # rows, ascending, visited or not
     disliked: Ints = field(default_factory=_none)  # the same. A visit to one of these is no endorsement
     elsewhere: Ints = field(default_factory=_none)  # the category of each of its places outside the catalogue
+    saved: Ints = field(default_factory=_none)  # rows, ascending
+    added: Sequence[Place] = ()  # the places that the owner has added in this city, but for disliked ones
+    partners: Mapping[str, Ints] = field(default_factory=dict)  # each paired device's rows, by its name
 
     def discovery(self, taste: Taste | Scores) -> Discovery:
         scores = Scores(self.indexed, taste) if isinstance(taste, Taste) else taste

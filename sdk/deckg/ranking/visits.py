@@ -1,6 +1,6 @@
 """A history, as learning sees it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, Mask
 from deckg.pack.catalogue import Catalogue
 
+FIRST_ADDED = -2
 SPOT_DEGREES = 0.001  # visits outside the catalogue count once for each square of about 100 m
 
 
@@ -15,7 +16,7 @@ SPOT_DEGREES = 0.001  # visits outside the catalogue count once for each square 
 class Visits:
     """n check-ins, oldest first."""
 
-    places: Ints  # (n,) pack rows; -1 for a visit that is not at a place of the catalogue
+    places: Ints  # (n,) pack rows; -1 for a visit at no place, and FIRST_ADDED - i at the i-th added place
     times: Floats  # (n,) seconds since 1970, UTC; NaN where unknown
     offsets: Ints  # (n,) seconds east of UTC
     lat: Floats  # (n,) the place's, or else the visit's own; NaN where unknown
@@ -39,6 +40,11 @@ class Visits:
 
     def __add__(self, later: "Visits") -> "Visits":
         return Visits(*(np.append(getattr(self, f.name), getattr(later, f.name)) for f in fields(self)))
+
+    def with_added(self, listed: int) -> "Visits":
+        """The added places as the rows that follow a catalogue's `listed` ones."""
+        places = np.where(self.places <= FIRST_ADDED, listed + FIRST_ADDED - self.places, self.places)
+        return replace(self, places=places)
 
     @cached_property
     def own(self) -> Ints:

@@ -6,7 +6,7 @@ It owns `subgraph`, `pairings`, `gradients` and `learned`.
 from collections.abc import Iterator
 
 from deckg import wire
-from deckg.errors import InputError
+from deckg.errors import InputError, NotReadyError
 from deckg.protocol.disclosures import Counts, Gradient
 from deckg.store import Store
 
@@ -39,8 +39,7 @@ def begin_pairing(store: Store, name: str, pairing: bytes) -> None:
 def end_pairing(store: Store, name: str) -> None:
     """Drop the peer's gradient, and with it all that was learned."""
     with store.transaction() as db:
-        if name not in (current := pairings(store)):
-            raise InputError(f"no paired device is named {name!r}; paired: {', '.join(current) or 'none'}")
+        _require_pairing(store, name)
         db.execute("UPDATE pairings SET ended = 1 WHERE peer = ?", [name])
         db.execute("DELETE FROM gradients WHERE peer = ?", [name])
         unlearn(store)
@@ -49,6 +48,14 @@ def end_pairing(store: Store, name: str) -> None:
 def gradients(store: Store) -> dict[str, bytes]:
     """The latest of each paired device, encoded, by its name."""
     return dict(store.query("SELECT peer, body FROM gradients ORDER BY peer"))
+
+
+def require_gradient(store: Store, name: str) -> None:
+    """Refuse a name that is not paired, or whose device has sent nothing yet."""
+    if store.value("SELECT 1 FROM gradients WHERE peer = ?", [name]):
+        return
+    _require_pairing(store, name)
+    raise NotReadyError(f"{name} has sent nothing yet; both devices must be online, with `deckg run`")
 
 
 def keep_gradient(store: Store, name: str, gradient: Gradient) -> None:
@@ -85,3 +92,8 @@ def clear(store: Store) -> None:
     """The sub-graph shows the voted district, so it goes with the history, and so do the gradients."""
     store.query("DELETE FROM subgraph")
     store.query("DELETE FROM gradients")
+
+
+def _require_pairing(store: Store, name: str) -> None:
+    if name not in (current := pairings(store)):
+        raise InputError(f"no paired device is named {name!r}; paired: {', '.join(current) or 'none'}")

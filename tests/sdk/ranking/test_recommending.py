@@ -10,6 +10,7 @@ from deckg.protocol.disclosures import Gradient
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import local_gradient
 from deckg.ranking.indexed_pack import IndexedPack
+from deckg.ranking.partners import places_in
 from deckg.ranking.recommender import Query, Recommender
 from deckg.ranking.refinement import Inputs, refine
 
@@ -106,7 +107,8 @@ def test_an_empty_device_does_not_fill_a_category_with_one_chain(device):
 
 
 def paired_with(pack, visits, gradients):
-    inputs = Inputs(IndexedPack(pack), visits, Crowd.of(pack, []))
+    partners = {f"peer-{i}": places_in(pack.catalogue, one) for i, one in enumerate(gradients)}
+    inputs = Inputs(IndexedPack(pack), visits, Crowd.of(pack, []), partners=partners)
     return Recommender(inputs, refine(inputs, None, gradients))
 
 
@@ -121,7 +123,7 @@ def test_whatever_paired_devices_send_two_picks_in_three_stay(pack, people, seed
     for query in (
         Query(30, time=0, new_only=True),
         Query(30, time=0, near=(pack.catalogue.lat[0], pack.catalogue.lon[0])),
-        Query(30, time=0, category="Café", is_open=lambda hours: len(hours) % 2 == 0),
+        Query(30, time=0, category="Café", open_at=lambda row: row % 2 == 0, open_only=True),
     ):
         before, after = alone.ranking(query).tolist(), lied_to.ranking(query).tolist()
         assert len(set(after)) == len(before)
@@ -136,5 +138,5 @@ def test_an_honest_partners_places_come_in_and_are_named(pack, people):
     picks = paired_with(pack, visits, [gradient]).recommend(query)
     gained = [pick for pick in picks if pack.catalogue.row(pick.place.id) in theirs]
     assert len(gained) >= 4
-    assert "Someone you paired with goes here" in {pick.reason for pick in gained}
+    assert "peer-0 goes here" in {pick.reason for pick in gained}
     assert [pick.score for pick in picks] == sorted((pick.score for pick in picks), reverse=True)
