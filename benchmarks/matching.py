@@ -20,7 +20,7 @@ import numpy as np
 from deckg import Device
 from deckg.geography import METRES_A_DEGREE
 from deckg.history.matching import kind_of
-from deckg.pack.hours import is_open
+from deckg.pack.timetable import read_timetable
 from deckg.reading.values import zone_at
 from deckg_server.build import build_city
 from deckg_server.catalogue import Places, read_places
@@ -65,12 +65,13 @@ def generate(
         rng.choice(len(places), min(scenario.places, len(places)), False, odds / odds.sum())
     ):
         habit = (kinds[row].minutes if scenario.typical else 45) * rng.lognormal(0, 0.6)
+        hours = read_timetable(places.opening_hours[row]) if scenario.typical else None
         for _ in range(1 + 20 // (rank + 2) if scenario.repeats else 1):
             for _ in range(10):
                 start = new_year + timedelta(
                     days=int(rng.integers(365)), seconds=int(rng.uniform(9, 21) * 3600)
                 )
-                if not scenario.typical or is_open(places.opening_hours[row], start):
+                if not hours or hours.is_open(start.replace(tzinfo=None)) is not False:
                     break
             visits[start] = row, habit * rng.lognormal(0, 0.5)
     return visits

@@ -45,7 +45,7 @@ class Operator:
         places = replace(
             read_places(table), ids=ids, names=names, lat=lat, lon=lon
         )  # past the reader's checks
-        catalogue = replace(build_graph(places, None, print).catalogue, zone="Europe/Helsinki")
+        catalogue = replace(build_graph(places, None, print).catalogue, zone="Europe/Helsinki", country="FI")
         heads, halves = shipped_heads(), (np.arange(len(entries)) % 2).astype(np.uint8)
         vectors = np.random.default_rng(0).integers(
             -40, 40, (len(ids) + len(catalogue.attributes), 8), np.int8

@@ -8,12 +8,12 @@ import numpy as np
 from deckg.errors import InputError
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import Pack, Prior
-from deckg.pack.hours import zone_of
 from deckg.pack.street_map import StreetMap
 from deckg_export.heads import shipped_heads
 from deckg_export.quantise import quantise
 from deckg_export.subgraph import make_template
 from deckg_server.catalogue import Places, Triples
+from deckg_server.catalogue.hours import zone_and_country
 from deckg_server.city import Build
 from deckg_server.graph.clusters import find_districts, find_themes
 from deckg_server.graph.knowledge import build_graph
@@ -31,6 +31,7 @@ def build_city(
     version: int | None = None,
     visitors: dict[str, float] | None = None,
     zone: str | None = None,
+    country: str | None = None,
     street_map: StreetMap | None = None,
     languages: Sequence[str] = (),
     seed: int = 0,
@@ -39,9 +40,10 @@ def build_city(
 ) -> Build:
     """Build the next version after `previous`. `visitors` is a federation's noised count by place id."""
     graph = build_graph(places, triples, report)
-    catalogue = replace(graph.catalogue, zone=zone or zone_of(places.lat, places.lon))
+    zone, country = zone_and_country(places, zone, country)
+    catalogue = replace(graph.catalogue, zone=zone, country=country)
     report(f"Graph: {graph.entities - 1:,} entities and {graph.triples.shape[1]:,} triples.")
-    languages = languages or find_languages(places, catalogue.zone)
+    languages = languages or find_languages(places, country)
     report(f"Requests can be in these languages: {', '.join(dict.fromkeys(['en', *languages]))}.")
     pretrained = pretrain(
         graph, previous.graph.checkpoint if previous else None, seed=seed, progress=progress

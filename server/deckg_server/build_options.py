@@ -13,6 +13,7 @@ from tomlkit.items import Array
 
 from deckg.errors import InputError
 from deckg.files import read_at_most
+from deckg.pack.hours import countries
 from deckg_server.vocabulary.languages import check_languages
 
 FORMAT = 1
@@ -20,7 +21,7 @@ MAX_BYTES = 16 << 20
 
 _NEW_FILE = f"""\
 # What `deckg-server build` makes this city from. Edit it, or give the options of the same names:
-# places, bbox, overrides, triples, prior, sensitive, vouch, time_zone, languages and seed.
+# places, bbox, overrides, triples, prior, sensitive, vouch, time_zone, country, languages and seed.
 # A relative path starts from this folder.
 format = {FORMAT}
 """
@@ -36,12 +37,15 @@ class BuildOptions(Struct, frozen=True, forbid_unknown_fields=True):
     sensitive_places: tuple[str, ...] = ()  # ids
     vouch: tuple[str, ...] = ()  # categories
     time_zone: str | None = None
+    country: str | None = None
     languages: tuple[str, ...] = ()  # codes; found from the places if there are none
     seed: Annotated[int, Meta(ge=0, le=2**32)] | None = None
 
     def __post_init__(self) -> None:
         if self.time_zone and self.time_zone not in available_timezones():
             raise InputError(f"{self.time_zone[:60]!r} is no time zone; give one such as Europe/Helsinki")
+        if self.country and self.country.upper() not in countries().values():
+            raise InputError(f"{self.country[:60]!r} is no country's code; give two letters such as FI")
         check_languages(self.languages)
 
     @property

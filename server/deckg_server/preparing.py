@@ -13,7 +13,7 @@ from deckg.files import read_at_most
 from deckg.pack.catalogue import Edge
 from deckg.pack.format import MAX_PACK_BYTES, Pack, unseal
 from deckg_server.build_options import BuildOptions, edited, read_options
-from deckg_server.catalogue import Places, Triples, read_triples, sensitivity
+from deckg_server.catalogue import Places, Triples, hours, read_triples, sensitivity
 from deckg_server.catalogue.area import Box
 from deckg_server.catalogue.entries import Findings
 from deckg_server.catalogue.ids import KnownPlaces, read_known_places
@@ -70,6 +70,8 @@ def prepare(city: City, given: BuildOptions, report: Report) -> Prepared:
         marked = _marked(places, options, aliases, Findings())
         options = options.updated(_inherited(city, previous.pack, marked, options, findings))
     places = _marked(places, options, aliases, findings)
+    zone, country = hours.zone_and_country(places, options.time_zone, options.country)
+    findings.notes += hours.summary(places, zone, country)
     for line in (*findings.notes, *sensitivity.summary(places)):
         report(line)
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -39,8 +40,9 @@ def files():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-def write(name, rows, first=0):
-    Path(name).write_text(HEADER + "".join(f"p{n},{row}\n" for n, row in enumerate(rows, first)))
+def write(name, rows, first=0, more=""):
+    lines = "".join(f"p{n},{row}\n" for n, row in enumerate(rows, first))
+    Path(name).write_text(f"{HEADER.strip()}{more}\n{lines}")
 
 
 def pack():
@@ -63,6 +65,15 @@ def _sources(tmp_path, monkeypatch):
     Path("prior.json").write_text(json.dumps({"format": 1, "privacy": {"epsilon": 1}, "visitors": PRIOR}))
 
 
+def test_a_build_says_whose_holidays_it_keeps_and_counts_unreadable_hours():
+    hours = cycle(["Mon-Fri 9am-5pm", "24/7", "", "ask", "ask"])
+    write("a.csv", [f"{row},{next(hours)}" for row in ROWS], more=",hours")
+    said = build("--places", "a.csv", "--country", "se")
+    assert "clock of Europe/Helsinki, and the public holidays of SE" in said
+    assert "hours of 12 of 24 places cannot be read, and count as unknown: 'ask'" in said
+    assert pack().catalogue.country == "SE" and "holidays of SE" in build("--dry-run")
+
+
 def test_options_are_remembered_through_a_backup_and_can_be_edited():
     build("--places", "a.csv", "--sensitive", "Casino", "--prior", "prior.json", "--time-zone", "Asia/Tokyo")
     run("backup", "town", "backup.zip")
@@ -70,6 +81,7 @@ def test_options_are_remembered_through_a_backup_and_can_be_edited():
     run("restore", "town", "backup.zip")
     assert "0 new, 0 closed and 0 renamed." in build()
     assert (marked(), prior(), pack().catalogue.zone) == ({"Place 3", "Place 4"}, PRIOR, "Asia/Tokyo")
+    assert pack().catalogue.country == "FI"
 
     options = Path("town/city.toml")
     options.write_text(options.read_text().replace('["Casino"]', "[]  # ask the council"))
@@ -159,6 +171,7 @@ def test_vouching_lets_places_of_an_unknown_kind_count():
         ('format = 1\nsensitve = ["Casino"]', "unknown field `sensitve`"),
         ('format = 1\nsensitive = "Casino"', "Expected `array`"),
         ('format = 1\ntime_zone = "Helsinki"', "'Helsinki' is no time zone"),
+        ('format = 1\ncountry = "Finland"', "'Finland' is no country's code"),
         ("format = 1\nplaces = [a.csv]", "line 2"),
         ("format = 1\nplaces = " + "[" * 5000, "is not TOML"),
     ],

@@ -12,7 +12,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import Nearby, metres_from
 from deckg.pack.catalogue import Catalogue, Edge
-from deckg.pack.hours import is_open
+from deckg.pack.hours import open_at
 from deckg.pack.identity import Likeness, best_likeness
 from deckg.pack.keys import runs
 from deckg.store.sources import SAME_ID, Source, Verdict
@@ -157,12 +157,11 @@ class Matcher:
         return np.asarray(odds / (odds.sum() + unlisted))
 
     def _hours_odds(self, row: int, stays: list[Stay]) -> float:
-        hours = self._catalogue.opening_hours[row]
         timed = [(start, minutes) for start, minutes, _ in stays[:8] if start.time() != time()]
-        if not hours or not timed:
+        if not timed:
             return 1.0
         middles = (start + timedelta(minutes=minutes / 2 if minutes > 0 else 0) for start, minutes in timed)
-        closed = sum(not is_open(hours, when) for when in middles)
+        closed = sum(open_at(self._catalogue, row, when) is False for when in middles)
         return float(WHEN_CLOSED ** (closed / math.sqrt(len(timed))))
 
 

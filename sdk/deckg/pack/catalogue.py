@@ -109,6 +109,7 @@ class Catalogue:
     near: Ints  # (2, N) pairs of segments one step further apart, both ways
     vouched: Mask | None = None  # (P,) ordinary by the operator's word, should the kind be unknown
     zone: str = ""  # the city's, such as Europe/Helsinki; "" if unknown
+    country: str = ""  # whose public holidays it keeps, such as FI; "" if unknown
     tags: Tags = field(default_factory=Tags.none)
     # These columns are empty if no place has such a thing.
     other_names: Texts = field(default_factory=Texts.optional)  # joined by NAME_SEPARATOR

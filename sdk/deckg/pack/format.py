@@ -17,7 +17,7 @@ from deckg import wire
 from deckg.arrays import Floats, Ints, expect, expect_below
 from deckg.errors import PackError, ProtocolError
 from deckg.pack.catalogue import Catalogue, is_website, place_keys
-from deckg.pack.hours import zone_of
+from deckg.pack.hours import countries, zone_of
 from deckg.pack.phrasebook import Phrasebook
 from deckg.pack.street_map import StreetMap
 from deckg.pack.texts import Texts
@@ -181,8 +181,10 @@ def _check(pack: Pack, version: int) -> None:
 
 def _completed(catalogue: Catalogue, stored_as: int) -> Catalogue:
     search_names = Texts.of(name and " ".join(words(name)) for name in catalogue.names)
-    zone = zone_of(catalogue.lat, catalogue.lon) if stored_as == 1 else catalogue.zone
-    return replace(catalogue, search_names=search_names, zone=zone)
+    if stored_as == 1:
+        zone = zone_of(catalogue.lat, catalogue.lon)
+        catalogue = replace(catalogue, zone=zone, country=countries().get(zone, ""))
+    return replace(catalogue, search_names=search_names)
 
 
 def seal(pack: Pack, key: Ed25519PrivateKey) -> bytes:

@@ -1,8 +1,11 @@
-"""The city's clock, and opening hours in OpenStreetMap's syntax."""
+"""The city's clock and country, and whether its places are open."""
 
+import math
+import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
-from typing import Any
+from importlib.resources import files
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +13,11 @@ from deckg.arrays import Floats, Ints
 from deckg.geography import middle
 from deckg.pack.catalogue import Catalogue
 
+if TYPE_CHECKING:
+    from deckg.pack.timetable import Sun, Timetable
+
+_DEGREES_UP = {"dawn": -6, "sunrise": -0.83, "sunset": -0.83, "dusk": -6}  # the sun's height at each
+_SUN = re.compile("|".join(_DEGREES_UP), re.IGNORECASE | re.ASCII)
 _WEEK = 7 * 86_400  # no zone changes its clocks and changes them back within one
 
 
@@ -18,6 +26,12 @@ def zone_of(lat: Floats, lon: Floats) -> str:
     from deckg.reading.values import zone_at
 
     return zone_at(*found).key if (found := middle(lat, lon)) else ""
+
+
+def countries() -> dict[str, str]:
+    """The code of each time zone's country: FI for Europe/Helsinki."""
+    lines = (files("tzdata") / "zoneinfo" / "zone.tab").read_text("utf-8").splitlines()
+    return {row[2]: row[0] for row in map(str.split, lines) if row and not row[0].startswith("#")}
 
 
 def offsets_at(times: Floats, clock: tzinfo | None) -> Ints:
@@ -37,26 +51,29 @@ def offsets_at(times: Floats, clock: tzinfo | None) -> Ints:
 
 
 def open_at(catalogue: Catalogue, row: int, at: datetime) -> bool | None:
-    """Whether a place is open at `at`, a time on the city's clock. None if its hours do not say."""
-    if (hours := _parsed(catalogue.opening_hours[row])) is None:
+    """Whether a place is open, or None if its hours do not say. With no zone, `at` is on the city's clock."""
+    if not (text := catalogue.opening_hours[row]):
         return None
-    local = at.replace(tzinfo=None)
-    return None if hours.is_unknown(local) else bool(hours.is_open(local))
+    clock, sun = catalogue.clock, None
+    local = (at.astimezone(clock) if at.tzinfo and clock else at).replace(tzinfo=None)
+    if events := _SUN.findall(text):
+        lat, lon = catalogue.lat.item(row), catalogue.lon.item(row)
+        if clock is None or not all(_happens(event.lower(), lat, local) for event in events):
+            return None
+        sun = clock, (round(lat, 1), round(lon, 1))
+    timetable = _timetable(text, catalogue.country, sun)
+    return timetable.is_open(local) if timetable else None
 
 
 @lru_cache(maxsize=4_096)
-def _parsed(opening_hours: str) -> Any:
-    """None for hours that are missing or unreadable."""
-    if not opening_hours:
-        return None
-    from opening_hours import OpeningHours, ParserError  # type: ignore[attr-defined]  # not in its stubs
+def _timetable(text: str, country: str, sun: "Sun | None") -> "Timetable | None":
+    from deckg.pack.timetable import read_timetable  # a city with no hours need not load the library
 
-    try:
-        return OpeningHours(opening_hours, max_interval_days=366)
-    except ParserError:
-        return None
+    return read_timetable(text, country, sun)
 
 
-def is_open(opening_hours: str, at: datetime) -> bool:
-    """At the wall-clock time of `at`. Hours that are unknown or unreadable count as open."""
-    return (hours := _parsed(opening_hours)) is None or not hours.is_closed(at.replace(tzinfo=None))
+def _happens(event: str, lat: float, day: datetime) -> bool:
+    """Near the poles the sun may not rise or set, and the library then makes up a time."""
+    declination = -23.44 * math.cos(2 * math.pi * (day.timetuple().tm_yday + 10) / 365)
+    lowest, highest = abs(lat + declination) - 90, 90 - abs(lat - declination)
+    return lowest < _DEGREES_UP[event] < highest

@@ -30,6 +30,7 @@ from deckg_server.cli._city import city_argument
 )
 @click.option("--prior", type=FILE, help="A federation's noised result, for new devices to start from.")
 @click.option("--time-zone", metavar="ZONE", help="Such as Europe/Helsinki. By default, that of the places.")
+@click.option("--country", metavar="CODE", help="For public holidays, such as FI. By default, the places'.")
 @click.option(
     "--language",
     "languages",
@@ -88,6 +89,7 @@ def build(
         version=prepared.known.pack_version,
         visitors=prepared.visitors,
         zone=prepared.options.time_zone,
+        country=prepared.options.country,
         street_map=read_map(map(folder.locate, prepared.options.places), prepared.places, _say),
         languages=prepared.options.languages,
         seed=prepared.options.seed or 0,

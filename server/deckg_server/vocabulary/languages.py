@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
 
 from babel.languages import get_official_languages
 
@@ -14,7 +13,7 @@ from deckg_server.vocabulary.senses import phrases_of
 from deckg_server.vocabulary.table import Vocabulary
 
 MAX_LANGUAGES = 12
-MAX_FOUND = 4  # from names, and as many from the zone
+MAX_FOUND = 4  # from names, and as many from the country
 SAMPLE = 4_000  # places
 LEAST_SHARE = 0.02  # of places, whose names or labels must have a language's word for a kind
 LEAST_PLACES = 3
@@ -34,9 +33,9 @@ def check_languages(languages: tuple[str, ...]) -> None:
         raise InputError(f"a pack takes at most {MAX_LANGUAGES} languages")
 
 
-def find_languages(places: Places, zone: str) -> list[str]:
-    """Those that are official in the zone's country, and those that the places' names and labels are in."""
-    official = get_official_languages(_country(zone), de_facto=True)
+def find_languages(places: Places, country: str) -> list[str]:
+    """Those that are official in the country, and those that the places' names and labels are in."""
+    official = get_official_languages(country, de_facto=True)
     codes = dict.fromkeys(code.partition("_")[0] for code in official)
     found = [code for code in codes if code in _kind_names()][:MAX_FOUND]
 
@@ -62,13 +61,6 @@ def find_languages(places: Places, zone: str) -> list[str]:
         found.append(max(counts, key=counts.__getitem__))
         explained = _kind_names()[found[-1]]
     return [language for language in found if language != "en"]
-
-
-def _country(zone: str) -> str:
-    lines = (
-        line.split("\t") for line in files("tzdata").joinpath("zoneinfo/zone.tab").read_text().splitlines()
-    )
-    return next((line[0] for line in lines if line[2:3] == [zone]), "")
 
 
 def _words(text: str) -> set[str]:

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from deckg.geography import points
-from deckg.pack.hours import is_open
 from deckg.protocol.disclosures import Gradient
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import local_gradient
@@ -51,9 +50,7 @@ def test_a_category_gives_all_its_places_in_any_spelling(device, town, spelling)
 
 def test_closed_places_make_room_for_open_ones(device, town):
     night = MONDAY + timedelta(hours=4)
-    always = {
-        place for place, hours in zip(town.ids, town.opening_hours, strict=True) if is_open(hours, night)
-    }
+    always = {place for place, hours in zip(town.ids, town.opening_hours, strict=True) if not hours}
     wanted = always - set(of(town, "Office"))
     assert set(ids(device.recommend(len(wanted), at=night, open_only=True))) == wanted
 

@@ -1,8 +1,3 @@
-from datetime import UTC, datetime
-
-from deckg.pack.hours import is_open
-
-
 def test_an_id_comes_first_then_the_whole_name(device, town):
     assert device.search("p17")[0].id == "p17"
     assert device.search(town.names[17].upper())[0].name == town.names[17]
@@ -22,12 +17,3 @@ def test_words_match_in_any_order_and_across_name_and_category(device, town):
 def test_the_nearest_comes_first(device, town):
     row = next(i for i, brand in enumerate(town.brands) if brand == "Basket")
     assert device.search("basket", near=(town.lat[row], town.lon[row]))[0].id == town.ids[row]
-
-
-def test_unknown_or_unreadable_hours_count_as_open():
-    night = datetime(2026, 1, 5, 3, tzinfo=UTC)
-    assert [is_open(hours, night) for hours in ("", "ask the owner", "Mo-Fr 09:00-17:00")] == [
-        True,
-        True,
-        False,
-    ]
