@@ -62,7 +62,11 @@ class HomeFolder:
 
     def _indexed_for(self, data: bytes, unpack: Callable[[], Pack]) -> tuple[IndexedPack, SearchIndex]:
         def prepare() -> tuple[Pack, Layout, SearchIndex]:
-            return (pack := unpack()), Layout.of(pack.catalogue), SearchIndex.of(pack)
+            return (
+                (pack := unpack()),
+                Layout.of(pack.catalogue),
+                SearchIndex.of(pack.catalogue, pack.phrasebook),
+            )
 
         digest = hashlib.sha256(data).digest()
         pack, layout, index = kept(

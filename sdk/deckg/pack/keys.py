@@ -37,7 +37,7 @@ def tokens(text: str) -> list[str]:
 
 def singular(word: str) -> str:
     """By English rules. Other languages lose nothing, as both sides of a comparison go through it."""
-    if len(word) < 4 or word[-1] != "s" or word[-2] == "s":
+    if len(word) < 4 or word[-1] != "s" or word[-2] == "s" or word == "glasses":
         return word[:-2] + "y" if len(word) > 4 and word.endswith("ie") else word
     if word.endswith("ies") and len(word) > 4:
         return word[:-3] + "y"

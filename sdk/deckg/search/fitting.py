@@ -24,6 +24,8 @@ IN_NAME_OF_ITS_KIND = 85  # "Sushi" in the name of a restaurant that lacks the t
 LEAST_FIT = 50  # for a request with no sure part
 KEPT = 0.7  # of the best fit
 LOG_ODDS = 0.25  # for each point of fit, against the owner's taste, the hour and the distance
+LONGEST_NAME = 5  # words
+MAX_COMPARED = 100  # names
 MAX_SHOWN = 4  # labels of a term
 
 # These say little beside another word: "buy medicine" and "kebab shop" ask for no shop.
@@ -49,12 +51,17 @@ def fit(
     parts = parts if names else [replace(part, named=nobody) for part in parts]
     wanted = _alternatives_joined([part for part in parts if part.after not in ("not", "near")])
     unwanted = [part for part in parts if part.after == "not"]
-    strengths = [_strengths(catalogue, index, part, lookup) for part in wanted]
+    strengths = [_strengths(catalogue, index, part, lookup or len(wanted) > 1) for part in wanted]
+    if lookup:  # so that a name can be found while it is being typed
+        begun = (
+            index.names.beginning(part.typed).view(np.uint8) * np.uint8(Strength.PART) for part in wanted
+        )
+        strengths = [np.maximum(*pair) for pair in zip(strengths, begun, strict=True)]
 
     weights = _weights(wanted)
     possible = _required(wanted, strengths, weights, len(catalogue), lookup)
     for part in unwanted:
-        possible &= _strengths(catalogue, index, part, lookup) < IN_NAME
+        possible &= _strengths(catalogue, index, part, False) < IN_NAME
     if not lookup and not any(_asks_for_those_on_request(index, part) for part in wanted):
         possible &= ~index.on_request
     by_name = _by_name(index, text, parts, lookup) if names else nobody.view(np.uint8)
@@ -74,6 +81,8 @@ def fit(
         reading = Interpretation((Term(" ".join(runs(text)), name=name),), (), len(rows))
     else:
         reading = _reading(catalogue, parts, dict(zip(wanted, strengths, strict=True)), rows)
+    if names and (reading.left_out or not len(rows)) and (found := _misspelt(catalogue, index, text)):
+        return found
     return Fit(rows, (fits - best) * np.float32(LOG_ODDS), reading)
 
 
@@ -100,7 +109,7 @@ def _is_sure(part: RequestPart) -> bool:
 def _weights(parts: list[RequestPart]) -> list[float]:
     is_vague = [key(part.words) in _VAGUE for part in parts]
     others = (part for part, vague in zip(parts, is_vague, strict=True) if not vague)
-    says_more = any(part.meaning.strength >= Strength.PART or not part.is_common for part in others)
+    says_more = any(_is_sure(part) or part.meaning.attributes or not part.is_common for part in others)
     return [
         0.25 if vague and says_more else _weight(part) for part, vague in zip(parts, is_vague, strict=True)
     ]
@@ -118,8 +127,8 @@ def _surest(strengths: dict[int, int]) -> list[int]:
     return sorted((a for a in strengths if strengths[a] >= least), key=lambda a: -strengths[a])
 
 
-def _strengths(catalogue: Catalogue, index: SearchIndex, part: RequestPart, lookup: bool) -> Ints:
-    """(P,)"""
+def _strengths(catalogue: Catalogue, index: SearchIndex, part: RequestPart, any_name: bool) -> Ints:
+    """(P,) without `any_name`, the name of a kind counts only in the names of places of much that kind."""
     strengths, attributes = np.zeros(len(catalogue), np.uint8), part.meaning.attributes
     for attribute in sorted(attributes, key=attributes.__getitem__):
         strengths[index.members[attribute]] = attributes[attribute]
@@ -130,10 +139,8 @@ def _strengths(catalogue: Catalogue, index: SearchIndex, part: RequestPart, look
         groups, usual = catalogue.edges[Edge.TOP], np.zeros(len(catalogue.attributes), bool)
         for attribute in _surest(attributes):
             usual[groups.take(index.members[attribute][:32])] = True
-        by_name[:] = np.where(usual.take(groups.take(named)), IN_NAME_OF_ITS_KIND, IN_NAME * lookup)
+        by_name[:] = np.where(usual.take(groups.take(named)), IN_NAME_OF_ITS_KIND, IN_NAME * any_name)
     strengths[named] = np.maximum(strengths.take(named), by_name)
-    if lookup:  # so that a name can be found while it is being typed
-        strengths |= (index.names.beginning(part.typed) & (strengths == 0)) * np.uint8(Strength.PART)
     return strengths
 
 
@@ -141,7 +148,7 @@ def _required(
     parts: list[RequestPart], strengths: list[Ints], weights: list[float], places: int, lookup: bool
 ) -> Mask:
     """(P,) the places that have what the request cannot do without."""
-    possible, kinds = np.zeros(places, bool), []
+    possible, kinds, has_tag = np.zeros(places, bool), [], False
     for strength in strengths:
         possible |= strength > 0
     for part, strength, weight in zip(parts, strengths, weights, strict=True):
@@ -150,11 +157,16 @@ def _required(
             possible &= strength > 0
         elif sure and weight == 1 and (len(parts) == 1 or all(sense.startswith("tag:") for sense in sure)):
             possible &= strength >= Strength.PART
-        elif part.meaning.strength == Strength.NAME and weight == 1:
-            kinds.append((part.clause, strength >= Strength.BORROWED))
-    if kinds:  # "hotel with sauna" asks for a hotel
-        possible &= np.any([holds for clause, holds in kinds if clause == kinds[0][0]], axis=0)
-    return possible
+            has_tag = True
+        elif sure and weight == 1:
+            kinds.append((part.meaning.strength < Strength.NAME, part.clause, strength))
+    if not kinds:
+        return possible
+    # "Hotel with sauna" asks for a hotel. With no sushi restaurant in town, sushi at a counter will do.
+    clause = min(kind[:2] for kind in kinds)[1]
+    of_kind = np.max([strength for _, other, strength in kinds if other <= clause], axis=0)
+    surely = possible & (of_kind >= Strength.PART)
+    return np.asarray(surely if surely.any() or not has_tag else possible & (of_kind >= Strength.BORROWED))
 
 
 def _asks_for_those_on_request(index: SearchIndex, part: RequestPart) -> bool:
@@ -168,14 +180,41 @@ def _asks_for_those_on_request(index: SearchIndex, part: RequestPart) -> bool:
 def _by_name(index: SearchIndex, text: str, parts: list[RequestPart], lookup: bool) -> Ints:
     """(P,) each place's fit, if the request is taken for a name."""
     fits, is_kind = np.zeros(index.names.places, np.uint8), all(map(_is_sure, parts))
-    if parts and not is_kind and (len(parts) > 1 or not parts[0].meaning.senses):
+    if (
+        parts
+        and not is_kind
+        and (len(parts) > 1 or parts[0].meaning.strength < Strength.PART or not parts[0].meaning.attributes)
+    ):
         fits[np.all([part.named for part in parts], axis=0)] = EVERY_WORD
         fits[index.names.having(runs(text))] = EVERY_WORD
     for words in (runs(text), [word for part in parts for word in part.words]):
         # A boutique called "Lunch" is not the first thing that a request for lunch wants.
-        fit = IN_NAME_OF_ITS_KIND if is_kind and len(parts) == 1 and not lookup else WHOLE_NAME
+        fit = WHOLE_NAME
+        if (
+            len(parts) == 1
+            and len(words) == len(parts[0].words)
+            and parts[0].meaning.strength >= Strength.TERM
+            and not lookup
+        ):
+            fit = IN_NAME_OF_ITS_KIND if parts[0].meaning.strength == Strength.NAME else Strength.NAME
         fits[index.names.called(words)] = fit
     return fits
+
+
+def _misspelt(catalogue: Catalogue, index: SearchIndex, text: str) -> Fit | None:
+    """A name with a slip that happens to be a word too, as in "Thirty Bear"."""
+    if not 1 < len(words := runs(text)) <= LONGEST_NAME:
+        return None
+    from rapidfuzz.distance import OSA
+
+    held = np.sum([index.names.having([word]) for word in words], axis=0, dtype=np.uint8)
+    typed = " ".join(words)
+    for row in np.flatnonzero(held == len(words) - 1)[:MAX_COMPARED].tolist():
+        if OSA.distance(typed, name := catalogue.search_names[row], score_cutoff=1) <= 1:
+            rows = index.names.called(runs(name))
+            interpretation = Interpretation((Term(typed, name=name),), (), len(rows))
+            return Fit(rows, np.zeros(len(rows), np.float32), interpretation)
+    return None
 
 
 def _reading(
@@ -186,7 +225,7 @@ def _reading(
         is_borne_out = strengths.take(rows).any() if len(rows) else _is_sure(part)
         if is_borne_out:
             terms.append(_term(catalogue, part))
-        else:
+        elif key(part.words) not in _VAGUE:
             left_out.append(part.typed)
     terms += [replace(_term(catalogue, part), excluded=True) for part in parts if part.after == "not"]
     return Interpretation(tuple(terms), tuple(left_out), len(rows))

@@ -6,9 +6,9 @@ import numpy as np
 
 from deckg.arrays import Ints, Mask
 from deckg.pack.catalogue import CATEGORY_SEPARATOR, Catalogue, Edge, entity_keys
-from deckg.pack.format import Pack
 from deckg.pack.lists import Lists
 from deckg.pack.name_index import NameIndex
+from deckg.pack.phrasebook import Phrasebook
 from deckg.search.lexicon import Lexicon
 
 MAX_LABELS = 20_000  # categories and tags; beyond that, the rarest are not searched
@@ -23,15 +23,14 @@ class SearchIndex:
     on_request: Mask  # (P,) offices and sensitive places, which are offered only to those who ask for them
 
     @classmethod
-    def of(cls, pack: Pack) -> "SearchIndex":
-        catalogue = pack.catalogue
+    def of(cls, catalogue: Catalogue, phrasebook: Phrasebook | None) -> "SearchIndex":
         levels = _levels(catalogue).take(catalogue.edges[Edge.CATEGORY], axis=1)
         attributes = np.concatenate([levels[levels > 0], catalogue.tags.attributes])
         rows = np.concatenate([np.nonzero(levels)[1], catalogue.tags.rows()])
         members = Lists.of(attributes, rows, len(catalogue.attributes))
         sizes = np.diff(members.offsets)
         commonest = np.argsort(-sizes, kind="stable")[: min(MAX_LABELS, np.count_nonzero(sizes))]
-        lexicon = Lexicon.of({a: catalogue.attributes[a] for a in commonest.tolist()}, pack.phrasebook)
+        lexicon = Lexicon.of({a: catalogue.attributes[a] for a in commonest.tolist()}, phrasebook)
         return cls(catalogue.name_index, lexicon, members, catalogue.sensitive | catalogue.offices)
 
 

@@ -27,7 +27,7 @@ class Interpretation:
 
     @property
     def english(self) -> str:
-        understood = " + ".join(term.english for term in self.terms)
+        understood = " + ".join(dict.fromkeys(term.english for term in self.terms))
         sentences = [f"Read as {understood}." if understood else "Nothing in this city matches that."]
         if understood and self.left_out:
             sentences.append(f"Left out: {', '.join(self.left_out)}.")

@@ -102,7 +102,7 @@ class Lexicon:
     def meaning(self, phrase: bytes) -> Meaning:
         found, meaning = keys.equal(self.phrases, phrase), Meaning({}, {})
         entries = zip(self.strengths[found].tolist(), self.meanings[found].tolist(), strict=True)
-        for strength, sense in sorted(entries)[-MAX_MEANINGS:]:
+        for strength, sense in _overruled(sorted(entries)[-MAX_MEANINGS:]):
             if strength:
                 meaning.senses[self.senses[sense]] = strength
             for attribute, link in self.links[
@@ -125,7 +125,7 @@ class Lexicon:
                     strength = Strength.PART if end < len(words) else Strength.KINDRED if start else ALIKE
                     found.append((" ".join(words[start:end]), strength))
         # "Shop > Car" has a name in the vocabulary, and "car" alone says less than that.
-        ceiling = Strength.KINDRED if _is_kind(label, known) else Strength.NAME
+        ceiling = Strength.KINDRED if label in known else Strength.NAME
         return ((phrase, min(s, ceiling)) for phrase, s in sorted(found, key=lambda pair: pair[1]) if phrase)
 
     def _named_by(self, label: str, known: set[str]) -> dict[str, int]:
@@ -144,6 +144,16 @@ class Lexicon:
                 ):
                     named[sense] = Strength.KINDRED
         return {sense: s for sense, s in named.items() if not (label in known and sense.startswith("tag:"))}
+
+
+def _overruled(entries: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """A phrase that surely means something hardly means what it is only a term for: a mosque is no church.
+
+    The entries are pairs of a strength and a sense, the surest last.
+    """
+    if not entries or entries[-1][0] < Strength.NEED:
+        return entries
+    return [(min(s, Strength.BORROWED) if s <= Strength.TERM else s, sense) for s, sense in entries]
 
 
 def _is_kind(label: str, senses: set[str]) -> bool:

@@ -20,13 +20,14 @@ LONGEST_ENDING = 3  # letters after it
 
 _LINKS = "with for that which where in at on to of from having serving selling"
 _NEGATIONS = "no not without except avoid"
-_BESIDE = "near nearby beside by around opposite"
+_BESIDE = "near nearby beside by around opposite after before"
 _FILLER = """
     and or but i im id ive me we us you it its is are am be was do does did can could would should will want
     wanna need like looking look find get go going grab have has got take give make try see visit recommend
     suggest please somewhere something anywhere anything someone any place places spot spots venue joint area
-    what whats wheres how there here this these some good great best nice top decent really very just lets let
-    now today tonight tomorrow open close closest nearest next town city options option serves sells up out"""
+    what whats wheres how there here this these some good great best nice new top decent really very just
+    lets let now today tonight tomorrow open close closest nearest next town city options option serves sells
+    up out"""
 _SILENT = frozenset(f"{_LINKS} {_NEGATIONS} {_BESIDE} {_FILLER}".split())
 
 
@@ -129,7 +130,7 @@ def _corrected(index: SearchIndex, word: str) -> list[RequestPart]:
     options += [
         (wrong, -Strength.NAME - min(len(names.rows[at]), 50), names.words[at]) for at in found.tolist()
     ]
-    roots = (key([word[:-cut]]) for cut in range(1, LONGEST_ENDING + 1) if len(word) - cut > SHORTEST_ROOT)
+    roots = (key([word[:-cut]]) for cut in range(1, LONGEST_ENDING + 1) if len(word) - cut >= SHORTEST_ROOT)
     options += [(2, 0, root) for root in roots if lexicon.strength(root) >= Strength.TERM]
     if not options or (min(options)[0] > 1 and names.beginning(word).any()):
         return []

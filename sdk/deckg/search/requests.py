@@ -14,14 +14,14 @@ from deckg.search.index import SearchIndex
 
 def look_up(catalogue: Catalogue, index: SearchIndex, text: str, count: int, near: Position | None) -> Ints:
     """Rows, the best fit first. Among equals the nearest comes first, or else the most prominent."""
-    by_id = np.setdiff1d(catalogue.rows([text.strip()]), [-1])
     found = fit(catalogue, index, text, lookup=True)
     rows = found.rows
     tie: Floats = catalogue.prominence.take(rows) + catalogue.featured.take(rows)
     if near:
         tie = -np.log1p(np.nan_to_num(_metres(catalogue, rows, near), nan=1e8))
     rows = rows[best(found.bonuses.astype(float).round(1) * 1_000 + tie, count)]
-    return np.concatenate([by_id, rows[~np.isin(rows, by_id)]])[:count]
+    (by_id,) = catalogue.rows([text.strip()])
+    return rows if by_id < 0 else np.append(by_id, rows[rows != by_id])[:count]
 
 
 def category_fit(catalogue: Catalogue, index: SearchIndex, category: str) -> Fit | None:

@@ -6,18 +6,15 @@ The encoder runs once, here. A device only looks words up, and a city's build ne
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from pathlib import Path
 
 import numpy as np
 
 from deckg import wire
 from deckg.arrays import Floats
-from deckg.errors import InputError
 from deckg.pack.keys import key, tokens
 from deckg.pack.phrasebook import Phrasebook, Strength
-from deckg_server.vocabulary.senses import Strengths, add, phrases_of
+from deckg_server.vocabulary.senses import Strengths, add, everyday_needs, phrases_of
 
-NEEDS = Path(__file__).with_name("needs.txt")
 LEAST = 0.54  # the similarity from which a guess is kept
 WITHIN = 0.05  # of a word's best guess
 GUESSES = 4
@@ -40,30 +37,15 @@ def english_table(common: Iterable[str], encode: Encode) -> bytes:
 
 
 def listed() -> Strengths:
+    """The vocabulary's English and the needs. A sense that only the needs know is named by its label."""
     strengths = phrases_of(["en"])
-    paths = {sense.removeprefix("category:") for _, sense in strengths if sense.startswith("category:")}
-    needs: Strengths = {}
-    for line in NEEDS.read_text(encoding="utf-8").splitlines():
-        if line and not line.startswith("#"):
-            phrases, _, senses = line.partition(" = ")
-            for names, level in zip(senses.split(" ~ "), (Strength.NEED, Strength.KINDRED), strict=False):
-                for name in names.split(", "):
-                    add(needs, phrases.split(", "), _sense(name, paths), level)
-    # The list knows better than the vocabulary's terms, by which "coffee" also means every restaurant.
-    settled = {key(tokens(phrase)) for phrase, _ in needs}
-    for (phrase, sense), strength in strengths.items():
-        is_overruled = strength < Strength.NAME and key(tokens(phrase)) in settled
-        add(needs, [phrase], sense, min(strength, Strength.BORROWED) if is_overruled else strength)
-    return needs
-
-
-def _sense(name: str, paths: set[str]) -> str:
-    if name.startswith("+"):
-        return f"tag:{name[1:]}"
-    found = [name] if name in paths or ">" in name else [path for path in paths if path.endswith(f"> {name}")]
-    if len(found) != 1:
-        raise InputError(f"{NEEDS} names {name!r}, which is the end of {len(found)} categories")
-    return f"category:{found[0]}"
+    senses = {sense for _, sense in strengths}
+    for phrase, met in everyday_needs().items():
+        for sense, strength in met.items():
+            add(strengths, [phrase], sense, strength)
+            if sense not in senses:
+                add(strengths, [sense.partition(":")[2].rpartition(">")[2]], sense, Strength.NAME)
+    return strengths
 
 
 def _guesses(strengths: Strengths, words: list[str], encode: Encode) -> Strengths:

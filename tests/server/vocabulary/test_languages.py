@@ -1,0 +1,26 @@
+from dataclasses import replace
+
+import pytest
+
+from deckg.errors import InputError
+from deckg_server.build_options import BuildOptions
+from deckg_server.simulation.town import generate_town
+from deckg_server.vocabulary.languages import city_phrasebook, find_languages
+
+
+def test_languages_come_from_the_zone_and_from_the_names():
+    town = generate_town(60)
+    german = [f"{kind} Müller" for kind in ("Bäckerei", "Apotheke", "Metzgerei", "Friseur")] * 15
+    assert find_languages(town, "") == find_languages(town, "America/Chicago") == []
+    assert find_languages(town, "Europe/Helsinki") == ["fi", "sv"]
+    assert find_languages(replace(town, names=german), "Europe/Rome") == ["it", "de"]
+
+
+def test_a_language_brings_its_regional_forms_and_english_takes_no_room():
+    assert "acougue" in set(city_phrasebook(["pt"]).phrases)  # a butcher, in Brazil
+    assert city_phrasebook(["en"]) is None
+
+
+def test_an_unknown_language_is_refused_with_the_known_ones():
+    with pytest.raises(InputError, match=r"no language 'finnish'.* fi,"):
+        BuildOptions(languages=("finnish",))
