@@ -101,11 +101,13 @@ class Device:
 
     def categories(self) -> dict[str, int]:
         """The city's categories, with the number of places in each, the commonest first."""
-        return requests.counted(catalogue := self._home.pack().catalogue, catalogue.categories)
+        catalogue, index = self._home.searchable()
+        return requests.counted(index, catalogue.categories)
 
     def tags(self) -> dict[str, int]:
         """The city's tags, with the number of places that have each, the commonest first."""
-        return requests.counted(catalogue := self._home.pack().catalogue, catalogue.tag_labels)
+        catalogue, index = self._home.searchable()
+        return requests.counted(index, catalogue.tag_labels)
 
     def recommend(
         self,

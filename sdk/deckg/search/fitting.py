@@ -28,8 +28,8 @@ LONGEST_NAME = 5  # words
 MAX_COMPARED = 100  # names
 MAX_SHOWN = 4  # labels of a term
 
-# These say little beside another word: "buy medicine" and "kebab shop" ask for no shop.
-_VAGUE_WORDS = "shop store shopping buy purchase food cuisine eat drink service centre center local"
+# These say little beside another word, and so do all words for a shop: "buy medicine", "kebab shop".
+_VAGUE_WORDS = "food cuisine eat drink service centre center local"
 _VAGUE = frozenset(key([word]) for word in _VAGUE_WORDS.split())
 
 
@@ -106,8 +106,12 @@ def _is_sure(part: RequestPart) -> bool:
     return part.meaning.strength >= Strength.KINDRED
 
 
+def _is_vague(part: RequestPart) -> bool:
+    return key(part.words) in _VAGUE or part.meaning.senses.get("category:Shop", 0) >= Strength.NEED
+
+
 def _weights(parts: list[RequestPart]) -> list[float]:
-    is_vague = [key(part.words) in _VAGUE for part in parts]
+    is_vague = list(map(_is_vague, parts))
     others = (part for part, vague in zip(parts, is_vague, strict=True) if not vague)
     says_more = any(_is_sure(part) or part.meaning.attributes or not part.is_common for part in others)
     return [
@@ -225,7 +229,7 @@ def _reading(
         is_borne_out = strengths.take(rows).any() if len(rows) else _is_sure(part)
         if is_borne_out:
             terms.append(_term(catalogue, part))
-        elif key(part.words) not in _VAGUE:
+        elif not _is_vague(part):
             left_out.append(part.typed)
     terms += [replace(_term(catalogue, part), excluded=True) for part in parts if part.after == "not"]
     return Interpretation(tuple(terms), tuple(left_out), len(rows))

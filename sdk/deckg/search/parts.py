@@ -10,7 +10,7 @@ from deckg.pack import keys
 from deckg.pack.keys import is_unspaced, key
 from deckg.pack.phrasebook import Strength
 from deckg.search.index import SearchIndex
-from deckg.search.lexicon import Meaning
+from deckg.search.lexicon import Lexicon, Meaning
 
 MAX_WORDS = 32
 MAX_CHARACTERS = 300
@@ -130,12 +130,20 @@ def _corrected(index: SearchIndex, word: str) -> list[RequestPart]:
     options += [
         (wrong, -Strength.NAME - min(len(names.rows[at]), 50), names.words[at]) for at in found.tolist()
     ]
-    roots = (key([word[:-cut]]) for cut in range(1, LONGEST_ENDING + 1) if len(word) - cut >= SHORTEST_ROOT)
-    options += [(2, 0, root) for root in roots if lexicon.strength(root) >= Strength.TERM]
+    options += [(2, rank, phrase) for rank, phrase in enumerate(_uninflected(lexicon, word))]
     if not options or (min(options)[0] > 1 and names.beginning(word).any()):
         return []
     part = replace(_as_typed(index, [min(options)[2].decode(errors="ignore")]), typed=word)
     return [replace(part, named=part.named | names.beginning(word))]
+
+
+def _uninflected(lexicon: Lexicon, word: str) -> Iterator[bytes]:
+    """Known words that are `word` without its ending, or with one letter in place of a short one."""
+    for cut in range(1, min(LONGEST_ENDING, len(word) - SHORTEST_ROOT) + 1):
+        root = word[:-cut]
+        found = keys.starting(lexicon.phrases, key([root]))
+        sure = lexicon.phrases[found][lexicon.strengths[found] >= Strength.TERM].tolist()
+        yield from (p for p in sure if len(p.decode(errors="ignore")) <= len(root) + (cut < LONGEST_ENDING))
 
 
 def _compound(index: SearchIndex, word: str) -> list[RequestPart]:

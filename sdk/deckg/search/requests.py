@@ -51,9 +51,9 @@ def common(
     return rows, bonuses - (bonuses.max() if len(rows) else 0)
 
 
-def counted(catalogue: Catalogue, labels: dict[int, str]) -> dict[str, int]:
-    """How many places have each of some attributes, the commonest first."""
-    counts = {label: int(catalogue.sizes[attribute]) for attribute, label in labels.items()}
+def counted(index: SearchIndex, labels: dict[int, str]) -> dict[str, int]:
+    """How many places have each tag, or are in each category or below it; the commonest first."""
+    counts = {label: len(index.members[attribute]) for attribute, label in labels.items()}
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
 

@@ -95,6 +95,7 @@ def ids(device, n=30, **arguments):
         ("suhsi", "fuku kiku sun"),
         ("kirjakauppa", "books"),
         ("museossa", "art"),
+        ("kampaamoja", "hair"),
         ("bokhandel", "books"),
         ("ekbreg", "ekberg"),
         ("Ekberg cafe", "ekberg"),
@@ -165,7 +166,7 @@ def test_a_category_may_be_a_tag_or_in_another_language(stranger):
 
 
 def test_categories_and_tags_are_listed(stranger):
-    assert next(iter(stranger.categories().items())) == ("Food > Restaurant", 3)
+    assert next(iter(stranger.categories().items())) == ("Food > Restaurant", 6)
     assert stranger.tags()["Wi-Fi"] == 3
 
 
