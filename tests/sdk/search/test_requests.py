@@ -81,6 +81,7 @@ def ids(device, n=30, **arguments):
         ("bookshop", "books"),
         ("book stores", "books"),
         ("park", "park"),
+        ("restaurant", "fuku grill kiku steak sun thai verso"),
         ("wifi", "bean hotel kiku"),
         ("café with Wi-Fi", "bean"),
         ("a cheap vegan lunch", "grill verso"),

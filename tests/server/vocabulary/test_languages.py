@@ -8,12 +8,12 @@ from deckg_server.simulation.town import generate_town
 from deckg_server.vocabulary.languages import city_phrasebook, find_languages
 
 
-def test_languages_come_from_the_zone_and_from_the_names():
+def test_languages_come_from_the_country_and_from_the_names():
     town = generate_town(60)
     german = [f"{kind} Müller" for kind in ("Bäckerei", "Apotheke", "Metzgerei", "Friseur")] * 15
-    assert find_languages(town, "") == find_languages(town, "America/Chicago") == []
-    assert find_languages(town, "Europe/Helsinki") == ["fi", "sv"]
-    assert find_languages(replace(town, names=german), "Europe/Rome") == ["it", "de"]
+    assert find_languages(town, "") == find_languages(town, "US") == []
+    assert find_languages(town, "FI") == ["fi", "sv"]
+    assert find_languages(replace(town, names=german), "IT") == ["it", "de"]
 
 
 def test_a_language_brings_its_regional_forms_and_english_takes_no_room():
