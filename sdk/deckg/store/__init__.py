@@ -42,12 +42,12 @@ class Store:
 
     def __init__(self, path: Path, schema: Traversable) -> None:
         self.path = path
+        self._db: sqlite3.Connection | None = None
         # A worn card turns read-only. What it holds can still be read, and every write says why it fails.
         self.read_only = path.exists() and not all(os.access(one, os.W_OK) for one in (path, path.parent))
         self._schema = schema
         self._lock = threading.RLock()
         self._closed = False
-        self._db: sqlite3.Connection | None = None
         self._after_commit: list[Callable[[], None]] = []
         with _forking:
             _stores[self] = None
@@ -221,6 +221,9 @@ class Store:
         with self._lock:
             self._closed = True
             self._disconnect()
+
+    def __del__(self) -> None:
+        self._disconnect()  # or it would stay open, over any fork, until the next garbage collection
 
     def _disconnect(self) -> None:
         if self._db is not None:

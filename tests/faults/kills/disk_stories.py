@@ -13,11 +13,11 @@ from click.testing import CliRunner
 from deckg import Device
 from deckg.cli import main
 from deckg.fleet.presence import listening
-from deckg.home import HomeFolder
 from deckg.pack.format import seal
 from deckg_server.city import City
 from deckg_server.service import serve
 from tests.faults.kills.processes import Child, FullDisk, heard, until
+from tests.folders import opened
 
 
 class Owner:
@@ -88,8 +88,8 @@ def readers_take_turns_and_write_once_there_is_room(owner):
 
 
 def a_failed_import_gives_its_room_back(owner):
-    with closing(HomeFolder(owner.home)) as online:
-        online.store.set("as large as a tally, and only in the log as yet", bytes(100_000))
+    with Device(owner.home) as online:
+        opened(online).store.set("as large as a tally, and only in the log as yet", bytes(100_000))
         owner.disk.fill(room=1_400_000)  # for the spool, and for a part of the log
         owner.refuses("import", owner.visits(25_000), cause="device.db: the disk is full")
         assert (owner.home / "device.db-wal").stat().st_size == 0

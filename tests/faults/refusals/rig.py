@@ -21,6 +21,7 @@ from deckg.net import tls
 from deckg.protocol import certificates
 from deckg.protocol.calls import Application
 from deckg.protocol.link import Address, Link
+from deckg.store.migrations import table_names
 from deckg_server.service import Registry
 from tests.circles import public
 
@@ -102,7 +103,7 @@ def stored(folder):
     state = {path.name: [sha256(path.read_bytes()).hexdigest()] for path in folder.glob("*.pack")}
     for path in folder.glob("*.db"):
         with closing(sqlite3.connect(path, PATIENCE)) as db:
-            for (table,) in db.execute("SELECT name FROM revisions").fetchall():
+            for table in set(table_names(db)) - {"revisions"}:
                 state[f"{path.name}/{table}"] = sorted(map(repr, db.execute(f"SELECT * FROM {table}")))
             for name, value in db.execute("SELECT * FROM settings"):
                 state[f"{path.name}/{name}"] = [value]

@@ -158,3 +158,8 @@ def test_a_forked_child_keeps_its_commits_when_its_parent_closes(opened):
     os.waitpid(child, 0)
     with opened() as store:
         assert [store.get(name, int) for name in ("parent", "before", "after")] == [1, 2, 3]
+
+
+def test_a_store_that_is_dropped_leaves_no_connection_for_a_child_to_inherit(opened, tmp_path):
+    opened().thing.set("written", 1)
+    assert not (tmp_path / "store.db-wal").exists()
