@@ -1,10 +1,11 @@
 """Who is answered. Any website can aim requests at loopback, and so can any account on the machine."""
 
+import base64
 import time
 from collections.abc import Collection
 from contextlib import suppress
 
-from aiohttp import BasicAuth, hdrs, web
+from aiohttp import hdrs, web
 from yarl import URL
 
 from deckg.api.problems import ProblemError, ProblemType
@@ -72,10 +73,10 @@ class Guard:
 
 def _token(request: web.Request) -> str:
     """A bearer token, or the password of basic authentication, which is all that some trackers can send."""
-    header = request.headers.get(hdrs.AUTHORIZATION, "")
-    with suppress(ValueError):
-        return BasicAuth.decode(header).password
-    scheme, _, token = header.partition(" ")
+    scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(token).decode().rpartition(":")[2]
     return token.strip() if scheme.lower() == "bearer" else ""
 
 

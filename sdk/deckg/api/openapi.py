@@ -41,20 +41,31 @@ def document() -> bytes:
     }
     paths = {"/connect": {"post": connect}}
     paths |= {f"/{one.name}": {"post": _describe(one, schemas, components)} for one in OPERATIONS}
-    return msgspec.json.encode(
-        {
-            "openapi": "3.1.0",
-            "info": {"title": "DecKG device", "version": "1"},
-            "servers": [{"url": "."}],
-            "security": [{"token": []}],
-            "paths": paths,
-            "components": {
-                "schemas": components,
-                "responses": {"Problem": {"description": "An error.", "content": _json(schemas[Problem])}},
-                "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-            },
-        }
-    )
+    document = {
+        "openapi": "3.1.0",
+        "info": {"title": "DecKG device", "version": "1"},
+        "servers": [{"url": "."}],
+        "security": [{"token": []}],
+        "paths": paths,
+        "components": {
+            "schemas": components,
+            "responses": {"Problem": {"description": "An error.", "content": _json(schemas[Problem])}},
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+    return msgspec.json.encode(_without_tuples(document))
+
+
+def _without_tuples(part: Any) -> Any:
+    """A pair of numbers as an array of two, since few tools understand `prefixItems`."""
+    if isinstance(part, list):
+        return [_without_tuples(one) for one in part]
+    if not isinstance(part, dict):
+        return part
+    part = {key: _without_tuples(value) for key, value in part.items()}
+    if (members := part.get("prefixItems")) and all(member == members[0] for member in members):
+        part["items"] = part.pop("prefixItems")[0]
+    return part
 
 
 def _describe(operation: Operation, schemas: dict[Any, Any], components: dict[str, Any]) -> dict[str, Any]:

@@ -44,14 +44,15 @@ _IN_JSON: dict[object, object] = {
 class Effect(Enum):
     READS = auto()
     LOCKS = auto()  # reads, but under the store's write lock, so it takes its turn among the writes
-    WRITES = auto()  # in one transaction with its receipt
-    ERASES = auto()  # the same, but its reply names what was deleted, and so is not kept
-    SCRUBS = auto()  # erases, and rewrites the store, which no transaction can hold. Twice does no harm
+    ADDS = auto()  # a visit or a place, which a repeat would add again
+    DELETES = auto()  # one of those
+    SETS = auto()  # a choice. A repeat does no harm, unless a later choice has overtaken it
+    SCRUBS = auto()  # deletes, and rewrites the store, which no transaction can hold
     TRACKS = auto()  # adds positions, each of which counts once by itself. A tracker may call it
-    WAITS = auto()  # for the network or for long work, beside the other calls. Twice does no harm
+    WAITS = auto()  # for the network or for long work, beside the other calls. A repeat does no harm
 
 
-RECEIPTED = (Effect.WRITES, Effect.ERASES, Effect.SCRUBS)
+RECEIPTED = (Effect.ADDS, Effect.DELETES, Effect.SETS, Effect.SCRUBS)
 
 
 class Download(typing.NamedTuple):
@@ -142,24 +143,24 @@ OPERATIONS = [
     Operation(Device.map_tile, Effect.READS),
     Operation(Device.refine, Effect.WAITS),
     # The history
-    Operation(Device.check_in, Effect.WRITES),
+    Operation(Device.check_in, Effect.ADDS),
     Operation(Device.history, Effect.READS),
-    Operation(Device.undo, Effect.ERASES),
+    Operation(Device.undo, Effect.DELETES),
     Operation(import_history, Effect.WAITS, upload_limit=MAX_IMPORT_BYTES),
     Operation(Device.doubts, Effect.READS),
-    Operation(Device.settle, Effect.WRITES),
+    Operation(Device.settle, Effect.SETS),
     # The owner's say
-    Operation(Device.like, Effect.WRITES),
-    Operation(Device.dislike, Effect.WRITES),
-    Operation(Device.unrate, Effect.WRITES),
-    Operation(Device.save, Effect.WRITES),
-    Operation(Device.unsave, Effect.WRITES),
+    Operation(Device.like, Effect.SETS),
+    Operation(Device.dislike, Effect.SETS),
+    Operation(Device.unrate, Effect.SETS),
+    Operation(Device.save, Effect.SETS),
+    Operation(Device.unsave, Effect.SETS),
     Operation(Device.opinion, Effect.READS),
     Operation(Device.opinions, Effect.READS),
     Operation(Device.saved, Effect.READS),
-    Operation(Device.add_place, Effect.WRITES),
+    Operation(Device.add_place, Effect.ADDS),
     Operation(Device.added_places, Effect.READS),
-    Operation(Device.remove_place, Effect.ERASES),
+    Operation(Device.remove_place, Effect.DELETES),
     # Positions
     Operation(add_positions, Effect.TRACKS),
     Operation(trackers.owntracks, Effect.TRACKS),
@@ -167,12 +168,12 @@ OPERATIONS = [
     Operation(trackers.gpslogger, Effect.TRACKS),
     # Privacy
     Operation(Device.privacy, Effect.LOCKS),
-    Operation(Device.limit_epsilon, Effect.WRITES),
-    Operation(Device.hide, Effect.WRITES),
+    Operation(Device.limit_epsilon, Effect.SETS),
+    Operation(Device.hide, Effect.SETS),
     Operation(Device.unhide, Effect.SCRUBS),
     Operation(Device.forget, Effect.SCRUBS),
     Operation(Device.forget_everything, Effect.SCRUBS),
-    Operation(Device.resume, Effect.WRITES),
+    Operation(Device.resume, Effect.SETS),
     Operation(export, Effect.LOCKS),
     # The server and other devices
     Operation(Device.join, Effect.WAITS),
@@ -180,12 +181,12 @@ OPERATIONS = [
     Operation(Device.peers, Effect.READS),
     Operation(Device.offer_pairing, Effect.WAITS),
     Operation(Device.pair, Effect.WAITS),
-    Operation(Device.unpair, Effect.WRITES),
+    Operation(Device.unpair, Effect.SETS),
     # Circles
     Operation(Device.circles, Effect.READS),
-    Operation(Device.set_minimum_circle, Effect.WRITES),
-    Operation(Device.approve_network, Effect.WRITES),
-    Operation(Device.withdraw_network, Effect.WRITES),
+    Operation(Device.set_minimum_circle, Effect.SETS),
+    Operation(Device.approve_network, Effect.SETS),
+    Operation(Device.withdraw_network, Effect.SETS),
 ]
 
 LEFT_OUT = {

@@ -22,7 +22,6 @@ class ProblemType(Enum):
     ALREADY_DONE = "already_done"
     KEY_REUSED = "key_reused"
     TOO_LARGE = "too_large"
-    MEDIA_TYPE = "media_type"
     TOO_MANY = "too_many"
     INTERNAL = "internal"
     STORE = "store"
@@ -45,7 +44,6 @@ STATUSES = {
     ProblemType.ALREADY_DONE: 409,
     ProblemType.KEY_REUSED: 409,
     ProblemType.TOO_LARGE: 413,
-    ProblemType.MEDIA_TYPE: 415,
     ProblemType.TOO_MANY: 429,
     ProblemType.INTERNAL: 500,
     ProblemType.STORE: 500,

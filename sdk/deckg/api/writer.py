@@ -18,17 +18,20 @@ class Writer(Device):
 
     def once(self, operation: Operation, arguments: msgspec.Struct, key: str | None) -> bytes:
         """The reply, as JSON. A receipt is committed with the write, so a kill keeps both or neither."""
-        request = _digest([operation.name, arguments])
+        effect, request = operation.effect, _digest([operation.name, arguments])
         key_digest = None if key is None else _digest(key.encode(errors="replace"))
-        with nullcontext() if operation.effect is Effect.SCRUBS else self._store.transaction():
-            if earlier := receipts.find(self._store, key_digest, request, time.time()):
+        with nullcontext() if effect is Effect.SCRUBS else self._store.transaction():
+            earlier = receipts.find(self._store, key_digest, request, time.time())
+            if earlier and not (effect is Effect.SETS and earlier.is_last and earlier.request == request):
                 return _repeated(earlier, request)
             reply = msgspec.json.encode(operation.function(self, **msgspec.structs.asdict(arguments)))
-            if operation.effect is Effect.SCRUBS:  # even a digest of the request would tell of the place
-                receipt = Receipt(None, None)
-            else:
-                receipt = Receipt(request, reply if operation.effect is Effect.WRITES else None)
-            receipts.add(self._store, key_digest, receipt, time.time())
+            if not earlier:
+                # No other reply is kept, as it would outlast what it names. Even a digest tells of a place.
+                kept = (
+                    None if effect is Effect.SCRUBS else request,
+                    reply if effect is Effect.ADDS else None,
+                )
+                receipts.add(self._store, key_digest, *kept, time.time())
         return reply
 
     def redeem(self, code: str) -> tuple[str, str] | None:

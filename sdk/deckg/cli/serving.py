@@ -1,6 +1,7 @@
 """Commands for the owner's app and the API: serving them, and who may call."""
 
 import io
+import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
@@ -86,8 +87,7 @@ def _show_link(link: str) -> None:
     """As text, and on a terminal as a QR code too: white on black, whatever the terminal's colours."""
     import segno
 
-    output = click.get_text_stream("stdout")
-    if output.isatty() and output.encoding.lower() == "utf-8":
+    if sys.stdout.isatty() and sys.stdout.encoding.lower() == "utf-8":
         segno.make_qr(link).terminal(code := io.StringIO(), compact=True, border=2)
         for line in code.getvalue().splitlines():
             click.secho(line, fg="bright_white", bg="black")

@@ -1,0 +1,131 @@
+"""How long calls to `deckg serve` take, during an import too, and its peak memory.
+
+    python -m benchmarks.api CITY/city.pack
+
+The pack needs positions. One caller, on loopback over TLS, with a generated history. Linux only.
+"""
+
+import asyncio
+import json
+import re
+import ssl
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from pathlib import Path
+
+import aiohttp
+import click
+import numpy as np
+
+from benchmarks import importing, processes
+from deckg import Device
+from deckg.pack.catalogue import Catalogue
+from deckg.pack.format import unseal
+
+VISITS = 1_000
+PAUSE = 0.02  # seconds between calls, which keeps them within the rate limit
+
+Calls = dict[str, Callable[[], tuple[str, dict[str, object]]]]
+
+
+def calls(catalogue: Catalogue) -> tuple[Calls, Calls]:
+    """Reads and writes, each of which makes an operation's name and arguments."""
+    rng, rows = np.random.default_rng(0), np.flatnonzero(catalogue.located)
+    minutes = count(int(time.time()) - 86_400, 60)
+
+    def somewhere() -> tuple[float, float]:
+        row = rng.choice(rows)
+        return float(catalogue.lat[row]), float(catalogue.lon[row])
+
+    def fix() -> dict[str, object]:
+        lat, lon = somewhere()
+        return {"_type": "location", "lat": lat, "lon": lon, "tst": next(minutes)}
+
+    reads: Calls = {
+        "recommend": lambda: ("recommend", {"near": somewhere()}),
+        "recommend in words": lambda: ("recommend", {"near": somewhere(), "query": "coffee"}),
+        "search": lambda: ("search", {"text": "cafe"}),
+        "history": lambda: ("history", {"n": 50}),
+    }
+    writes: Calls = {
+        "check_in": lambda: ("check_in", {"place_id": catalogue.ids[rng.choice(rows[:200])]}),
+        "owntracks": lambda: ("owntracks", fix()),
+    }
+    return reads, writes
+
+
+async def time_calls(session: aiohttp.ClientSession, kinds: Calls, go_on: Callable[[], bool]) -> None:
+    times = defaultdict(list)
+    while go_on():
+        for name, make in kinds.items():
+            (operation, arguments), start = make(), time.perf_counter()
+            await (await session.post(operation, json=arguments)).read()
+            times[name].append(1000 * (time.perf_counter() - start))
+            await asyncio.sleep(PAUSE)
+    for name, taken in times.items():
+        median, p99, most = np.percentile(taken, [50, 99, 100])
+        print(f"  {name:20} {len(taken):5} calls: median {median:.1f}, 99% {p99:.1f}, most {most:.0f} ms")
+
+
+async def measure(url: str, home: Path, code: str, catalogue: Catalogue, timeline: Path, rounds: int) -> None:
+    connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=home / "authority.crt"))
+    async with aiohttp.ClientSession(f"{url}api/v1/", connector=connector, raise_for_status=True) as session:
+        token = (await (await session.post("connect", json={"code": code})).json())["token"]
+        session.headers["Authorization"] = f"Bearer {token}"
+        reads, writes = calls(catalogue)
+        for title, limit in (("The first calls", 1), ("Reads and writes in turn", rounds)):
+            print(title)
+            await time_calls(session, reads | writes, iter([True] * limit + [False]).__next__)
+        with timeline.open("rb") as file:
+            upload = asyncio.ensure_future(
+                session.post("import_history", params={"name": "t.json"}, data=file)
+            )
+            print("Reads and, beside them, writes during an import")
+            await asyncio.gather(
+                *(time_calls(session, one, lambda: not upload.done()) for one in (reads, writes))
+            )
+        print(f"  It added {(await upload.result().json())['added']:,} visits.")
+
+
+def deckg(home: Path) -> list[str]:
+    return [sys.executable, "-m", "deckg", "--home", str(home)]
+
+
+@click.command(help=__doc__)
+@click.argument("pack", type=click.Path(exists=True, path_type=Path))
+@click.option("--rounds", default=300, help="Calls of each kind.")
+@click.option("--megabytes", default=50, help="Of the generated Timeline file.")
+def main(pack: Path, rounds: int, megabytes: int) -> None:
+    catalogue = unseal(pack.read_bytes()).open().catalogue
+    with tempfile.TemporaryDirectory() as folder:
+        home, timeline = Path(folder, "home"), Path(folder, "timeline.json")
+        importing.write(timeline, catalogue, 50, megabytes)
+        with Device(home) as device:
+            device.install(pack)
+            for number, row in enumerate(
+                np.random.default_rng(0).integers(min(200, len(catalogue)), size=VISITS)
+            ):
+                device.check_in(catalogue.ids[row], at=datetime.now(UTC) - timedelta(hours=9 * number + 48))
+            device.refine()
+        flags = ["--name", "127.0.0.1", "--port", "0", "--peer-host", "127.0.0.1", "--no-mdns"]
+        with subprocess.Popen([*deckg(home), "serve", *flags], stdout=subprocess.PIPE, text=True) as server:
+            try:
+                url = re.findall(r"https\S+", server.stdout.readline())[0]
+                print(
+                    f"{len(catalogue):,} places. Peak at the start: {processes.peak_mib(server.pid):.0f} MiB"
+                )
+                given = json.loads(subprocess.check_output([*deckg(home), "connect", "benchmark", "--json"]))
+                asyncio.run(measure(url, home, given["code"], catalogue, timeline, rounds))
+                print(f"Peak, without the import's own process: {processes.peak_mib(server.pid):.0f} MiB")
+            finally:
+                server.terminate()
+
+
+if __name__ == "__main__":
+    main()
