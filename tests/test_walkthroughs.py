@@ -24,6 +24,7 @@ ON_LOOPBACK = {"serve": ["--host=127.0.0.1", "--port=0"], "run": ["--host=127.0.
 PLACES = [
     ("Kappeli", "restaurant", 60.1676, 24.9503),
     ("Ateneum", "arts_centre", 60.1702, 24.9450),
+    ("Cafe Ekberg", "cafe", 60.1510, 24.9010),
     ("R-kioski", "cafe", 60.1701, 24.9441),
     *((f"Kulma {n}", ("cafe", "pub", "library")[n % 3], 60.16 + n / 4000, 24.93) for n in range(40)),
 ]
@@ -94,20 +95,19 @@ def test_the_readme_leads_to_a_running_device(reader):
 
 
 def test_the_guide_leads_to_the_first_exchange(reader):
-    *lines, offer, accept, new, together = commands((ROOT / "docs" / "guide.md").read_text())
+    *lines, offer, accept, visit, new, together = commands((ROOT / "docs" / "guide.md").read_text())
     for line in lines:
         for machine in ["first", "second", "third"] if line[0] == "deckg" else ["laptop"]:
             reader.type(line, machine)
     reader.wait_for("second", "127.0.0.1", 2)
-    alone = reader.type(new, "second")
-    theirs = next(name for name, *_ in reversed(PLACES) if f"{name} " not in alone)
-    reader.type(["deckg", "check-in", theirs], "first")
+    assert "Ekberg" not in reader.type(new, "second")
+    reader.type(visit, "first")  # ahead of its turn, so as not to wait for the second exchange
     reader.type(offer, "first")
     reader.type(accept, "second")
     for machine in ("first", "second"):
         reader.wait_for(machine, "paired, exchanged")
     name = reader.words["NAME"]
-    assert re.search(rf"{theirs} .* {name} goes here", reader.type(new, "second").splitlines()[2])
+    assert re.search(rf"Ekberg .* {name} goes here", reader.type(new, "second").splitlines()[2])
     assert re.search(rf"Kappeli .* You and {name} both go here", reader.type(together, "second"))
 
     for page in ("histories.md", "circles.md", "your-say.md"):

@@ -90,9 +90,10 @@ class Device:
         return catalogue.place(catalogue.row(place_id))
 
     def search(self, text: str, n: int = 10, *, near: Position | None = None) -> list[Place]:
-        """Places by id, or by words that all hold of them. The owner's taste plays no part."""
+        """Places by id, or by words that all hold of them. Of a chain, the owner's branch comes first."""
         (catalogue, index), text = self._home.searchable(), arguments.text("text", text)
-        rows = requests.look_up(catalogue, index, text, arguments.count(n), self._near(near))
+        own = catalogue.rows(check_ins.places(self._store))
+        rows = requests.look_up(catalogue, index, text, arguments.count(n), self._near(near), own)
         return [*search_added(self._store, text), *map(catalogue.place, rows.tolist())][:n]
 
     def interpret(self, query: str) -> Interpretation:
@@ -295,7 +296,7 @@ class Device:
         category = None if category is None else arguments.text("category", category)
         with self._home.transaction() as catalogue:
             position = arguments.position("position", position, catalogue)
-            return say.add_place(self._store, arguments.text("name", name), position, category)
+            return say.add_place(self._store, catalogue, arguments.text("name", name), position, category)
 
     def added_places(self) -> list[Place]:
         return list(added_places.by_id(self._store).values())

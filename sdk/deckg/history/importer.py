@@ -23,6 +23,7 @@ from deckg.history.formats import Visit
 from deckg.history.formats.reader import Reading as Reading
 from deckg.history.formats.reader import passed_over, read_visits
 from deckg.history.matching import Match, Matcher, Stay
+from deckg.history.say import match_to_added
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.identity import Alias, is_home_or_work, is_label
 from deckg.pack.kinds import is_sensitive
@@ -107,6 +108,7 @@ def match_sources(store: Store, catalogue: Catalogue, only: Collection[int] | No
             store, number, match.verdict, ids[0] if match.verdict in (*SETTLED, Verdict.POSITION) else None
         )
 
+    match_to_added(store, catalogue, only)
     if not any(sources.unsettled(store, only)):
         return
     matcher = Matcher(catalogue)

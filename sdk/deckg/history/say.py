@@ -1,15 +1,19 @@
 """The owner's say: likes, dislikes, saved places and added ones. Call each function inside a transaction."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+import numpy as np
+
 from deckg.errors import InputError, UnknownPlaceError
-from deckg.geography import Position, metres_from
+from deckg.geography import Nearby, Position, metres_from
 from deckg.history.naming import described, find_place, own_place
 from deckg.pack.catalogue import Catalogue, Place
-from deckg.pack.identity import TWINS, name_key
+from deckg.pack.identity import REDRAWN, SAME_DOOR, TWINS, name_key
 from deckg.store import Store, added_places, check_ins, learning, marks, opinions, sources
+from deckg.store.sources import Verdict
 from deckg.text import tidy
 
 MAX_NAME, MAX_NOTE = 200, 2_000  # characters
@@ -66,7 +70,9 @@ def unsave(store: Store, place_id: str) -> None:
     marks.drop_descriptions(store)
 
 
-def add_place(store: Store, name: str, position: Position, category: str | None) -> Place:
+def add_place(
+    store: Store, catalogue: Catalogue, name: str, position: Position, category: str | None
+) -> Place:
     """Adding a place again, under its name and next to its position, gives the one that is there."""
     name, category = tidy(name), tidy(category or "") or None
     if not name or max(len(name), len(category or "")) > MAX_NAME:
@@ -81,7 +87,28 @@ def add_place(store: Store, name: str, position: Position, category: str | None)
             return replace(place, category=category or place.category)
     if len(added) >= MAX_ADDED:
         raise InputError(f"a device keeps at most {MAX_ADDED:,} added places; remove one first")
-    return added_places.add(store, name, position, category)
+    place = added_places.add(store, name, position, category)
+    match_to_added(store, catalogue)
+    return place
+
+
+def match_to_added(store: Store, catalogue: Catalogue, only: Collection[int] | None = None) -> None:
+    """Settle the sources at added places: by name, or if nameless, where no listed place is nearer."""
+    if not (added := list(added_places.by_id(store).values())):
+        return
+    nearby = Nearby(*np.array([place.position for place in added]).T)
+    for number, source, _ in sources.unsettled(store, only):
+        rows, metres = nearby.within(source.lat, source.lon, REDRAWN if source.name else SAME_DOOR)
+        for away, row in sorted(zip(metres.tolist(), rows.tolist(), strict=True)):
+            if source.name:
+                is_there = name_key(source.name) == name_key(added[row].name or "") != ""
+            else:
+                is_there = not (
+                    metres_from(source.lat, source.lon, catalogue.lat, catalogue.lon) < away
+                ).any()
+            if is_there and not (source.private or source.overnight):
+                sources.decide(store, number, Verdict.OWNER, added[row].id)
+                break
 
 
 def remove_place(store: Store, place_id: str) -> Place:

@@ -19,16 +19,21 @@ from deckg.search.similar import similar
 from deckg.store import added_places
 from deckg.text import stems
 
+BY_NAME = 8.0  # log-odds that the catalogue's places lose to an added one that was asked for by its name
+_NOWHERE = Among(np.zeros(0, np.int64), np.zeros(0, np.float32), by_request=True)
+
 
 def narrowed(home: HomeFolder, query: Query, words: object, like: object, within: object) -> Query:
     """The query keeps its category, unless it takes the search to understand that."""
     if words is None and like is None and within is None and not query.category:
         return query
     (catalogue, index), near = home.searchable(), query.near
-    added, fits = list(added_places.by_id(home.store).values()), []
+    added, fits, is_named = list(added_places.by_id(home.store).values()), [], False
     if words is not None:
-        fits.append(fit(catalogue, index, words := arguments.text("query", words)))
-        added = [place for place in added if _says(place, words) or _means(place, fits[0].interpretation)]
+        asked = fit(catalogue, index, words := arguments.text("query", words))
+        added = [place for place in added if _says(place, words) or _means(place, asked.interpretation)]
+        is_named = any(stems(place.name or "") == stems(words) for place in added)
+        fits.append(asked)
     if like is not None:
         model = place_to_visit(home.store, catalogue, arguments.text("like", like), near)
         if (row := int(catalogue.rows([model.id])[0])) >= 0:
@@ -51,11 +56,9 @@ def narrowed(home: HomeFolder, query: Query, words: object, like: object, within
             query, fits = replace(query, category=None), [*fits, found]
     if fits or within is not None:
         metres = None if within is None else arguments.radius(within, near)
-        query = replace(query, among=Among(*requests.common(catalogue, fits, near, metres), bool(fits)))
+        rows, bonuses = requests.common(catalogue, fits, near, metres)
+        query = replace(query, among=Among(rows, bonuses - np.float32(BY_NAME * is_named), bool(fits)))
     return replace(query, added=_ids(added, near, within))
-
-
-_NOWHERE = Among(np.zeros(0, np.int64), np.zeros(0, np.float32), by_request=True)
 
 
 def _ids(places: list[Place], near: Position | None, within: object) -> set[str]:

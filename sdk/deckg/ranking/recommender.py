@@ -17,6 +17,7 @@ from deckg.geography import Position, metres_from
 from deckg.pack.catalogue import NOTHING, Edge, Place
 from deckg.ranking import habit, listing
 from deckg.ranking.candidates import CANDIDATES, NO_OPTIONS, Among, NewPlaces, OwnPlaces, nearness_of
+from deckg.ranking.favouring import log_total
 from deckg.ranking.partners import chances_of_partner
 from deckg.ranking.refinement import Inputs, Learned
 
@@ -117,11 +118,12 @@ class Recommender:
             bonuses[self._inputs.indexed.layout.on_request.take(among.rows)] = -np.inf
         # Nothing says what the partner makes of an added place.
         chosen = self._best(replace(query, added=()), self._new_places, replace(among, bonuses=bonuses))
+        total = log_total(chosen.scores) if len(chosen.rows) else 0.0
 
         def reason(rank: int) -> str:
             return self._shared(partner, row) if (row := chosen.rows[rank]) in theirs else chosen.reason(rank)
 
-        return replace(chosen, reason=reason)
+        return _Chosen(chosen.rows, chosen.scores - total, reason)
 
     def _best(self, query: Query, new_places: NewPlaces, among: Among | None) -> _Chosen:
         catalogue = self._catalogue
@@ -129,6 +131,8 @@ class Recommender:
         known, somewhere_new = NO_OPTIONS, 0.0
         if not query.new_only:
             known, somewhere_new = self._own_places.options(query.time, query.offset, query.near)
+        if query.together and len(known.rows):  # the owner's habits must not outweigh the partner's
+            known, somewhere_new = replace(known, scores=known.scores - log_total(known.scores)), 0.0
         untried, untried_scores = self._untried(query.near)
         own = np.concatenate([known.rows, untried])
         own_scores = np.concatenate([known.scores, untried_scores + somewhere_new])

@@ -12,13 +12,16 @@ from deckg.search.fitting import Fit, fit
 from deckg.search.index import SearchIndex
 
 
-def look_up(catalogue: Catalogue, index: SearchIndex, text: str, count: int, near: Position | None) -> Ints:
-    """Rows, the best fit first. Among equals the nearest comes first, or else the most prominent."""
+def look_up(
+    catalogue: Catalogue, index: SearchIndex, text: str, count: int, near: Position | None, own: Ints
+) -> Ints:
+    """Rows, the best fit first. Among equals `own` rows lead, and then the nearest, or the most prominent."""
     found = fit(catalogue, index, text, lookup=True)
     rows = found.rows
     tie: Floats = catalogue.prominence.take(rows) + catalogue.featured.take(rows)
     if near:
         tie = -np.log1p(np.nan_to_num(_metres(catalogue, rows, near), nan=1e8))
+    tie = tie + 50 * np.isin(rows, own)
     rows = rows[best(found.bonuses.astype(float).round(1) * 1_000 + tie, count)]
     (by_id,) = catalogue.rows([text.strip()])
     return rows if by_id < 0 else np.append(by_id, rows[rows != by_id])[:count]

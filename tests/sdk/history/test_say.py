@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from deckg import Device, Opinion
 from deckg.cli import main
 from deckg.errors import InputError, UnknownPlaceError
-from tests.operators import Entry, Operator, spot
+from tests.operators import Entry, Operator, history_file, spot
 from tests.sdk.privacy.spending import on_disk, round_input
 
 STREET = [
@@ -97,6 +97,20 @@ def test_an_added_place_is_found_visited_and_removed(device):
     assert device.opinions() == device.added_places() == []
     with pytest.raises(UnknownPlaceError):
         device.place(kiosk.id)
+
+
+def test_imported_visits_count_at_an_added_place(device, tmp_path):
+    device.import_history(history_file(tmp_path, ("Blue Kiosk", 260, NOON), ("Red Kiosk", 200, NOON)))
+    kiosk = device.add_place("Blue Kiosk", spot(200))
+    device.add_place("Next Door", spot(415))
+    assert {visit.name: visit.place_id for visit in device.history()} == {
+        "Blue Kiosk": kiosk.id,
+        "Red Kiosk": None,
+    }
+    assert device.check_in(position=spot(190)).place_id == kiosk.id
+    assert device.check_in(position=spot(400)).place_id == "2"
+    (nowhere := tmp_path / "nowhere.csv").write_text("name,time\nGreen Kiosk,2026-03-01 12:00\n")
+    assert device.import_history(nowhere).elsewhere == 1
 
 
 @pytest.mark.parametrize("knows_the_id", [False, True])

@@ -75,6 +75,7 @@ def test_a_chain_does_not_fill_the_list_and_the_owners_branch_is_on_it(street):
     picks = device.recommend(6, at=NOON, near=spot(200))
     assert "b7" in ids(picks)
     assert sum(pick.place.name == "Bean Bros" for pick in picks) <= 2
+    assert device.search("Bean Bros", 1, near=spot(0))[0].id == "b7"
     assert set(ids(device.recommend(8, query="Bean Bros"))) == {branch.id for branch in branches}
 
 
@@ -217,5 +218,6 @@ def test_together_finds_what_suits_both(device, partner, town):
     def bookshops(**options):
         return len(set(books) & set(ids(device.recommend(10, at=NOON, **options))))
 
+    assert set(books[4:12]) & set(ids(picks[:10])), "the partner's places stand beside the owner's"
     assert bookshops(together="lusab-tirog") > bookshops()
     assert set(ids(device.recommend(together="lusab-tirog", query="pub"))) <= set(pubs) | set(of(town, "Bar"))
