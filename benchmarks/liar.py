@@ -121,7 +121,7 @@ class Plot:
     def _ranking_with(self, device: int, gradients: list[Gradient]) -> Ints:
         fleet = self._fleet
         learned = refine(fleet.inputs(device), read_subgraph(fleet.subgraph(device)), gradients)
-        return fleet.ranking_by_head(device, learned)
+        return fleet.ranking_by_head(device, learned, gradients)
 
     def _row(self, lie: str, who: str, devices: list[int], rank: Callable[[int], Ints], targets: Ints) -> str:
         before, after = [self._before[device] for device in devices], [rank(device) for device in devices]

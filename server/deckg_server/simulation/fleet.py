@@ -20,6 +20,7 @@ from deckg.protocol.noise import keyed_generator
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Scores, Taste, own_edges
 from deckg.ranking.indexed_pack import IndexedPack
+from deckg.ranking.partners import places_in
 from deckg.ranking.recommender import Query, Recommender
 from deckg.ranking.refinement import Inputs, Learned, refine
 from deckg.ranking.visits import Visits
@@ -179,8 +180,13 @@ class Fleet:
         learner, exchange = self._learner(device), self.method.pairwise
         return exchange.learn(learner, self._received(device)) if exchange else learner.refine(())
 
+    @property
+    def _as_shipped(self) -> bool:
+        """Whether what paired devices send is used as a real device uses it."""
+        return isinstance(self.method.exchange, str) and not self.method.trusting
+
     def learned(self, device: int) -> Learned:
-        if self.method.trusting or not isinstance(self.method.exchange, str):
+        if not self._as_shipped:
             # The heads' lessons do not depend on the taste.
             return replace(refine(self.inputs(device)), taste=self.taste(device))
         subgraph = self._learner(device).subgraph
@@ -188,11 +194,15 @@ class Fleet:
 
     def ranking(self, device: int) -> Ints:
         if self.method.head:
-            return self.ranking_by_head(device, self.learned(device))
+            return self.ranking_by_head(
+                device, self.learned(device), self._received(device) if self._as_shipped else ()
+            )
         return self.ranking_by_score(device, self.taste(device))
 
-    def ranking_by_head(self, device: int, learned: Learned) -> Ints:
-        return Recommender(self.inputs(device), learned).ranking(Query(RANKED, time=0, new_only=True))
+    def ranking_by_head(self, device: int, learned: Learned, gradients: Sequence[Gradient] = ()) -> Ints:
+        partners = {str(i): places_in(self.pack.catalogue, gradient) for i, gradient in enumerate(gradients)}
+        inputs = replace(self.inputs(device), partners=partners)
+        return Recommender(inputs, learned).ranking(Query(RANKED, time=0, new_only=True))
 
     def ranking_by_score(self, device: int, taste: Taste) -> Ints:
         refined, (rows, edges) = Scores(self.indexed, taste), self._described
