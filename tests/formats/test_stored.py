@@ -36,6 +36,7 @@ def test_a_device_of_format_1_opens(stored):
         assert (outside.place_id, outside.position) == (None, (58.9, 19.9))
         assert (privacy.epsilon_spent, [len(message.places) for message in privacy.messages]) == (4, [7, 7])
         assert any(pick.reason.startswith("Popular") for pick in device.recommend(60, new_only=True))
+        assert {pick.place.category for pick in device.recommend(3, query="a pint")} == {"Nightlife > Pub"}
         device.check_in("p8")
         device.refine()
 

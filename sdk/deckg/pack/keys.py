@@ -16,6 +16,7 @@ KEY = f"S{WIDTH}"
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _RUN = re.compile(f"[{_UNSPACED}]+|[^{_UNSPACED}]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_AMERICAN = {"theatre": "theater", "centre": "center", "harbour": "harbor", "tyre": "tire"}
 _ARTICLES = frozenset({"a", "an", "the", "my", "our", "your", "some"})
 
 
@@ -46,7 +47,7 @@ def singular(word: str) -> str:
 
 def key(phrase: Iterable[str]) -> bytes:
     """Without spaces, so that "book shops" and "bookshop" agree. A long phrase ends in its checksum."""
-    whole = "".join(map(singular, phrase)).encode()
+    whole = "".join(_AMERICAN.get(word, word) for word in map(singular, phrase)).encode()
     if len(whole) <= WIDTH:
         return whole
     return b"%s%08x" % (whole[: WIDTH - 8].decode(errors="ignore").encode(), zlib.crc32(whole))

@@ -72,8 +72,7 @@ def fit(
         fits += np.float32(weight / sum(weights)) * strength.take(rows)
     fits = np.maximum(fits, by_name.take(rows))
     best = float(fits.max(initial=0))
-    is_sure = any(_is_sure(part) and weight == 1 for part, weight in zip(wanted, weights, strict=True))
-    kept = fits >= max(0 if lookup else KEPT * best, 0 if is_sure or lookup else LEAST_FIT)
+    kept = fits >= (0 if lookup else _least_fit(wanted, weights, best))
     rows, fits = rows[kept], fits[kept]
 
     if len(rows) and parts and by_name[rows[fits.argmax()]] >= EVERY_WORD:
@@ -157,7 +156,7 @@ def _required(
         possible |= strength > 0
     for part, strength, weight in zip(parts, strengths, weights, strict=True):
         sure = [sense for sense, s in part.meaning.senses.items() if s >= Strength.NEED]
-        if lookup and len(parts) > 1:
+        if part.is_bound or (lookup and len(parts) > 1):
             possible &= strength > 0
         elif sure and weight == 1 and (len(parts) == 1 or all(sense.startswith("tag:") for sense in sure)):
             possible &= strength >= Strength.PART
@@ -171,6 +170,15 @@ def _required(
     of_kind = np.max([strength for _, other, strength in kinds if other <= clause], axis=0)
     surely = possible & (of_kind >= Strength.PART)
     return np.asarray(surely if surely.any() or not has_tag else possible & (of_kind >= Strength.BORROWED))
+
+
+def _least_fit(parts: list[RequestPart], weights: list[float], best: float) -> float:
+    """A word of little weight raises the places that it fits, but puts no other out."""
+    if not any(_is_sure(part) and weight == 1 for part, weight in zip(parts, weights, strict=True)):
+        return max(KEPT * best, LEAST_FIT)
+    return KEPT * (
+        best if best > Strength.NAME else min(best, Strength.NAME * weights.count(1) / sum(weights))
+    )
 
 
 def _asks_for_those_on_request(index: SearchIndex, part: RequestPart) -> bool:

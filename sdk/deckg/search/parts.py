@@ -39,6 +39,7 @@ class RequestPart:
     named: Mask  # (P,) whose names hold the words
     is_common: bool  # a word of the language, and so less likely to be a name
     is_exact: bool = True  # whether `named` is by whole words
+    is_bound: bool = False  # half of a compound word, so that it cannot be left out
     clause: int = 0  # "hotel with sauna" has two
     after: str = ""  # "not", "near" or "or", if such a word comes before it
 
@@ -134,7 +135,9 @@ def _corrected(index: SearchIndex, word: str) -> list[RequestPart]:
     if not options or (min(options)[0] > 1 and names.beginning(word).any()):
         return []
     part = replace(_as_typed(index, [min(options)[2].decode(errors="ignore")]), typed=word)
-    return [replace(part, named=part.named | names.beginning(word))]
+    begun = names.beginning(word)
+    is_guess = not part.named.any() and part.meaning.strength < Strength.KINDRED
+    return [] if is_guess and begun.any() else [replace(part, named=part.named | begun)]
 
 
 def _uninflected(lexicon: Lexicon, word: str) -> Iterator[bytes]:
@@ -151,5 +154,5 @@ def _compound(index: SearchIndex, word: str) -> list[RequestPart]:
     for cut in range(SHORTEST_ROOT, len(word) - SHORTEST_ROOT + 1):
         halves = word[:cut], word[cut:]
         if min(index.lexicon.strength(key([half])) for half in halves) >= Strength.TERM:
-            return [_as_typed(index, [half]) for half in halves]
+            return [replace(_as_typed(index, [half]), is_bound=True) for half in halves]
     return []
