@@ -107,7 +107,7 @@ class Evidence:
             if label not in kind_of and catalogue is indexed.catalogue:  # or a new pack has just come
                 kind_of[label] = _kind(catalogue, index, label)
         kinds = np.array([kind_of.get(label, NOTHING) for label in labels], np.int64)
-        return kinds[kinds != NOTHING]
+        return kinds.compress(kinds != NOTHING)
 
 
 def _is_in_town(catalogue: Catalogue, place: Place) -> bool:

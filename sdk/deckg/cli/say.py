@@ -119,4 +119,4 @@ def _named(place: Place) -> str:
 
 def _in_words(opinion: Opinion) -> str:
     liking = {True: "liked", False: "disliked", None: None}[opinion.liked]
-    return ", ".join(filter(None, [liking, opinion.saved_at and "saved"]))
+    return ", ".join(filter(None, [liking, "saved" if opinion.saved_at else None]))

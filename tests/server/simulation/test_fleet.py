@@ -7,6 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from deckg.pack.catalogue import Edge
+from deckg.pack.format import seal
+from deckg.pack.texts import Texts
 from deckg_server.cli import main
 from deckg_server.evaluation.metrics import Estimate, score, wanted_places
 from deckg_server.evaluation.next_visit import next_visits
@@ -18,13 +20,17 @@ from deckg_server.simulation.people import histories
 from deckg_server.simulation.real import real_device
 from deckg_server.simulation.replay import Replay
 from deckg_server.simulation.town import generate_residents, write_check_ins, write_places
+from tests.operators import KEY
 
 
 @pytest.mark.parametrize("method", ["private", "paper", "alone", "household", "lan"])
-def test_a_real_device_given_the_same_ranks_the_same(built, people, city, tmp_path, method):
+def test_a_real_device_given_the_same_ranks_the_same(built, people, tmp_path, method):
+    """In a town without opening hours, since a simulated list is for no moment in particular."""
+    catalogue = replace(built.pack.catalogue, opening_hours=Texts.of([""] * len(built.pack.catalogue)))
+    pack = seal(replace(built.pack, catalogue=catalogue), KEY)
     fleet = Fleet(built, people, replace(METHODS[method], trusting=False))  # as no real device is
     for number, (name, ranking) in enumerate(fleet.rankings(range(3)).items()):
-        with real_device(fleet, number, tmp_path / name, city.pack_bytes()) as device:
+        with real_device(fleet, number, tmp_path / name, pack) as device:
             device.refine()
             assert [pick.place.id for pick in device.recommend(20, new_only=True)] == ranking
 
