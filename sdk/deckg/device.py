@@ -219,7 +219,7 @@ class Device:
         columns: Mapping[str, str] | None = None,
         person: str | None = None,
     ) -> "deckg.Imported":
-        """Add the visits of Google Timeline, Swarm, GPX or CSV files, or of folders of exports: all or none.
+        """Add the visits in exports, tracks and tables, or in folders and archives of them: all or none.
 
         The options are for CSV: the zone of times without an offset (by default that of each visit), the
         order in dates such as 03/04/2024, headings to use (`{"time": "Arrived"}`), and whose rows to take.

@@ -85,7 +85,7 @@ def import_history(
     person: str | None,
     as_json: bool,
 ) -> None:
-    """Add the visits of Google Timeline, Swarm, GPX or CSV FILES, or of an unpacked export's folder."""
+    """Add the visits in FILES: exports of Google or Swarm, tracks and tables, or folders and archives."""
     if not files and not review:
         raise click.UsageError("give a file to import, or --review")
     if review and as_json:
@@ -133,7 +133,10 @@ def _summary(done: "Imported", hint: bool) -> Iterator[str]:
         "at forgotten places": done.forgotten,
     }
     why = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
-    yield f"Added {done.added:,} of {done.read:,} visits{f' ({why})' if why else ''}."
+    if done.read:
+        yield f"Added {done.added:,} of {done.read:,} visits{f' ({why})' if why else ''}."
+    else:
+        yield "Found no visits."
     outcomes = [
         (done.by_id, "matched by id"),
         (done.by_name, "matched by name"),
@@ -143,6 +146,14 @@ def _summary(done: "Imported", hint: bool) -> Iterator[str]:
         (done.elsewhere, "at no place of the catalogue; the next pack may have it"),
     ]
     yield from (f"{count:>8,}  {outcome}" for count, outcome in outcomes if count)
+    if done.fixes:
+        yield f"Positions searched for stays, and then discarded: {done.fixes:,}."
+    if done.not_visits:
+        yield f"Entries that are no visits, such as journeys and tips: {done.not_visits:,}."
+    if total := done.opinions + done.unmatched_opinions:
+        yield f"Found {done.opinions:,} of {total:,} saved or reviewed places in the catalogue."
+    if done.ignored_columns:
+        yield f"Ignored the columns {', '.join(done.ignored_columns)}. Use one with --column NAME=HEADING."
     if others := done.passed_over:
         named = ", ".join(others[:3]) + (f" and {len(others) - 3:,} more" if others[3:] else "")
         yield f"Passed over {named}. If one holds visits, import it by name."

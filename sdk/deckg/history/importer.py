@@ -1,14 +1,15 @@
 """Other apps' visits: storing each once, matching their sources, and asking the owner about doubts."""
 
-import hashlib
 import json
 import math
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -18,22 +19,20 @@ import numpy as np
 from deckg.errors import InputError
 from deckg.files import writing
 from deckg.geography import Position, metres_from
+from deckg.history import say
 from deckg.history.forgetting import forget_again
 from deckg.history.formats import Visit
+from deckg.history.formats.reader import Reader
 from deckg.history.formats.reader import Reading as Reading
-from deckg.history.formats.reader import passed_over, read_visits
 from deckg.history.matching import Match, Matcher, Stay
-from deckg.history.say import match_to_added
+from deckg.history.recording import is_forgotten, record, source_of, stars
 from deckg.pack.catalogue import Catalogue, Place
-from deckg.pack.identity import Alias, is_home_or_work, is_label
-from deckg.pack.kinds import is_sensitive
-from deckg.store import Store, check_ins, sources
+from deckg.store import Store, check_ins, opinions, sources
 from deckg.store.check_ins import local_time
 from deckg.store.marks import ForgottenMarks
-from deckg.store.sources import SETTLED, Source, Verdict
+from deckg.store.sources import LOW_RATING, SETTLED, Source, Verdict
 
-MAX_MINUTES = 366 * 24 * 60
-MAX_NAME = 200  # characters that are kept
+HIGH_RATING = 4  # stars out of 5, from which a review counts as a like
 STAYS_READ = 40  # of each source
 
 
@@ -51,6 +50,11 @@ class Imported:
     elsewhere: int  # at no place of the catalogue
     passed_over: tuple[str, ...] = ()  # files in folders that were not read, and can be imported by name
     forgotten: int = 0  # left out, because the owner has forgotten their places
+    fixes: int = 0  # in tracks, whose stays are among `read`
+    not_visits: int = 0  # journeys, tips and the like
+    opinions: int = 0  # saved places and reviews that were matched. Neither is a visit
+    unmatched_opinions: int = 0
+    ignored_columns: tuple[str, ...] = ()
 
 
 def import_files(
@@ -61,32 +65,59 @@ def import_files(
 ) -> Imported:
     """All or nothing. `transaction` begins one on the store, and gives the catalogue that is installed."""
     with transaction() as catalogue:
-        visits = read_visits(files, catalogue, reading)  # which reads nothing yet
-    with _spooled(visits, store.path.parent) as checked, store.in_bulk(), transaction() as catalogue:
+        reader = Reader(catalogue, reading, store.path.parent)
+    spooled = _spooled(reader.visits(files), store.path.parent)
+    with spooled as checked, store.in_bulk(), transaction() as catalogue:
         before, revisions, marks = check_ins.last_id(store), store.revisions(), ForgottenMarks(store)
-        read = added = forgotten = 0
+        matcher = cache(partial(Matcher, catalogue))
+        read = forgotten = 0
+        taken = Counter[bool]()
         for visit in checked:
-            read, source = read + 1, source_of(visit)
-            if marks and is_forgotten(source, marks):
-                forgotten += 1
-            else:
-                added += _insert(store, visit, source)
+            source = source_of(visit)
+            is_left_out = bool(marks) and is_forgotten(source, marks)
+            if visit.saved or visit.review:
+                taken[not is_left_out and _take_opinion(store, catalogue, matcher(), visit, marks)] += 1
+                continue
+            read, forgotten = read + 1, forgotten + is_left_out
+            if not is_left_out:
+                record(store, visit, source, before)
         if store.revisions() != revisions:
             match_sources(store, catalogue)
         erased = forget_again(store, catalogue, range(before + 1, 2**62)) if marks else 0
         counts = Counter(sources.verdicts_after(store, before))
     return Imported(
         read,
-        added - erased,
+        counts.total(),
         by_id=counts[Verdict.ID],
         by_name=counts[Verdict.NAME],
         by_position=counts[Verdict.POSITION],
         doubtful=counts[Verdict.DOUBT],
         private=counts[Verdict.PRIVATE],
         elsewhere=counts[Verdict.ELSEWHERE],
-        passed_over=tuple(map(str, passed_over(files))),
+        passed_over=tuple(reader.passed_over),
         forgotten=forgotten + erased,
+        fixes=reader.fixes,
+        not_visits=reader.not_visits,
+        opinions=taken[True],
+        unmatched_opinions=taken[False],
+        ignored_columns=tuple(reader.ignored_columns),
     )
+
+
+def _take_opinion(
+    store: Store, catalogue: Catalogue, matcher: Matcher, visit: Visit, marks: ForgottenMarks
+) -> bool:
+    """Save or rate the place, if there is no doubt which it is. What the owner has said here stands."""
+    match = matcher.by_id_or_name(Source(visit.lat, visit.lon, visit.place_id, visit.name))
+    if not match or match.verdict not in SETTLED or (marks and match.candidates[0] in marks.rows(catalogue)):
+        return False
+    place_id, rating = catalogue.ids[match.candidates[0]], stars(visit)
+    if visit.saved and place_id not in opinions.saved(store):
+        at = visit.when.timestamp() if visit.when else time.time()
+        opinions.save(store, place_id, at, visit.note[: say.MAX_NOTE])
+    if (rating < LOW_RATING or rating >= HIGH_RATING) and place_id not in opinions.likings(store):
+        say.rate(store, place_id, rating >= HIGH_RATING)
+    return True
 
 
 def store_position(store: Store, catalogue: Catalogue | None, position: Position, at: datetime) -> int:
@@ -101,14 +132,14 @@ def store_position(store: Store, catalogue: Catalogue | None, position: Position
 def match_sources(store: Store, catalogue: Catalogue, only: Collection[int] | None = None) -> None:
     """Match every source that is not settled, or `only` some. Call it when a pack or new visits arrive."""
 
-    def record(number: int, match: Match) -> None:
+    def decide(number: int, match: Match) -> None:
         ids = [catalogue.ids[row] for row in match.candidates]
         sources.set_candidates(store, number, ids)
         sources.decide(
             store, number, match.verdict, ids[0] if match.verdict in (*SETTLED, Verdict.POSITION) else None
         )
 
-    match_to_added(store, catalogue, only)
+    say.match_to_added(store, catalogue, only)
     if not any(sources.unsettled(store, only)):
         return
     matcher = Matcher(catalogue)
@@ -118,7 +149,7 @@ def match_sources(store: Store, catalogue: Catalogue, only: Collection[int] | No
             if named and named.verdict in SETTLED:
                 sources.set_named_place(store, number, catalogue.ids[named.candidates[0]])
         if (match := matcher.by_id_or_name(source)) and match.verdict in SETTLED:
-            record(number, match)
+            decide(number, match)
 
     familiar = np.isin(np.arange(len(catalogue)), catalogue.rows(check_ins.places(store, confirmed=True)))
     matcher.learn(familiar, np.array(sources.homes(store), float).reshape(-1, 2))
@@ -129,46 +160,7 @@ def match_sources(store: Store, catalogue: Catalogue, only: Collection[int] | No
             Stay(datetime.fromtimestamp(at, catalogue.clock), minutes or math.nan, checked_in)
             for at, minutes, checked_in in check_ins.stays(store, number, STAYS_READ)
         ]
-        record(number, matcher.by_id_or_name(source) or matcher.by_position(source, stays))
-
-
-def source_of(visit: Visit) -> Source:
-    name = "" if is_label(visit.name) and not math.isnan(visit.lat) else visit.name[:MAX_NAME]
-    flags = visit.private or is_home_or_work(name), is_sensitive(visit.category), _is_overnight(visit)
-    return Source(visit.lat, visit.lon, visit.place_id, name, 1, *flags)
-
-
-def _is_overnight(visit: Visit) -> bool:
-    """Four hours or more, across four in the morning."""
-    if visit.when is None:
-        return False
-    until_four = (4 * 60 - visit.when.hour * 60 - visit.when.minute) % (24 * 60)
-    return visit.minutes >= max(until_four, 4 * 60)
-
-
-def is_forgotten(source: Source, marks: ForgottenMarks) -> bool:
-    if source.foreign_id and marks.of(Alias.of_id(source.foreign_id)):
-        return True
-    return bool(
-        (source.name or not source.private) and marks.of(Alias.of(source.name, source.lat, source.lon))
-    )
-
-
-def _insert(store: Store, visit: Visit, source: Source) -> bool:
-    at = visit.when.timestamp() if visit.when else None
-    # Exports of one history differ in their fractions of a second, and in where they pin an id.
-    where = "" if visit.place_id and at else f"{visit.lat:.5f} {visit.lon:.5f}"
-    digest = hashlib.blake2b(f"{at and int(at)} {where} {source.label}".encode(), digest_size=8).digest()
-    fingerprint = int.from_bytes(digest, signed=True)
-    if known := check_ins.source_with(store, fingerprint):
-        sources.flag(store, known, source)  # a later export may know that it was a home
-        return False
-    minutes = visit.minutes if 0 < visit.minutes < MAX_MINUTES else None
-    position = visit.lat, visit.lon
-    number = sources.add(store, source)
-    check_ins.add_from_source(store, number, position, visit.when, minutes, fingerprint)
-    sources.describe(store, number, visit.category[:MAX_NAME], math.nan)
-    return True
+        decide(number, matcher.by_id_or_name(source) or matcher.by_position(source, stays))
 
 
 @contextmanager

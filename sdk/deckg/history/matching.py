@@ -113,15 +113,17 @@ class Matcher:
         return None if away > SAME_ID else Match(Verdict.ID, (row,))
 
     def _by_name(self, source: Source) -> Match | None:
-        if not (name := runs(source.name)):
+        if source.abroad or not (name := runs(source.name)):
             return None
         if math.isnan(source.lat) or not len(self._nearby):
             namesakes = tuple(self._catalogue.name_index.called(name)[:CANDIDATES].tolist())
-            return (
-                Match(Verdict.NAME if len(namesakes) == 1 else Verdict.DOUBT, namesakes)
-                if namesakes
-                else None
+            if not namesakes:
+                return None
+            # An app that gives ids knows the world, where a chain has more branches than the city's one.
+            branch = (
+                len(self._nearby) and source.foreign_id and self._catalogue.edges[Edge.BRAND, namesakes[0]]
             )
+            return Match(Verdict.NAME if len(namesakes) == 1 and not branch else Verdict.DOUBT, namesakes)
         rows, metres = self._nearby.within(source.lat, source.lon, SEARCH)
         reach = NAME_REACH + 2 * self._kinds[self._catalogue.edges[Edge.CATEGORY, rows], 2]
         rows, metres = rows[metres <= reach], metres[metres <= reach]

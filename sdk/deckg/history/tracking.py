@@ -13,10 +13,11 @@ from msgspec.structs import replace
 
 from deckg.geography import metres_from, middle
 from deckg.history.forgetting import forget_again
-from deckg.history.formats import Visit
+from deckg.history.formats import Point, Visit
 from deckg.history.formats.reader import localised
-from deckg.history.importer import is_forgotten, match_sources, source_of
-from deckg.history.stays import RADIUS, SHORTEST_STAY, SILENCE, STEP, WORST_ACCURACY, Point, find_stays
+from deckg.history.importer import match_sources
+from deckg.history.recording import SAME_STAY, is_forgotten, source_of, times
+from deckg.history.stays import RADIUS, SHORTEST_STAY, SILENCE, STEP, WORST_ACCURACY, find_stays
 from deckg.pack.catalogue import Catalogue
 from deckg.store import Store, check_ins, fixes, sources
 from deckg.store.check_ins import CheckIn, Span
@@ -47,7 +48,7 @@ def _store_stays(store: Store, catalogue: Catalogue | None, stays: list[Visit]) 
     whole, taken, changed = fixes.whole_stays(store), set[int](), {}
     marks = ForgottenMarks(store)
     for stay in stays:
-        start, end = _times(stay)
+        start, end = times(stay)
         known = next((one for one in _same(store, stay) if one.id not in taken), None)
         steps = range(int(start // STEP), int(end // STEP) + 1)
         if known is None and is_forgotten(source_of(stay), marks):
@@ -71,24 +72,26 @@ def _store_stays(store: Store, catalogue: Catalogue | None, stays: list[Visit]) 
 
 
 def _same(store: Store, stay: Visit) -> Iterator[Span]:
-    for span in check_ins.overlapping(store, *_times(stay)):
-        if metres_from(stay.lat, stay.lon, span.lat, span.lon) <= RADIUS:
-            yield span
+    """The stored stays at its spot that share some of its time."""
+    for span in check_ins.around(store, *times(stay)):
+        if span.lat is not None and span.lon is not None and span.end != span.start:
+            reach = RADIUS if span.is_anonymous else SAME_STAY
+            if metres_from(stay.lat, stay.lon, span.lat, span.lon) <= reach:
+                yield span
 
 
 def _joined(known: Span, stay: Visit) -> Visit:
-    """A stored visit whose fixes are gone can only grow."""
-    start, end = _times(stay)
-    start, end = min(start, known.start), max(end, known.end)
+    """A stored visit whose fixes are gone, or that an app has named, can only grow."""
+    assert known.start is not None and known.end is not None
+    start, end = min(times(stay)[0], known.start), max(times(stay)[1], known.end)
     when = datetime.fromtimestamp(start, UTC)
     return replace(stay, when=when, lat=known.lat, lon=known.lon, minutes=(end - start) / 60)
 
 
 def _revise(store: Store, catalogue: Catalogue | None, known: Span, stay: Visit) -> bool:
-    if np.allclose((stay.lat, stay.lon, *_times(stay)), known[2:], rtol=0, atol=1e-6):
+    if np.allclose((stay.lat, stay.lon, *times(stay)), np.array(known[2:6]), rtol=0, atol=1e-6):
         return False
     stay = _on_the_clock(stay, catalogue)
-    assert stay.when
     check_ins.move(store, known.id, (stay.lat, stay.lon), stay.when, stay.minutes)
     sources.follow_only_visit(store, known.source)
     sources.flag(store, known.source, source_of(stay))
@@ -97,18 +100,13 @@ def _revise(store: Store, catalogue: Catalogue | None, known: Span, stay: Visit)
 
 def _passed(track: list[Point], stays: list[Visit]) -> Iterator[int]:
     """The steps of the fixes that are in no stay, and too far from any silence for a late batch to matter."""
-    times = np.array([point[0] for point in track])
-    silences = np.flatnonzero(np.diff(times) >= SILENCE)
-    edges = times[[0, *silences, *(silences + 1), -1]]
-    waits = np.zeros(len(times), bool)
-    for start, end in [*map(_times, stays), *zip(edges - SHORTEST_STAY, edges + SHORTEST_STAY, strict=True)]:
-        waits[times.searchsorted(start - 1) : times.searchsorted(end + 1)] = True
-    return map(int, times[~waits] // STEP)
-
-
-def _times(stay: Visit) -> tuple[float, float]:
-    assert stay.when
-    return stay.when.timestamp(), stay.when.timestamp() + 60 * stay.minutes
+    at = np.array([point[0] for point in track])
+    silences = np.flatnonzero(np.diff(at) >= SILENCE)
+    edges = at[[0, *silences, *(silences + 1), -1]]
+    waits = np.zeros(len(at), bool)
+    for start, end in [*map(times, stays), *zip(edges - SHORTEST_STAY, edges + SHORTEST_STAY, strict=True)]:
+        waits[at.searchsorted(start - 1) : at.searchsorted(end + 1)] = True
+    return map(int, at[~waits] // STEP)
 
 
 def _on_the_clock(stay: Visit, catalogue: Catalogue | None) -> Visit:

@@ -10,7 +10,8 @@ from typing import Any
 
 from deckg.errors import InputError
 from deckg.geography import check_position, looks_swapped
-from deckg.history.stays import Fix, Point
+from deckg.history.formats import Point
+from deckg.history.stays import Fix
 from deckg.pack.catalogue import Catalogue
 
 MAX_RESULTS = 10_000

@@ -107,6 +107,8 @@ def _check_ins(home: HomeFolder) -> Iterator[_CheckIn]:
     ):
         place, when = places.get(place_id), None if at is None else check_ins.local_time(at, offset)
         name, category = (place.name or name, place.category) if place else (name, None)
+        if lat is None and place:
+            lat, lon = place.lat, place.lon
         yield _CheckIn(number, place_id, name, category, lat, lon, when, minutes, bool(confirmed), source)
 
 

@@ -1,11 +1,10 @@
 """The records of a JSON file, one at a time, so that memory does not grow with the file."""
 
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import Any, TextIO
 
 from deckg.errors import InputError
-from deckg.reading.files import open_text
+from deckg.reading.files import File, open_text
 from deckg.text import tidy
 
 MAX_DEPTH = 32
@@ -16,7 +15,7 @@ Events = Iterator[tuple[str, Any]]
 
 
 def records(
-    path: Path, lists: Collection[str], *, max_values: int, skip: Collection[str] = ()
+    path: File, lists: Collection[str], *, max_values: int, skip: Collection[str] = ()
 ) -> Iterator[dict[str, Any]]:
     """The objects in a top-level array, or in a top-level object's arrays under the keys in `lists`.
 
@@ -57,7 +56,7 @@ def text_of(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else tidy(str(value))
 
 
-def _events(file: TextIO, path: Path) -> Events:
+def _events(file: TextIO, path: File) -> Events:
     import ijson
 
     events = ijson.sendable_list()
@@ -75,7 +74,7 @@ def _events(file: TextIO, path: Path) -> Events:
 
 
 class _Parser:
-    def __init__(self, path: Path, skip: Collection[str], max_values: int) -> None:
+    def __init__(self, path: File, skip: Collection[str], max_values: int) -> None:
         self._path, self._skip, self._max_values = path, skip, max_values
         self._room = max_values
 

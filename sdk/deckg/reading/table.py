@@ -1,4 +1,4 @@
-"""CSV tables as people save them: any usual separator, a title above the header, empty rows, a total."""
+"""CSV tables and workbooks as people save them: any usual separator, a title, empty rows, a total."""
 
 import csv
 import re
@@ -7,21 +7,23 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, cached_property, partial
 from itertools import islice
-from pathlib import Path
 from typing import TypeVar
 
 from deckg.errors import InputError
-from deckg.reading.files import open_text
+from deckg.reading.files import File, extension, open_text
 from deckg.reading.values import (
     MISSING,
     date_order,
     is_date,
+    is_position,
     parse_degrees,
     parse_number,
+    parse_position,
     parse_time,
     parse_zone,
     usable_position,
 )
+from deckg.reading.workbook import WORKBOOKS, workbook_lines
 from deckg.text import tidy, words
 
 # For each column, its other names, the most telling first.
@@ -35,17 +37,25 @@ CATEGORY = (
 )
 LAT = ("latitude", "lat dd", "gps lat", "gps latitude", "venue lat", "y")
 LON = ("longitude", "lng", "long", "lon dd", "gps lon", "gps longitude", "venue lon", "x")
+POSITION = ("coordinates", "coords", "lat lon", "lat lng", "lat long", "gps", "geo", "geometry", "wkt")
 PERSON = ("user", "person id", "person", "uid", "username", "member id", "visitor id")
 # A time of day and a date may stand in two columns.
 WHEN: Names = {
     "time": (
         *("timestamp", "date time", "local time", "check in time", "visited at", "created at", "start time"),
         *("utc time", "utc timestamp", "time utc", "timestamp utc", "arrival", "start", "when", "at"),
+        *("arrived", "arrived at", "arrival time", "started at", "start timestamp", "visited", "visit time"),
     ),
     "date": ("visit date", "check in date", "start date", "day"),
     "zone": ("time zone", "time zone offset", "utc offset", "tz offset", "tz", "offset"),
 }
 
+_TOTALS = frozenset(
+    {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "totalt", "summa"}
+    | {"yhteensä", "razem", "итого", "合计", "合計", "합계"}
+)
+_TELLING = ("place_id", "category", "lat", "position", "time", "date")
+_MIDNIGHT = re.compile(r"[ T]0?0:00(:00)?$")
 _UNIT = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 
 
@@ -88,7 +98,7 @@ class Table:
 
     def __init__(
         self,
-        path: Path,
+        path: File,
         names: Names,
         needs: Sequence[Sequence[str]],
         *,
@@ -118,13 +128,17 @@ class Table:
         ]
 
     def unread_dates(self) -> list[str]:
-        """The headings of unrecognised columns that hold dates, going by the first row."""
-        _, row = next(self._rows(), (0, []))
-        unused = set(self.unused)
+        return self.unused_with(is_date)
+
+    def unused_with(self, fits: Callable[[str], bool]) -> list[str]:
+        """The headings of the unread columns whose first value fits."""
+        top, used = [row for _, row in islice(self._rows(), 1_000)], self._positions.values()
         return [
             tidy(name)
-            for name, cell in zip(self.header, row, strict=False)
-            if tidy(name) in unused and is_date(cell.strip())
+            for at, name in enumerate(self.header)
+            if at not in used
+            and name.strip()
+            and fits(next((cell for row in top if (cell := tidy("".join(row[at : at + 1])))), ""))
         ]
 
     def batches(self, size: int = 300_000) -> Iterator["Rows"]:
@@ -159,15 +173,27 @@ class Table:
         return date_order(text for batch in self.batches() for text in batch.time_texts())
 
     def _lines(self) -> Iterator[str]:
-        with open_text(self.path) as file:
-            for number, line in enumerate(iter(partial(file.readline, MAX_LINE), ""), 1):
-                if len(line) == MAX_LINE:
-                    raise InputError(
-                        f"{self.path}, line {number}: over {MAX_LINE:,} characters; is it a CSV file?"
-                    )
-                if number > self._max_lines:
-                    raise InputError(f"{self.path} has more than the limit of {self._max_lines:,} lines")
-                yield line
+        lines = workbook_lines if extension(self.path) in WORKBOOKS else _text_lines
+        for number, line in enumerate(lines(self.path), 1):
+            if len(line) >= MAX_LINE:
+                raise InputError(
+                    f"{self.path}, line {number}: over {MAX_LINE:,} characters; is it a CSV file?"
+                )
+            if number > self._max_lines:
+                raise InputError(f"{self.path} has more than the limit of {self._max_lines:,} lines")
+            yield line
+
+    def _is_total(self, row: list[str]) -> bool:
+        """Under names, Total is a petrol station, if its row says which one or when."""
+        for at, cell in enumerate(row):
+            if len(cell) < 16 and cell.lower().rstrip(": ") in _TOTALS:
+                if at == 0 and self._positions.get("name") != 0:
+                    return True
+                telling = (self._positions.get(column) for column in _TELLING)
+                return len(row) > 1 and not any(
+                    row[n].strip() for n in telling if n is not None and n < len(row)
+                )
+        return False
 
     def _find_header(
         self, names: Names, needs: Sequence[Sequence[str]], chosen: Mapping[str, str]
@@ -226,9 +252,7 @@ class Table:
                 yield text
 
         reader = csv.reader(lines(), delimiter=self._separator, skipinitialspace=True, strict=True)
-        # A last row that starts with "Total" is a spreadsheet's sum. Under names, it is a petrol station.
-        totals = () if self._positions.get("name") == 0 else ("Total", "TOTAL", "Total:", "Grand Total")
-        total = None
+        last = None  # held back, since it may be a spreadsheet's sum
         try:
             for row in reader:
                 line, length = self._start + reader.line_num, 0
@@ -239,15 +263,13 @@ class Table:
                         f"{self.path}, line {line}: {len(row)} cells under {width} headings;"
                         f" put quotes around values that contain {self._separator!r}"
                     )
-                if total:
-                    yield total
-                    total = None
-                if row[0] in totals:
-                    total = line, row
-                else:
-                    yield line, row
+                if last:
+                    yield last
+                last = line, row
         except csv.Error as error:
             raise InputError(f"{self.path}, line {line + 1}: a quote is out of place ({error})") from None
+        if last and not self._is_total(last[1]):
+            yield last
 
 
 @dataclass(frozen=True)
@@ -290,7 +312,9 @@ class Rows:
         return self.parsed(column, cache(partial(parse_number, decimal_comma=decimal_comma)))
 
     def positions(self) -> list[tuple[float, float]]:
-        """Latitude and longitude from the columns `lat` and `lon`; NaN where a row has none."""
+        """Latitude and longitude from `lat` and `lon`, or from `position`; NaN where a row has none."""
+        if "lat" not in self.table and any(map(is_position, self.columns.get("position", ()))):
+            return self.parsed("position", parse_position)
         if ("lat" in self.table) != ("lon" in self.table):
             raise InputError(f"{self.table.path} needs both a lat and a lon column, and has one of them")
         return self.parsed(
@@ -302,7 +326,9 @@ class Rows:
         if "date" not in self.table:
             return self.texts("time")
         return [
-            f"{date} {time}".strip() if not time or ":" in time[:3] or len(time) < 9 else time
+            f"{_MIDNIGHT.sub('', date)} {time}".strip()
+            if not time or ":" in time[:3] or len(time) < 9
+            else time
             for date, time in zip(self.texts("date"), self.texts("time"), strict=True)
         ]
 
@@ -324,6 +350,11 @@ class Rows:
             return when.astimezone(zone_of(zone)) if when.tzinfo else when.replace(tzinfo=zone_of(zone))
 
         return self.parsed(column, parse, self.time_texts(), self.texts("zone"))
+
+
+def _text_lines(path: File) -> Iterator[str]:
+    with open_text(path) as file:
+        yield from iter(partial(file.readline, MAX_LINE), "")
 
 
 def _next_batch(rows: Iterator[tuple[int, list[str]]], room: int) -> Iterator[tuple[int, list[str]]]:

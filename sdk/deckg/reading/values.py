@@ -4,7 +4,9 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from functools import cache, lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from deckg.geography import check_position
@@ -18,6 +20,8 @@ _DEGREES = re.compile(
         (?P<after>[NSEW])?""",
     re.VERBOSE | re.IGNORECASE,
 )
+_AROUND_POSITION = re.compile(r"^(geo:|(POINT)? ?[(\[])|([)\]]|;u=.*)$", re.IGNORECASE)
+_BETWEEN_DEGREES = (";", ", ", ",", " ", "(?<=[NS]) ")
 
 
 def parse_number(text: str, *, decimal_comma: bool = False) -> float:
@@ -41,6 +45,29 @@ def parse_degrees(text: str) -> float:
     degrees, minutes, seconds = (_decimal(match[part] or "0") for part in ("degrees", "minutes", "seconds"))
     negative = match["minus"] or (match["before"] or match["after"] or "N").upper() in "SW"
     return (degrees + minutes / 60 + seconds / 3600) * (-1 if negative else 1)
+
+
+def parse_position(text: str) -> tuple[float, float]:
+    """Latitude and longitude in one text: "60.17, 24.94", "geo:60.17,24.94" or "POINT(24.94 60.17)"."""
+    if text.lower() in MISSING:
+        return math.nan, math.nan
+    inner = _AROUND_POSITION.sub("", text[:200])
+    for separator in _BETWEEN_DEGREES:
+        if len(parts := re.split(separator, inner)) == 2:
+            with suppress(ValueError):
+                first, second = (parse_degrees(part.strip()) for part in parts)
+                break
+    else:
+        raise ValueError(f"{text[:40]!r} is not a position such as 60.17, 24.94")
+    return usable_position(*((second, first) if text.upper().startswith("POINT") else (first, second)))
+
+
+def is_position(text: str) -> bool:
+    """Whether text is plainly a position. "60,17" is more often a number."""
+    try:
+        return len(re.findall(r"\d[.,°]", text)) > 1 and not math.isnan(parse_position(text)[0])
+    except ValueError:
+        return False
 
 
 def usable_position(lat: float, lon: float) -> tuple[float, float]:
@@ -68,11 +95,13 @@ def _decimal(text: str) -> float:
 
 
 _YEAR_LAST = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?!\d)[.,]?")
-_YEAR_FIRST = re.compile(r"(\d{4})[./年-] ?(\d{1,2})[./月-] ?(\d{1,2})(?!\d)[.,日]?")
+_YEAR_FIRST = re.compile(r"(\d{4})[./年년-] ?(\d{1,2})[./月월-] ?(\d{1,2})(?!\d)[.,日일]?")
 _NUMBER = re.compile(r"\d+([.,]\d+)?(e\+?\d+)?", re.IGNORECASE)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])(\d\d?):?(\d\d)?", re.IGNORECASE)
-# POSIX, and so dateutil, reads "GMT+3" as three hours west. People mean east.
-_UTC_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT) ?(?=[+-]\d)")
+_CLOCK = re.compile(r"\d\d?(:\d\d){1,2}( ?[ap]\.? ?m\.?)?|\d\d? ?[ap]m", re.IGNORECASE)
+_YEAR_IN_WORDS = re.compile(r"(?=.*[^\W\d_]).*\b(19|20)\d\d\b|\d\d?[ -][^\W\d_]{3}[ -]\d\d\b")
+_TWITTER = re.compile(r"\w{3} \w{3} \d\d [\d:]{8} [+-]\d{4} \d{4}")  # as in published sets of check-ins
+_SEVERAL_ZONES = frozenset({"ADT", "AMT", "AST", "BST", "CDT", "CST", "ECT", "GST", "IST", "SST"})
 _YEARS = range(1970, 2200)
 
 
@@ -92,25 +121,44 @@ def parse_time(text: str, day_first: Callable[[], bool | None] = lambda: None) -
 
 def is_date(text: str) -> bool:
     """Whether text is plainly a date. A bare number is more often something else."""
+    if not (_YEAR_FIRST.search(text) or _YEAR_LAST.search(text) or _YEAR_IN_WORDS.match(text[:80])):
+        return False
     try:
-        return not _NUMBER.fullmatch(text) and bool(parse_time(text, lambda: date_order([text]) is not False))
+        return bool(parse_time(text, lambda: _shown_order(text) is not False))
     except ValueError:
         return False
+
+
+def is_time_of_day(text: str) -> bool:
+    return _CLOCK.fullmatch(text) is not None
 
 
 def date_order(texts: Iterable[str]) -> bool | None:
     """Whether a column's dates put the day first, going by any number above 12. None if nothing shows."""
     proof: dict[bool, str] = {}
-    dotted = False
+    firsts, lasts, match, year_may_lead = set(), set(), None, True
     for text in texts:
-        if match := _YEAR_LAST.search(text) if not _YEAR_FIRST.search(text) else None:
-            dotted = match[2] == "."
-            if max(int(match[1]), int(match[3])) > 12:
-                proof.setdefault(int(match[1]) > 12, text)
+        if not _YEAR_FIRST.search(text) and (found := _YEAR_LAST.search(text)):
+            match = found
+            firsts.add(first := int(match[1]))
+            lasts.add(last := int(match[4]))
+            year_may_lead &= len(match[1]) == 2 and first >= 10 and int(match[3]) <= 12 and last <= 31
+            if (order := _shown_order(text)) is not None:
+                proof.setdefault(order, text)
+    if match is None:
+        return None
+    # Years vary less than days do. Where that tells nothing, dashes are as often ISO's order cut short.
+    if year_may_lead and len(firsts) < len(lasts) + (match[2] == "-"):
+        raise ValueError(f"{match[0]!r} could put the year or the day first; write the year in full")
     if len(proof) == 2:
         raise ValueError(f"{proof[True]!r} puts the day first and {proof[False]!r} the month; use one order")
     # No country writes month.day.year with dots.
-    return next(iter(proof), dotted or None)
+    return next(iter(proof), match[2] == "." or None)
+
+
+def _shown_order(text: str) -> bool | None:
+    match = _YEAR_LAST.search(text)
+    return int(match[1]) > 12 if match and max(int(match[1]), int(match[3])) > 12 else None
 
 
 def parse_zone(text: str) -> tzinfo:
@@ -160,34 +208,38 @@ def _spelled(text: str, day_first: Callable[[], bool | None]) -> datetime:
                 raise ValueError(f"{text!r} could put the day or the month first; write it year-month-day")
             if order is False or (order is None and month > 12):
                 day, month = month, day
-    if match:
-        clock = f"{text[: match.start()]} {text[match.end() :].removeprefix('T')}".strip()
-        text = f"{year:04}-{month:02}-{day:02} {'0' * (clock[1:2] == ':')}{clock}".strip()
-        if "." not in clock[:3]:  # to ISO 8601, "12.30" is a fraction of an hour
-            with suppress(ValueError):
-                return datetime.fromisoformat(text)
-        text = re.sub(
-            r" (\d\d?)\.(\d\d)(?:\.(\d\d))?", lambda m: " " + ":".join(filter(None, m.groups())), text
-        )
     try:
-        return _in_words(_UTC_BEFORE_OFFSET.sub("", text))
+        if match:
+            clock = f"{text[: match.start()]} {text[match.end() :].removeprefix('T')}".strip()
+            return datetime.combine(date(year, month, day), _time_of_day(clock))
+        if _TWITTER.fullmatch(text):
+            return datetime.strptime(text, "%a %b %d %H:%M:%S %z %Y")
+        if text[:8].isdigit():  # 20240615, 20240615T0930 or 20240615093000
+            return datetime.fromisoformat(f"{text[:8]}T{text[8:].lstrip('T ') or '00'}")
+        return _in_words(text)
     except (ValueError, ArithmeticError):
         raise refusal from None
 
 
+@lru_cache(maxsize=2_000)
+def _time_of_day(text: str) -> time:
+    if "." not in text[:3]:  # to ISO 8601, "12.30" is a fraction of an hour
+        with suppress(ValueError):
+            return time.fromisoformat("0" * (text[1:2] == ":") + text or "00:00")
+    return _in_words(f"2000-01-01 {text}").timetz()
+
+
 def _in_words(text: str) -> datetime:
-    from dateutil import parser
+    """In any language. JavaScript ends a date with its zone's name in brackets, which adds nothing."""
+    text = re.sub(r"(?<=[+-]\d{4}) \(.*\)$", "", text)
+    when = _date_parser().get_date_data(text).date_obj if len(re.findall(r"\d+", text)) > 1 else None
+    if not isinstance(when, datetime) or when.tzname() in _SEVERAL_ZONES:
+        raise ValueError
+    return when if (offset := when.utcoffset()) is None else when.replace(tzinfo=timezone(offset))
 
-    def zone(name: str | None, offset: int | None) -> tzinfo | None:
-        if offset is None and name:
-            raise ValueError("an abbreviation such as CST stands for several zones")
-        return None if offset is None else timezone(timedelta(seconds=offset))
 
-    # dateutil takes what the text lacks from a default, so two defaults expose a partial date.
-    one, other = (
-        parser.parse(text, default=datetime.fromisoformat(default), tzinfos=zone)
-        for default in ("2000-01-01", "2004-03-03")
-    )
-    if one != other:
-        raise ValueError("a part of the date is missing")
-    return one
+@cache
+def _date_parser() -> Any:
+    from dateparser.date import DateDataParser
+
+    return DateDataParser(settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]})

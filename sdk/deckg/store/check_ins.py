@@ -20,6 +20,11 @@ _NAME = f"""coalesce(
     (SELECT name FROM added_places WHERE place_id = visit.place_id),
     (SELECT name FROM closed WHERE place_id = visit.place_id), {_IMPORTED_AS})"""
 
+# A name with no letter in it is a position, which earlier releases did not recognise in one column.
+_IS_ANONYMOUS = "(label NOT GLOB 'id:*' AND name NOT GLOB '*[^0-9.,; -]*')"
+_SPAN = f"""c.id, source, c.lat, c.lon, at, at + 60 * ifnull(minutes, 0), utc_offset, {_IS_ANONYMOUS},
+    verdict = 'owner'"""
+
 
 @dataclass(frozen=True)
 class CheckIn:
@@ -32,14 +37,17 @@ class CheckIn:
 
 
 class Span(NamedTuple):
-    """Where a stored visit was, and from when to when, in seconds since 1970."""
+    """Where an imported or tracked visit was, and from when to when, in seconds since 1970."""
 
     id: int
     source: int
-    lat: float
-    lon: float
-    start: float
-    end: float
+    lat: float | None
+    lon: float | None
+    start: float | None
+    end: float | None  # the start, if it has no length
+    utc_offset: int
+    is_anonymous: bool  # its source has neither an id nor a name
+    is_settled: bool  # by the owner
 
 
 def utc_offset(at: datetime) -> int:
@@ -71,9 +79,11 @@ def add_from_source(
     return int(store.value(insert, [*position, *_stored(at), minutes, fingerprint, source]))
 
 
-def move(store: Store, check_in: int, position: Position, at: datetime, minutes: float) -> None:
-    """Give a stay the position and times that later fixes show."""
-    update = "UPDATE check_ins SET (lat, lon, at, utc_offset, minutes) = (?, ?, ?, ?, ?) WHERE id = ?"
+def move(store: Store, check_in: int, position: Position, at: datetime | None, minutes: float | None) -> None:
+    """Give a visit the position and times that later records show."""
+    update = """
+        UPDATE check_ins SET (lat, lon, at, utc_offset, minutes) = (ifnull(?, lat), ifnull(?, lon), ?, ?, ?)
+        WHERE id = ?"""
     store.query(update, [*position, *_stored(at), minutes, check_in])
 
 
@@ -142,17 +152,22 @@ def source_with(store: Store, fingerprint: int) -> int | None:
     return source
 
 
-def overlapping(store: Store, start: float, end: float) -> list[Span]:
-    """The imported or tracked visits with a length that share some of this time, the earliest first."""
-    # Visits hardly nest, so one that began before `start` and lasts until then is among the last few.
-    select = """
-        SELECT * FROM (
-            SELECT id, source, lat, lon, at, at + 60 * minutes AS until FROM check_ins
-            WHERE minutes NOT NULL AND at <= ?2 AND at >= ifnull((
-                SELECT at FROM check_ins WHERE minutes NOT NULL AND at <= ?1
-                ORDER BY at DESC LIMIT 1 OFFSET 8), 0))
-        WHERE until >= ?1 AND lat NOT NULL ORDER BY at"""
-    return [Span(*row) for row in store.query(select, [start, end])]
+def around(store: Store, start: float, end: float, *, anonymous_only: bool = False) -> list[Span]:
+    """The visits that share some of this time, the earliest first."""
+    # Visits hardly nest, so those that began earlier and last until `start` are among the last few.
+    select = f"""
+        SELECT {_SPAN} FROM (
+            SELECT * FROM check_ins WHERE source NOT NULL AND at <= ?2 ORDER BY at DESC LIMIT 12
+        ) AS c JOIN sources AS s ON s.id = source
+        WHERE at + 60 * ifnull(minutes, 0) >= ?1 AND (NOT ?3 OR {_IS_ANONYMOUS}) ORDER BY at"""
+    return [Span(*row) for row in store.query(select, [start, end, anonymous_only])]
+
+
+def of_source(store: Store, source: int, start: float, end: float) -> list[Span]:
+    """Its visits that begin within this time, and the one that has no time."""
+    select = f"SELECT {_SPAN} FROM check_ins AS c JOIN sources AS s ON s.id = source WHERE source = ?1"
+    either = f"{select} AND at BETWEEN ?2 AND ?3 UNION ALL {select} AND at IS NULL"
+    return [Span(*row) for row in store.query(either, [source, start, end])]
 
 
 def timeline(store: Store, count: int, last: int) -> list[TimelineEntry]:

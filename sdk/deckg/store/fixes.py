@@ -33,9 +33,10 @@ def track(store: Store) -> list[tuple[float, float, float, float]]:
 
 
 def whole_stays(store: Store) -> set[int]:
-    """The check-ins whose first fix still waits, so that they can be found afresh."""
+    """The tracked check-ins whose first fix still waits, so that they can be found afresh."""
     select = """
-        SELECT check_in FROM fixes JOIN check_ins ON id = check_in WHERE check_in NOT NULL
+        SELECT check_in FROM fixes JOIN check_ins ON id = check_in
+        WHERE check_in NOT NULL AND fingerprint IS NULL
         GROUP BY check_in HAVING min(fixes.at) <= check_ins.at"""
     return set(store.column(select))
 

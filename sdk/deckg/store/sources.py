@@ -47,6 +47,7 @@ class Source:
     private: bool = False
     sensitive: bool = False
     overnight: bool = False
+    abroad: bool = False
 
     @property
     def label(self) -> str:
@@ -57,21 +58,26 @@ def add(store: Store, seen: Source) -> int:
     """The id of the source that one visit shows, made if need be, and brought up to date."""
     if not (found := _nearest(store, seen)):
         insert = """
-            INSERT INTO sources (label, foreign_id, name, lat, lon, fixes, private, sensitive, overnight)
-            VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?) RETURNING id"""
-        flags = seen.private, seen.sensitive, seen.overnight
+            INSERT INTO sources
+                (label, foreign_id, name, lat, lon, fixes, private, sensitive, overnight, abroad)
+            VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?) RETURNING id"""
+        flags = seen.private, seen.sensitive, seen.overnight, seen.abroad
         return int(store.value(insert, [seen.label, seen.foreign_id, seen.name, seen.lat, seen.lon, *flags]))
     ((source, lat, lon, fixes),) = found
     # An app that repeats one pin has measured the position once, not each time.
     if lat is not None and abs(seen.lat - lat) + abs(seen.lon - lon) > 1e-6:
         fixes += 1
         lat, lon = lat + (seen.lat - lat) / fixes, lon + (seen.lon - lon) / fixes
-    store.query(
-        "UPDATE sources SET lat = ?, lon = ?, fixes = ?, name = iif(name = '', ?, name) WHERE id = ?",
-        [lat, lon, fixes, seen.name, source],
-    )
+    store.query("UPDATE sources SET lat = ?, lon = ?, fixes = ? WHERE id = ?", [lat, lon, fixes, source])
     flag(store, source, seen)
     return int(source)
+
+
+def alike(store: Store, seen: Source) -> list[int]:
+    """The source that a visit would join, and those of its id or name where either lacks a position."""
+    select = "SELECT id FROM sources WHERE label = ? AND label != ''"
+    unplaced = store.column(f"{select}{'' if math.isnan(seen.lat) else ' AND lat IS NULL'}", [seen.label])
+    return [*(row[0] for row in _nearest(store, seen)), *unplaced]
 
 
 def follow_only_visit(store: Store, source: int) -> None:
@@ -84,6 +90,9 @@ def follow_only_visit(store: Store, source: int) -> None:
 
 def flag(store: Store, source: int, seen: Source) -> None:
     """What any one visit shows, such as that the place is a home, holds for the source from then on."""
+    if seen.name and seen.foreign_id:
+        update = "UPDATE sources SET name = ? WHERE id = ? AND name = '' AND label = ?"
+        store.query(update, [seen.name, source, seen.label])
     if any(flags := [seen.private, seen.sensitive, seen.overnight]):
         update = """
             UPDATE sources
@@ -163,7 +172,8 @@ def unsettled(store: Store, only: Collection[int] | None = None) -> Iterator[tup
     """Each with its id and its place so far. A page at a time, so that the caller may write meanwhile."""
     after, last = (min(only) - 1, max(only)) if only else (0, 2**62)
     select = f"""
-        SELECT id, place_id, lat, lon, foreign_id, name, fixes, private, sensitive, overnight FROM sources
+        SELECT id, place_id, lat, lon, foreign_id, name, fixes, private, sensitive, overnight, abroad
+        FROM sources
         WHERE id > ? AND id <= ? AND {_UNSETTLED} ORDER BY id LIMIT 1000"""
     while page := store.query(select, [after, last]):
         for number, place_id, lat, lon, *rest in page:
@@ -242,7 +252,7 @@ def of_visits(store: Store, visits: list[int]) -> list[tuple[str, str, float | N
 def _nearest(store: Store, seen: Source) -> list[Any]:
     select = "SELECT id, lat, lon, fixes FROM sources WHERE label = ?1"
     if math.isnan(seen.lat):
-        return store.query(f"{select} AND lat IS NULL LIMIT 1", [seen.label])
+        return store.query(f"{select} AND lat IS NULL AND abroad = ?2 LIMIT 1", [seen.label, seen.abroad])
     reach = (SAME_ID if seen.foreign_id else SAME_NAME if seen.name else SAME_SPOT) / METRES_A_DEGREE
     squared = "(lat - ?2) * (lat - ?2) + (lon - ?3) * (lon - ?3) * ?4"
     return store.query(

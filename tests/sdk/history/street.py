@@ -1,8 +1,9 @@
 """A generated street in Helsinki, and the files that other apps would write about it."""
 
 import json
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
+from deckg import Fix
 from tests.operators import spot
 
 # id, name, category, metres east, opening hours
@@ -36,3 +37,21 @@ def swarm(name, east, at=1718356200, category="", venue_id=None):
 def export(folder, *entries):
     (folder / "export.json").write_text(json.dumps(entries))
     return folder / "export.json"
+
+
+NOON = datetime(2024, 6, 14, 9, tzinfo=UTC)
+
+
+def track(*legs, start=NOON, every=20):
+    """Each leg is minutes, and metres east from and to. A leg of minutes alone is a silence."""
+    fixes, clock = [], 0
+    for minutes, *way in legs:
+        for second in range(0, 60 * minutes, every) if way else ():
+            east = way[0] + (way[-1] - way[0]) * second / (60 * minutes)
+            fixes.append(Fix(start + timedelta(seconds=clock + second), *spot(east), 10))
+        clock += 60 * minutes
+    return fixes
+
+
+# A walk to Café Yksin, 40 minutes there, and on to the shoe shops, which stand side by side.
+OUTING = track((10, 200, 1_000), (40, 1_000), (12, 1_000, 2_010), (20, 2_010), (20, 2_010, 3_600))

@@ -41,6 +41,11 @@ FILES = {
     "ids.csv": "place_id,time\nlone,2024-06-14T09:00Z\n",
     "names.csv": "My visits\n\nPlace;Date;Time\ncafé yksin;14.6.2024;12:00\n",
     "positions.tsv": f"Latitude\tLongitude\tTimestamp\n{LAT}\t{LON}\t1718355600\n",
+    "swarm-api.json": json.dumps({"response": {"checkins": {"items": [swarm("Yksin", 1_000, 1718355600)]}}}),
+    "arrived.csv": "Date,Arrived,Place\n2024-06-14,12:00,Café Yksin\n",
+    "total.csv": "name,time,minutes\nCafé Yksin,2024-06-14 12:00,30\nYhteensä,,30\n",
+    "one-column.csv": f'Coordinates,time\n"{LAT}, {LON}",2024-06-14 12:00\n',
+    "location.csv": f'Location,time\n"{LAT},{LON}",2024-06-14 12:00\n',
 }
 
 
@@ -77,7 +82,8 @@ def test_a_folder_gives_only_its_files_of_visits(device, write, tmp_path):
 
 
 def test_a_folder_with_no_usual_name_says_to_name_the_file(device, write, tmp_path):
-    write("Takeout/Zeitachse.json", FILES["takeout.json"])
+    write("Takeout/mine.csv", FILES["ids.csv"])
+    write("Takeout/yours.csv", FILES["ids.csv"])
     with pytest.raises(InputError, match="by its own name"):
         device.import_history(tmp_path / "Takeout")
 
@@ -126,7 +132,14 @@ def test_a_visit_without_a_time_is_kept_once(device, write):
         ("a.csv", f"lat,lon\n{LON},{LAT}\n", "swapped"),
         ("a.csv", "place_id,time,Local time 2\nlone,12:00,2024-06-14\n", "--column time="),
         ("a.csv", "place_id,Besuch\nlone,14.6.2024\n", "--column time=NAME, choosing among Besuch"),
-        ("a.zip", "PK", "unpack it"),
+        ("a.zip", "PK", "not a whole archive"),
+        ("a.tgz", "PK", "not a whole archive"),
+        ("a.xlsx", "PK", "not a whole Excel workbook"),
+        ("a.rec", '2024\t*\t{"_type": "loc', "line 1"),
+        ("a.csv", "name,date,Klo\nKappeli,2024-06-14,9:00\n", "choosing among Klo"),
+        ("a.csv", "name,Besuch\nAava,\nKappeli,2024-06-14 9:00\n", "choosing among Besuch"),
+        ("a.csv", "name,time\nKappeli,24-06-15 12:30\n", "the year or the day first"),
+        ("a.csv", "name,time\nKappeli,24/06/15\nAava,24/07/16\n", "the year or the day first"),
     ],
     ids=lambda value: value[:16],
 )
@@ -158,4 +171,4 @@ def test_an_export_of_any_shape_is_read_or_refused(tmp_path_factory, entry, key,
     path = tmp_path_factory.getbasetemp() / "shape.json"
     path.write_text(json.dumps([mutated(entry)]))
     with suppress(InputError):
-        assert all(not abs(visit.lat) > 90 for visit in read_export(path))
+        assert all(not abs(visit.lat) > 90 for visit in read_export(path) if visit)

@@ -7,24 +7,7 @@ import pytest
 
 from deckg import Device, Fix
 from deckg.errors import InputError
-from tests.sdk.history.street import spot
-
-NOON = datetime(2024, 6, 14, 9, tzinfo=UTC)
-
-
-def track(*legs, start=NOON, every=20):
-    """Each leg is minutes, and metres east from and to. A leg of minutes alone is a silence."""
-    fixes, clock = [], 0
-    for minutes, *way in legs:
-        for second in range(0, 60 * minutes, every) if way else ():
-            east = way[0] + (way[-1] - way[0]) * second / (60 * minutes)
-            fixes.append(Fix(start + timedelta(seconds=clock + second), *spot(east), 10))
-        clock += 60 * minutes
-    return fixes
-
-
-# A walk to Café Yksin, 40 minutes there, and on to the shoe shops, which stand side by side.
-OUTING = track((10, 200, 1_000), (40, 1_000), (12, 1_000, 2_010), (20, 2_010), (20, 2_010, 3_600))
+from tests.sdk.history.street import NOON, OUTING, spot, track
 
 
 def exported(device):
@@ -78,6 +61,11 @@ def test_wild_fixes_and_silence_indoors_do_not_part_a_stay(device):
     fixes = track((10, 200, 1_000), (8, 1_000), (1, 1_700), (6, 1_000), (45,), (10, 1_120, 1_900))
     device.add_positions([*fixes, Fix(NOON + timedelta(minutes=40), *spot(3_000), 900)])
     assert stays(device) == [("lone", 60)]
+
+
+def test_creeping_along_is_no_stay(device):
+    device.add_positions(track((40, 700, 1_000), (30, 1_000), every=60))
+    assert [place_id for place_id, _ in stays(device)] == ["lone"]
 
 
 def test_a_night_is_private(device):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deckg.errors import InputError
+from deckg.reading.files import open_text
 from deckg.reading.table import LAT, LON, NAME, PLACE_ID, SEPARATORS, WHEN, Table
 
 NAMES = {"place_id": PLACE_ID, "name": NAME, "lat": LAT, "lon": LON, **WHEN}
@@ -29,6 +30,8 @@ def read(tmp_path):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=|\n" + CLEAN.replace(",", "|"),
         CLEAN.replace(",", "\t"),
@@ -49,6 +52,22 @@ def test_a_table_as_people_save_it(read, content):
 
 def test_a_place_may_be_called_total(read):
     assert read("name,place_id\nShell,1\nTotal,2\n").texts("name") == ["Shell", "Total"]
+
+
+def test_the_encoding_may_show_late_or_at_the_end_of_a_chunk(read):
+    rows = "1,A Cafe\n" * 7_279  # with the header, 11 bytes short of 64 KiB
+    for padding in range(3, 10):
+        for encoding, name in (("utf-8", "星巴克"), ("cp1252", "Töölön Sävy")):
+            content = f"place_id,name\n{rows}2,{'x' * padding} {name}\n".encode(encoding)
+            assert read(content).texts("name")[-1].endswith(name)
+
+
+@given(st.text(st.characters(categories=["L", "N", "S"]), min_size=1))
+def test_utf_8_is_never_taken_for_anything_else(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "any.txt"
+    path.write_text(text, encoding="utf-8")
+    with open_text(path) as file:
+        assert file.read() == text
 
 
 def test_gzip(read):
@@ -87,7 +106,7 @@ def test_columns_that_are_not_read_are_not_held(read, content):
         (CLEAN.replace("Bar", '"Bar'), "line 3: a quote"),
         ("Title\n" + CLEAN.replace("61.5", "north"), "line 4, lat: 'north' is not a number"),
         ("place_id,lat\n1,60\n", "both a lat and a lon"),
-        (CLEAN.encode("cp1252"), "save it as UTF-8"),
+        (CLEAN.replace("Bar", "スターバックス渋谷").encode("cp932", "ignore"), "save it as UTF-8"),
         ("place_id\n" + "x" * 200_000, "line 2: over 100,000 characters"),
         ("place_id" + ",a" * 3_000, "limit of 2,000 columns"),
         ("place_id\n" + ('"\n",' + "a," * 40_000) * 20, "line 2: a row of over 1,000,000 characters"),

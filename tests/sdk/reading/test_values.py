@@ -10,6 +10,7 @@ from deckg.reading.values import (
     date_order,
     parse_degrees,
     parse_number,
+    parse_position,
     parse_time,
     parse_zone,
     usable_position,
@@ -34,6 +35,17 @@ def test_a_mark_that_may_group_thousands_is_not_guessed():
         parse_number("1.200", decimal_comma=True)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("60.5, -24.5", "60.5,-24.5", "60,5; -24,5", "60.5 -24.5", "(60.5, -24.5)", "geo:60.5,-24.5;u=9"),
+        *("POINT (-24.5 60.5)", "60.5° N 24.5° W", "60°30'N, 24°30'W"),
+    ],
+)
+def test_spellings_of_a_position(text):
+    assert parse_position(text) == (60.5, -24.5)
+
+
 def test_positions():
     assert all(map(math.isnan, usable_position(0, 0) + usable_position(math.nan, 24.9)))
     with pytest.raises(ValueError, match="swapped"):
@@ -50,6 +62,11 @@ def test_positions():
             "20240615T0930",
             "2024年6月15日 9:30",
             "45458.3958333333",
+            "15. Juni 2024 um 9:30",
+            "15 juin 2024 à 9h30",
+            "15.6.2024 klo 9.30",
+            "2024년 6월 15일 오전 9:30",
+            "20240615093000",
         ),
     ],
 )
@@ -68,6 +85,7 @@ def test_spellings_of_a_local_time(text):
             "2024-06-15 09:00 UTC",
         ),
         *("1718442000", "1718442000000", "Sat Jun 15 09:00:00 +0000 2024"),
+        "Sat Jun 15 2024 12:00:00 GMT+0300 (Eastern European Summer Time)",
     ],
 )
 def test_spellings_of_an_instant(text):

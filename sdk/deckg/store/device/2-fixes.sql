@@ -14,5 +14,3 @@ CREATE INDEX fixes_by_check_in ON fixes (check_in) WHERE check_in NOT NULL;
 CREATE TRIGGER forget_fixes AFTER DELETE ON check_ins WHEN old.minutes IS NOT NULL BEGIN
     UPDATE fixes SET lat = NULL, lon = NULL, accuracy = NULL, check_in = NULL WHERE check_in = old.id;
 END;
-
-CREATE INDEX check_ins_with_length ON check_ins (at) WHERE minutes NOT NULL;
