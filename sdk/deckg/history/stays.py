@@ -114,7 +114,7 @@ def _spots(track: Iterator[Point]) -> Iterator[_Spot]:
     while first := take():
         if math.isnan(first[1]):
             continue
-        spot, strays = _Spot(first), []
+        spot, strays = _Spot(first), list[Point]()
         while point := take():
             if spot.holds(point):
                 spot.add(point)

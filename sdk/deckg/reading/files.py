@@ -18,6 +18,7 @@ MAX_INFLATION = 200  # of a packed file beyond its first 16 MiB; real ones stay 
 
 # Offered more, detection takes a few accents for Chinese or Polish.
 _SAVED_BY_WINDOWS = ["utf_16", "cp1252"]
+_MESS = 0.8  # that a text may show; the default is for prose, and refuses some tables
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ def _encoding(path: File) -> str:
 
     from charset_normalizer import from_bytes
 
-    if (match := from_bytes(sample, cp_isolation=_SAVED_BY_WINDOWS).best()) is None:
+    if (match := from_bytes(sample, cp_isolation=_SAVED_BY_WINDOWS, threshold=_MESS).best()) is None:
         raise UnicodeError
     return match.encoding
 

@@ -52,7 +52,7 @@ def _rows(path: Path) -> Iterator[list[str]]:
         with closing(workbook):
             header = None
             for sheet in (sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"):
-                sheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs state them wrongly
+                sheet.reset_dimensions()  # some programs state them wrongly
                 rows = (list(map(_text, row)) for row in sheet.iter_rows(values_only=True))
                 first = next((row for row in rows if any(row)), None)
                 if first and first == (header := header or first):

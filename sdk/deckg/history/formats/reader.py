@@ -152,7 +152,7 @@ class Reader:
         if not isinstance(record, Visit):
             return record
         when = record.when if record.when and record.when.tzinfo else self._localised(record).when
-        return when and (when.timestamp(), record.lat, record.lon, record.accuracy)
+        return (when.timestamp(), record.lat, record.lon, record.accuracy) if when else None
 
     def _localised(self, visit: Visit) -> Visit:
         return localised(visit, self._reading.zone, self._centre, self._clock)
