@@ -2,10 +2,11 @@
 
     python -m benchmarks.api CITY/city.pack
 
-The pack needs positions. One caller, on loopback over TLS, with a generated history. Linux only.
+One caller, on loopback over TLS, with a generated history. The city needs 1,000 places. Linux only.
 """
 
 import asyncio
+import csv
 import json
 import re
 import ssl
@@ -23,12 +24,12 @@ import aiohttp
 import click
 import numpy as np
 
-from benchmarks import importing, processes
+from benchmarks import processes
 from deckg import Device
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import unseal
 
-VISITS = 1_000
+VISITS, OWN_PLACES = 1_000, 200
 PAUSE = 0.02  # seconds between calls, which keeps them within the rate limit
 
 Calls = dict[str, Callable[[], tuple[str, dict[str, object]]]]
@@ -36,15 +37,14 @@ Calls = dict[str, Callable[[], tuple[str, dict[str, object]]]]
 
 def calls(catalogue: Catalogue) -> tuple[Calls, Calls]:
     """Reads and writes, each of which makes an operation's name and arguments."""
-    rng, rows = np.random.default_rng(0), np.flatnonzero(catalogue.located)
+    rng, located = np.random.default_rng(0), np.flatnonzero(catalogue.located)
     minutes = count(int(time.time()) - 86_400, 60)
 
-    def somewhere() -> tuple[float, float]:
-        row = rng.choice(rows)
-        return float(catalogue.lat[row]), float(catalogue.lon[row])
+    def somewhere() -> tuple[float, float] | None:
+        return catalogue.place(rng.choice(located)).position if len(located) else None
 
     def fix() -> dict[str, object]:
-        lat, lon = somewhere()
+        lat, lon = somewhere() or (60, 25)
         return {"_type": "location", "lat": lat, "lon": lon, "tst": next(minutes)}
 
     reads: Calls = {
@@ -54,7 +54,7 @@ def calls(catalogue: Catalogue) -> tuple[Calls, Calls]:
         "history": lambda: ("history", {"n": 50}),
     }
     writes: Calls = {
-        "check_in": lambda: ("check_in", {"place_id": catalogue.ids[rng.choice(rows[:200])]}),
+        "check_in": lambda: ("check_in", {"place_id": catalogue.ids[rng.integers(OWN_PLACES)]}),
         "owntracks": lambda: ("owntracks", fix()),
     }
     return reads, writes
@@ -73,7 +73,7 @@ async def time_calls(session: aiohttp.ClientSession, kinds: Calls, go_on: Callab
         print(f"  {name:20} {len(taken):5} calls: median {median:.1f}, 99% {p99:.1f}, most {most:.0f} ms")
 
 
-async def measure(url: str, home: Path, code: str, catalogue: Catalogue, timeline: Path, rounds: int) -> None:
+async def measure(url: str, home: Path, code: str, catalogue: Catalogue, visits: Path, rounds: int) -> None:
     connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=home / "authority.crt"))
     async with aiohttp.ClientSession(f"{url}api/v1/", connector=connector, raise_for_status=True) as session:
         token = (await (await session.post("connect", json={"code": code})).json())["token"]
@@ -82,15 +82,26 @@ async def measure(url: str, home: Path, code: str, catalogue: Catalogue, timelin
         for title, limit in (("The first calls", 1), ("Reads and writes in turn", rounds)):
             print(title)
             await time_calls(session, reads | writes, iter([True] * limit + [False]).__next__)
-        with timeline.open("rb") as file:
+        with visits.open("rb") as file:
             upload = asyncio.ensure_future(
-                session.post("import_history", params={"name": "t.json"}, data=file)
+                session.post("import_history", params={"name": visits.name}, data=file)
             )
             print("Reads and, beside them, writes during an import")
             await asyncio.gather(
                 *(time_calls(session, one, lambda: not upload.done()) for one in (reads, writes))
             )
         print(f"  It added {(await upload.result().json())['added']:,} visits.")
+
+
+def write_visits(path: Path, catalogue: Catalogue, number: int) -> None:
+    rows, start = (
+        np.random.default_rng(1).integers(5 * OWN_PLACES, size=number),
+        datetime(2010, 1, 1, tzinfo=UTC),
+    )
+    with path.open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["place_id", "time"])
+        table.writerows((catalogue.ids[row], start + timedelta(hours=n)) for n, row in enumerate(rows))
 
 
 def deckg(home: Path) -> list[str]:
@@ -100,17 +111,15 @@ def deckg(home: Path) -> list[str]:
 @click.command(help=__doc__)
 @click.argument("pack", type=click.Path(exists=True, path_type=Path))
 @click.option("--rounds", default=300, help="Calls of each kind.")
-@click.option("--megabytes", default=50, help="Of the generated Timeline file.")
-def main(pack: Path, rounds: int, megabytes: int) -> None:
+@click.option("--imported", default=20_000, help="Visits in the generated file.")
+def main(pack: Path, rounds: int, imported: int) -> None:
     catalogue = unseal(pack.read_bytes()).open().catalogue
     with tempfile.TemporaryDirectory() as folder:
-        home, timeline = Path(folder, "home"), Path(folder, "timeline.json")
-        importing.write(timeline, catalogue, 50, megabytes)
+        home, visits = Path(folder, "home"), Path(folder, "visits.csv")
+        write_visits(visits, catalogue, imported)
         with Device(home) as device:
             device.install(pack)
-            for number, row in enumerate(
-                np.random.default_rng(0).integers(min(200, len(catalogue)), size=VISITS)
-            ):
+            for number, row in enumerate(np.random.default_rng(0).integers(OWN_PLACES, size=VISITS)):
                 device.check_in(catalogue.ids[row], at=datetime.now(UTC) - timedelta(hours=9 * number + 48))
             device.refine()
         flags = ["--name", "127.0.0.1", "--port", "0", "--peer-host", "127.0.0.1", "--no-mdns"]
@@ -121,7 +130,7 @@ def main(pack: Path, rounds: int, megabytes: int) -> None:
                     f"{len(catalogue):,} places. Peak at the start: {processes.peak_mib(server.pid):.0f} MiB"
                 )
                 given = json.loads(subprocess.check_output([*deckg(home), "connect", "benchmark", "--json"]))
-                asyncio.run(measure(url, home, given["code"], catalogue, timeline, rounds))
+                asyncio.run(measure(url, home, given["code"], catalogue, visits, rounds))
                 print(f"Peak, without the import's own process: {processes.peak_mib(server.pid):.0f} MiB")
             finally:
                 server.terminate()
