@@ -44,7 +44,7 @@ def calls(catalogue: Catalogue) -> tuple[Calls, Calls]:
         return catalogue.place(rng.choice(located)).position if len(located) else None
 
     def fix() -> dict[str, object]:
-        lat, lon = somewhere() or (60, 25)
+        lat, lon = somewhere()
         return {"_type": "location", "lat": lat, "lon": lon, "tst": next(minutes)}
 
     reads: Calls = {
@@ -55,8 +55,9 @@ def calls(catalogue: Catalogue) -> tuple[Calls, Calls]:
     }
     writes: Calls = {
         "check_in": lambda: ("check_in", {"place_id": catalogue.ids[rng.integers(OWN_PLACES)]}),
-        "owntracks": lambda: ("owntracks", fix()),
     }
+    if len(located):
+        writes["owntracks"] = lambda: ("owntracks", fix())
     return reads, writes
 
 

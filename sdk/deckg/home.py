@@ -32,6 +32,10 @@ class HomeFolder:
         self._finish_install()
         self.expire_fixes()
 
+    def share_pack_with(self, other: "HomeFolder") -> None:
+        """For a folder that one process has open twice: its pack is then in memory once."""
+        self._indexed, self._loading = other._indexed, other._loading
+
     @property
     def has_pack(self) -> bool:
         return self.pack_path.exists()

@@ -53,7 +53,6 @@ def import_history(
 
 
 def _main() -> None:
-    os.nice(10)
     job = msgspec.json.decode(sys.stdin.buffer.read(), type=_Job)
     try:
         with Device(os.fsdecode(job.home)) as device:

@@ -53,7 +53,7 @@ class _Routes:
         home = self._device.home
         shutil.rmtree(home / UPLOADS, ignore_errors=True)  # what a kill has left
         # The guard reads on the event loop, so it needs a store that no thread ever holds.
-        with closing(HomeFolder(home)) as folder, Writer(home) as self._writer:
+        with closing(HomeFolder(home)) as folder, Writer(self._device) as self._writer:
             self._guard = Guard(folder.store if self._tokens else None, self._names)
             yield
 

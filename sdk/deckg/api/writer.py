@@ -16,6 +16,10 @@ from deckg.store.receipts import Receipt
 class Writer(Device):
     """The same device, opened again: a write that waits for an import then keeps no read waiting."""
 
+    def __init__(self, device: Device) -> None:
+        super().__init__(device.home)
+        self._home.share_pack_with(device._home)
+
     def once(self, operation: Operation, arguments: msgspec.Struct, key: str | None) -> bytes:
         """The reply, as JSON. A receipt is committed with the write, so a kill keeps both or neither."""
         effect, request = operation.effect, _digest([operation.name, arguments])
