@@ -63,7 +63,7 @@ def main(places: int) -> None:
     print("\n| Request | DecKG, ms | FTS5, ms |\n|---|---|---|")
     rare = town.names[0].split()[0]
     for text in (*REQUESTS, town.names[1], rare, rare[:3] + rare[4:]):
-        ours = milliseconds(partial(look_up, catalogue, index, text, 10, None))
+        ours = milliseconds(partial(look_up, catalogue, index, text, 10, None, np.zeros(0, int)))
         print(f"| {text} | {ours:.2f} | {milliseconds(partial(peer, text)):.2f} |")
 
 
