@@ -38,6 +38,7 @@ class OneLineErrors(click.Command):
     """With `--json`, an error is printed where the data would be, as the API gives it."""
 
     def main(self, args: Sequence[str] | None = None, *others: Any, **options: Any) -> Any:
+        args = None if args is None else list(args)
         given = sys.argv[1:] if args is None else args
         if "--json" not in takewhile(lambda word: word != "--", given):
             return super().main(args, *others, **options)

@@ -113,6 +113,19 @@ def test_imported_visits_count_at_an_added_place(device, tmp_path):
     assert device.import_history(nowhere).elsewhere == 1
 
 
+def test_a_low_rating_in_another_app_is_a_dislike_that_can_be_taken_back(device, tmp_path):
+    (rated := tmp_path / "rated.csv").write_text(
+        "name,time,rating\nStamm,2026-03-01 12:00,5\nKrug,2026-03-02 12:00,1\n"
+    )
+    device.import_history(rated)
+    assert device.opinion("Krug").liked is False
+    assert "3" not in [pick.place.id for pick in device.recommend()]
+    assert round_input(device, b"first") == ["1"]
+    device.unrate("Krug")
+    device.import_history(rated)
+    assert round_input(device, b"second") == ["3"]
+
+
 @pytest.mark.parametrize("knows_the_id", [False, True])
 def test_a_later_pack_cannot_draw_out_the_visits_to_an_added_place(device, operator, knows_the_id):
     kiosk = device.add_place("Blue Kiosk", spot(200), category="Café")
