@@ -30,7 +30,7 @@ def rate(store: Store, place_id: str, liked: bool | None) -> None:
     """None takes a like or a dislike back. Each replaces a rating that was imported."""
     upsert = "INSERT INTO opinions (place_id, liked) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET liked = ?2"
     store.query(upsert, [place_id, liked])
-    sources.drop_ratings(store, place_id)
+    sources.overrule_ratings(store, place_id)
     _drop_empty(store)
 
 

@@ -19,6 +19,8 @@ SAME_NAME = 80.0
 SAME_ID = 2_000.0  # further off, an equal id is a coincidence between two apps' numbering
 
 LOW_RATING = 2.5  # stars out of 5; anything less counts as a dislike
+_OVERRULED = 0  # in place of a rating, once the owner has said otherwise here. No import brings it back
+_IS_LOW = f"ifnull(rating > {_OVERRULED} AND rating < {LOW_RATING}, 0)"
 
 
 class Verdict(StrEnum):
@@ -103,7 +105,7 @@ def flag(store: Store, source: int, seen: Source) -> None:
 
 def describe(store: Store, source: int, category: str, rating: float) -> None:
     """Keep the other app's category and the owner's stars, from 1 to 5. "" and NaN change nothing."""
-    new = "(iif(?1 = '', category, ?1), ifnull(?2, rating))"
+    new = f"(iif(?1 = '', category, ?1), iif(?2 IS NULL OR rating = {_OVERRULED}, rating, ?2))"
     update = (
         f"UPDATE sources SET (category, rating) = {new} WHERE id = ?3 AND (category, rating) IS NOT {new}"
     )
@@ -112,20 +114,22 @@ def describe(store: Store, source: int, category: str, rating: float) -> None:
 
 def rated_low(store: Store) -> list[str]:
     """The places to which the owner gave few stars in another app."""
-    select = f"SELECT place_id FROM sources WHERE rating < ? AND place_id NOT NULL AND NOT {_UNSETTLED}"
-    return store.column(select, [LOW_RATING])
+    rated = "SELECT place_id FROM sources WHERE rating NOT NULL AND place_id NOT NULL"
+    return store.column(f"{rated} AND {_IS_LOW} AND NOT {_UNSETTLED}")
 
 
-def drop_ratings(store: Store, place_id: str) -> None:
-    store.query("UPDATE sources SET rating = NULL WHERE place_id = ? AND rating NOT NULL", [place_id])
+def overrule_ratings(store: Store, place_id: str) -> None:
+    store.query(
+        "UPDATE sources SET rating = ? WHERE place_id = ? AND rating NOT NULL", [_OVERRULED, place_id]
+    )
 
 
 def categories_elsewhere(store: Store) -> list[str]:
     """The category of each source that is at no place, unless it is private, sensitive or rated low."""
-    select = """
+    select = f"""
         SELECT category FROM sources WHERE place_id IS NULL AND category != ''
-            AND NOT (private OR sensitive OR ifnull(rating < ?, 0)) ORDER BY id"""
-    return store.column(select, [LOW_RATING])
+            AND NOT (private OR sensitive OR {_IS_LOW}) ORDER BY id"""
+    return store.column(select)
 
 
 def detach(store: Store, place_id: str) -> None:

@@ -16,6 +16,7 @@ CREATE TABLE added_places (
 ) STRICT;
 
 -- What the other app calls the kind of place, and the stars (1 to 5) that the owner gave it there.
+-- A rating of 0 has been overruled on this device.
 ALTER TABLE sources ADD COLUMN category TEXT NOT NULL DEFAULT '';
 ALTER TABLE sources ADD COLUMN rating REAL;
 CREATE INDEX sources_rated ON sources (place_id) WHERE rating NOT NULL;
