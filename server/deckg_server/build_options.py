@@ -21,7 +21,8 @@ MAX_BYTES = 16 << 20
 
 _NEW_FILE = f"""\
 # What `deckg-server build` makes this city from. Edit it, or give the options of the same names:
-# places, bbox, overrides, triples, prior, sensitive, vouch, time_zone, country, languages and seed.
+# places, bbox, overrides, triples, columns, prior, sensitive, vouch, time_zone, country, languages
+# and seed.
 # A relative path starts from this folder.
 format = {FORMAT}
 """
@@ -32,6 +33,7 @@ class BuildOptions(Struct, frozen=True, forbid_unknown_fields=True):
     bbox: str | None = None
     overrides: str | None = None
     triples: str | None = None
+    columns: tuple[str, ...] = ()  # NAME=HEADING
     prior: str | None = None
     sensitive: tuple[str, ...] = ()  # categories
     sensitive_places: tuple[str, ...] = ()  # ids

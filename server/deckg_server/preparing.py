@@ -13,7 +13,7 @@ from deckg.files import read_at_most
 from deckg.pack.catalogue import Edge
 from deckg.pack.format import MAX_PACK_BYTES, Pack, unseal
 from deckg_server.build_options import BuildOptions, edited, read_options
-from deckg_server.catalogue import Places, Triples, hours, read_triples, sensitivity
+from deckg_server.catalogue import ChosenColumns, Places, Triples, hours, read_triples, sensitivity
 from deckg_server.catalogue.area import Box
 from deckg_server.catalogue.entries import Findings
 from deckg_server.catalogue.ids import KnownPlaces, read_known_places
@@ -54,7 +54,8 @@ def prepare(city: City, given: BuildOptions, report: Report) -> Prepared:
     if previous:
         known = known.including(previous.pack.catalogue)
 
-    listed, merged_ids = _read_sources(city, options, report)
+    columns = ChosenColumns(options.columns)
+    listed, merged_ids = _read_sources(city, options, columns, report)
     places, record = known.identify(listed, city.next_version())
     city_ids = dict(zip(listed.ids, places.ids, strict=True))
     city_ids |= {source_id: city_ids[merged] for source_id, merged in merged_ids.items()}
@@ -65,7 +66,9 @@ def prepare(city: City, given: BuildOptions, report: Report) -> Prepared:
 
     findings = Findings()
     if options.overrides:
-        places = apply_overrides(places, city.locate(options.overrides), findings, aliases)
+        places = apply_overrides(places, city.locate(options.overrides), columns, findings, aliases)
+    triples = read_triples(city.locate(options.triples), columns) if options.triples else None
+    columns.check_all_used()
     if previous and is_unexplained:
         marked = _marked(places, options, aliases, Findings())
         options = options.updated(_inherited(city, previous.pack, marked, options, findings))
@@ -81,7 +84,7 @@ def prepare(city: City, given: BuildOptions, report: Report) -> Prepared:
         options=options,
         places=places,
         known=record,
-        triples=_renamed(read_triples(city.locate(options.triples)), city_ids) if options.triples else None,
+        triples=_renamed(triples, city_ids) if triples else None,
         visitors=_read_visitors(city.locate(options.prior), aliases) if options.prior else None,
         previous=previous,
     )
@@ -98,13 +101,15 @@ def _check_files(city: City, options: BuildOptions, given: BuildOptions) -> None
             )
 
 
-def _read_sources(city: City, options: BuildOptions, report: Report) -> tuple[Places, dict[str, str]]:
+def _read_sources(
+    city: City, options: BuildOptions, columns: ChosenColumns, report: Report
+) -> tuple[Places, dict[str, str]]:
     """With the id that each of a later source's ids has among the places, unless an earlier one uses it."""
     box = Box.parse(options.bbox) if options.bbox else None
     first, *others = dict.fromkeys(map(city.locate, options.places))
-    places, merged_ids = read_source(first, box, report), dict[str, str]()
+    places, merged_ids = read_source(first, box, columns, report), dict[str, str]()
     for path in others:
-        before, source = set(places.ids), read_source(path, box, report)
+        before, source = set(places.ids), read_source(path, box, columns, report)
         places, ids = merge(places, source)
         merged_ids = {theirs: ours for theirs, ours in ids.items() if theirs not in before} | merged_ids
         added = len(places) - len(before)

@@ -42,8 +42,9 @@ class OneLineErrors(click.Command):
         given = sys.argv[1:] if args is None else args
         if "--json" not in takewhile(lambda word: word != "--", given):
             return super().main(args, *others, **options)
+        options["standalone_mode"] = False
         try:
-            sys.exit(super().main(args, *others, **options | {"standalone_mode": False}))
+            sys.exit(super().main(args, *others, **options))
         except click.ClickException as error:
             from deckg.api.problems import problem_of
 

@@ -57,11 +57,12 @@ _TOTALS = frozenset(
 _TELLING = ("place_id", "category", "lat", "position", "time", "date")
 _MIDNIGHT = re.compile(r"[ T]0?0:00(:00)?$")
 _UNIT = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?\s*$", re.IGNORECASE)
 
 
 def key(heading: str) -> str:
     """What is left of a heading without case, punctuation and spacing: "Place ID" and "placeId" agree."""
-    return "".join(words(heading))
+    return "".join(words(_RECBOLE_TYPE.sub("", heading)))
 
 
 def recognise(headings: Iterable[str], names: Names) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -21,8 +21,8 @@ MAX_PLACES = 5_000_000
 MAX_WEIGHT = 1_000_000
 
 COLUMNS = {
-    "place_id": (*PLACE_ID, "id", "uuid", "osm id", "object id", "fid"),
-    "name": (*NAME, "primary name", "names primary", "place", "venue"),
+    "place_id": (*PLACE_ID, "id", "uuid", "osm id", "object id", "fid", "feature id"),
+    "name": (*NAME, "primary name", "names primary", "item name", "place", "venue"),
     "category": CATEGORY,
     "brand": ("brand name", "chain"),
     "segment": ("segment id", "region id"),
@@ -35,7 +35,7 @@ COLUMNS = {
     # The fields of `Details`.
     "tags": ("keywords", "features"),
     "other_names": ("alternative names", "alternate names", "alt names", "aliases"),
-    "address": ("street address", "full address", "formatted address"),
+    "address": ("street address", "full address", "formatted address", "freeform", "addresses freeform"),
     "website": ("url", "web", "homepage"),
     "phone": ("telephone", "tel", "phone number"),
 }
@@ -67,18 +67,23 @@ class Findings:
     lines: list[int] = field(default_factory=list)  # of each place, if the format has lines
 
 
+def limited(path: Path, entries: Iterable[Entry]) -> Iterator[Entry]:
+    for number, entry in enumerate(entries, 1):
+        if number > MAX_PLACES:
+            raise InputError(
+                f"{path} has more than the limit of {MAX_PLACES:,} places; cut a smaller extract"
+            )
+        yield entry
+
+
 def collect(path: Path, entries: Iterable[Entry]) -> Places:
     texts: list[list[str]] = [[] for _ in range(6)]
     numbers, details = [], []
-    for entry in entries:
+    for entry in limited(path, entries):
         for column, text in zip(texts, entry[:6], strict=True):
             column.append(text)
         numbers.append(entry[6:-1])
         details.append(entry.details)
-        if len(numbers) > MAX_PLACES:
-            raise InputError(
-                f"{path} has more than the limit of {MAX_PLACES:,} places; cut a smaller extract"
-            )
     ids, names, categories, brands, segments, hours = texts
     lat, lon, weight, notable, sensitive = np.array(numbers, dtype=float).reshape(-1, 5).T.copy()
     flags = notable > 0, sensitive > 0, np.zeros(len(ids), bool)

@@ -11,17 +11,18 @@ from typing import Any
 
 from deckg.errors import InputError
 from deckg.geography import METRES_A_DEGREE, metres_from
-from deckg.pack.kinds import is_sensitive
+from deckg.pack.kinds import is_office, is_sensitive
 from deckg.reading.files import extension
 from deckg.text import fold, stems, tidy
 from deckg_server.catalogue.area import centre
 from deckg_server.catalogue.details import KEYS, details_of, osm_details
 from deckg_server.catalogue.entries import Entry, Findings
-from deckg_server.catalogue.taxonomy import OSM_GROUPS, osm_categories
+from deckg_server.catalogue.taxonomy import OSM_GROUPS, TELLING, osm_categories
 
 OSM_IDS = ("node/", "way/", "relation/")
 
 _SAME_PLACE = 50.0  # metres
+_FIRST_MAPPED = "2004"  # OpenStreetMap's first year
 _NAMES = ("name", "brand", "name:en", "int_name", "official_name")
 # Keys that say whom a place is for, with the values that give nothing away. Subkeys count too: lgbtq:men.
 _REVEALING = {
@@ -37,8 +38,18 @@ _HOMES = "apartments residential house detached semidetached_house terrace bunga
 # The tags that are read from a table's columns.
 TAGS = (
     *(*OSM_GROUPS, *_NAMES[2:], *_REVEALING, *_FINER, "lgbtq:men", "lgbtq:women", "lgbtq:trans"),
-    *("social_facility:for", "information", "wikipedia", *KEYS),
-    *("disused", "abandoned", "end_date"),
+    *("social_facility:for", "wikipedia", *KEYS),
+    *(
+        "disused",
+        "abandoned",
+        "ruins",
+        "end_date",
+        "access",
+        "building:use",
+        "loc_name",
+        "old_name",
+        *TELLING,
+    ),
 )
 
 
@@ -57,16 +68,16 @@ def osm_entry(place_id: str, tags: Mapping[str, str], lat: float, lon: float) ->
     name = tidy(next(filter(None, map(tags.get, (*_NAMES, *translated))), ""))
     if not name:
         return "without a name"
-    if (
-        tags.get("disused") == "yes"
-        or tags.get("abandoned") == "yes"
-        or tags.get("opening_hours") == "closed"
-        or _has_ended(tags)
-    ):
+    if _has_closed(tags) and not osm_categories(tags := _remains(tags)):
         return "closed for good"
     categories = osm_categories(tags)
     if not categories:
         return "that are no kind of place to visit (districts, plain buildings, stops, signposts)"
+    sensitive = any(map(is_sensitive, categories[1:])) or is_revealing(tags) or _is_home(tags)
+    # Homes and offices stay: they are not offered, and a visit there must not go to the café next door.
+    is_offered = not (sensitive or is_sensitive(categories[0]) or is_office(categories[0]))
+    if is_offered and tags.get("access", "").lower() in ("private", "no"):
+        return "not open to the public"
     return Entry(
         id=place_id,
         name=name,
@@ -76,7 +87,7 @@ def osm_entry(place_id: str, tags: Mapping[str, str], lat: float, lon: float) ->
         lat=lat,
         lon=lon,
         notable="wikidata" in tags or "wikipedia" in tags,
-        sensitive=any(map(is_sensitive, categories[1:])) or is_revealing(tags) or _is_home(tags),
+        sensitive=sensitive,
         details=osm_details(tags).merged(details_of(_further(categories))),
     )
 
@@ -87,12 +98,26 @@ def _further(categories: list[str]) -> list[str]:
     return [label for label in others if stems(label) != stems(first)]
 
 
-def _has_ended(tags: Mapping[str, str]) -> bool:
-    """A ruin's `end_date` is that of what it once was."""
+def _has_closed(tags: Mapping[str, str]) -> bool:
+    flags = (tags.get(key, "").lower() for key in ("disused", "abandoned"))
+    if {"yes", "true"} & set(flags) or tags.get("opening_hours", "").lower() in ("closed", "off"):
+        return True
     date = re.match(r"\d{4}(-\d\d){0,2}", tags.get("end_date", ""))
-    if not date or "historic" in tags:
+    if not date or ("historic" in tags and date[0] < _FIRST_MAPPED):  # the end of what a museum once was
         return False
     return date[0] < datetime.now(UTC).isoformat()[: len(date[0])]
+
+
+def _remains(tags: Mapping[str, str]) -> Mapping[str, str]:
+    """The tags that outlast a closure: a ruin is still a sight."""
+    left = {
+        key: value
+        for key, value in tags.items()
+        if key not in OSM_GROUPS or key in ("historic", "natural") or value in ("attraction", "viewpoint")
+    }
+    if tags.get("ruins") == "yes" or tags.get("building") == "ruins":
+        left.setdefault("historic", "ruins")
+    return left if "historic" in left or "natural" in left else {}
 
 
 def is_revealing(tags: Mapping[str, str]) -> bool:

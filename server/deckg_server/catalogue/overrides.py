@@ -9,8 +9,8 @@ import numpy as np
 
 from deckg.errors import InputError
 from deckg.pack.kinds import is_sensitive
-from deckg.reading.table import Table
 from deckg_server.catalogue import entries
+from deckg_server.catalogue.columns import ChosenColumns
 from deckg_server.catalogue.details import Details
 from deckg_server.catalogue.spreadsheet import read_details
 from deckg_server.catalogue.tables import Places, select
@@ -28,11 +28,15 @@ _ACTIONS |= {"sensitive": "sensitive", "": ""}
 
 
 def apply_overrides(
-    places: Places, path: Path, findings: entries.Findings, aliases: Mapping[str, str] | None = None
+    places: Places,
+    path: Path,
+    columns: ChosenColumns,
+    findings: entries.Findings,
+    aliases: Mapping[str, str] | None = None,
 ) -> Places:
     """The corrected places, without the excluded ones. `aliases` gives the ids that other ids stand for."""
     needs = [("place_id", column) for column in _COLUMNS if column != "place_id"]
-    rows = Table(path, _COLUMNS, needs, max_lines=entries.MAX_PLACES).read()
+    rows = columns.table(path, _COLUMNS, needs, max_lines=entries.MAX_PLACES).read()
     actions = rows.parsed("action", _action)
     weights = rows.parsed("weight", entries.check_weight, rows.numbers("weight"))
     weighed = rows.texts("weight")

@@ -10,6 +10,7 @@ from deckg.errors import InputError
 from deckg.reading.files import extension, require_content
 from deckg_server.catalogue import sensitivity
 from deckg_server.catalogue.area import Box, swapped
+from deckg_server.catalogue.columns import ChosenColumns
 from deckg_server.catalogue.entries import Findings, collect
 from deckg_server.catalogue.osm import is_extract, read_osm
 from deckg_server.catalogue.overrides import apply_overrides
@@ -27,6 +28,7 @@ def read_places(
     overrides: str | PathLike[str] | None = None,
     sensitive: Iterable[str] = (),
     vouch: Iterable[str] = (),
+    columns: ChosenColumns | None = None,
     report: Callable[[str], object] | None = None,
 ) -> Places:
     """Read a CSV, OpenStreetMap, Parquet or GeoJSON catalogue.
@@ -35,10 +37,10 @@ def read_places(
     treat as sensitive besides the SDK's own, and `vouch` those to treat as ordinary although the SDK does not
     know them. `report` gets lines that say what was kept, skipped and why.
     """
-    findings = Findings()
-    places = read_source(Path(path), None if bbox is None else Box.parse(bbox), report)
+    findings, columns = Findings(), columns or ChosenColumns()
+    places = read_source(Path(path), None if bbox is None else Box.parse(bbox), columns, report)
     if overrides is not None:
-        places = apply_overrides(places, Path(overrides), findings)
+        places = apply_overrides(places, Path(overrides), columns, findings)
     places = sensitivity.mark(places, sensitive, vouch, findings)
     if report:
         for line in (*findings.notes, *sensitivity.summary(places)):
@@ -46,10 +48,12 @@ def read_places(
     return places
 
 
-def read_source(path: Path, box: Box | None, report: Callable[[str], object] | None) -> Places:
+def read_source(
+    path: Path, box: Box | None, columns: ChosenColumns, report: Callable[[str], object] | None
+) -> Places:
     """The places of one file, before the operator's corrections."""
     findings = Findings()
-    places = _read(path, box, findings)
+    places = _read(path, box, columns, findings)
     _check_ids(places, path, findings)
 
     keep = np.ones(len(places), dtype=bool)
@@ -80,21 +84,21 @@ def read_source(path: Path, box: Box | None, report: Callable[[str], object] | N
     return places
 
 
-def _read(path: Path, box: Box | None, findings: Findings) -> Places:
+def _read(path: Path, box: Box | None, columns: ChosenColumns, findings: Findings) -> Places:
     require_content(path)
     if is_extract(path):
         return collect(path, read_osm(path, findings))
     match extension(path):
         case ".parquet" | ".geoparquet":
-            return collect(path, read_parquet(path, box, findings))
+            return collect(path, read_parquet(path, box, columns, findings))
         case ".geojson" | ".json" | ".geojsonl" | ".geojsonseq" | ".jsonl" | ".ndjson":
-            return collect(path, read_geojson(path, findings))
+            return collect(path, read_geojson(path, columns, findings))
         case ".xlsx" | ".xls" | ".ods" | ".zip" | ".shp" | ".gpkg" | ".kml" | ".kmz" | ".bz2" as other:
             raise InputError(
                 f"cannot read {other} files such as {path}; use CSV, GeoJSON, Parquet or .osm.pbf"
             )
         case _:
-            return read_spreadsheet(path, findings)
+            return read_spreadsheet(path, columns, findings)
 
 
 def _check_ids(places: Places, path: Path, findings: Findings) -> None:

@@ -9,11 +9,13 @@ from typing import Any
 
 from deckg.pack.kinds import is_sensitive
 from deckg.reading.jsonstream import dig, text_of
+from deckg.reading.table import key
 from deckg.reading.values import MISSING, parse_number
 from deckg.text import words
 from deckg_server.catalogue.details import Details, details_of, osm_details
 from deckg_server.catalogue.entries import Entry, category_path
-from deckg_server.catalogue.osm import OSM_IDS, TAGS, is_revealing, osm_entry
+from deckg_server.catalogue.nested import unflattened
+from deckg_server.catalogue.osm import TAGS, is_revealing, osm_entry
 from deckg_server.catalogue.taxonomy import OSM_GROUPS, label_of, overture_category
 
 MIN_CONFIDENCE = 0.3  # Overture's estimate that a place exists
@@ -24,8 +26,10 @@ _CODE = ("taxonomy.primary", "categories.primary", "categories.main", "primary_c
 _OTHER_CODES = ("categories.alternate", "taxonomy.alternates", "alternate_categories")
 _OVERTURE = (*_NAME, *_CODE, *_OTHER_CODES, "taxonomy.hierarchy", "brand.names.primary", "confidence")
 _DETAILS = ("names.common", "names.rules", "addresses", "websites", "phones")
+_OLD_BRANDS = ("common", "brandNamesCommon", "brand_names_common")
 _STATE = ("operating_status", "date_closed", "unresolved_flags")
 FACTS = (*_OVERTURE, *_DETAILS, *_STATE, *TAGS)  # the properties and columns that are read here
+NESTED = ("names", "categories", "taxonomy", "brand", *_DETAILS)  # which a table holds as text
 
 # A table may well have a column called "place" or "building"; these keys only OpenStreetMap has.
 _OSM_KEYS = OSM_GROUPS.keys() - {"place", "building", "office", "club"}
@@ -36,34 +40,47 @@ _NEXT_LABEL = re.compile(
 )
 
 
-def completed(entry: Entry, facts: Mapping[str, Any]) -> Entry | str:
-    """The place with what its publisher's properties add, or the reason to skip it."""
+def is_tagged(facts: Mapping[str, Any]) -> bool:
+    """Whether a place has an OpenStreetMap tag, such as amenity=fast_food, as mappers spell it."""
+    return any(re.fullmatch(r"[a-z_; ]+", text_of(facts[name])) for name in _OSM_KEYS & facts.keys())
+
+
+def completed(entry: Entry, facts: Mapping[str, Any], *, tagged: bool) -> Entry | str:
+    """The place with what its facts add, or the reason to skip it. `tagged` facts are OpenStreetMap's."""
     flags = set(words(" ".join(labels(facts.get("unresolved_flags")))))
     closed = text_of(facts.get("date_closed")).lower() not in MISSING or "closed" in flags
-    if closed or facts.get("operating_status") == "permanently_closed":
+    if closed or text_of(facts.get("operating_status")).lower() in ("permanently_closed", "closed"):
         return "closed for good"
     if flags & {"doesnt", "delete"}:  # doesnt_exist
         return "that were reported not to exist"
     entry = entry._replace(sensitive=entry.sensitive or "privatevenue" in flags)
     if isinstance(facts.get("names"), dict) or _first(facts, (*_NAME, *_CODE[:3])):
         return _overture_entry(entry, facts)
-    tags = {key: text for key, value in facts.items() if (text := text_of(value)).lower() not in MISSING}
-    if (entry.id.startswith(OSM_IDS) or not _OSM_KEYS.isdisjoint(facts)) and not facts.get("category"):
-        tagged = osm_entry(entry.id, {"name": entry.name} | tags, entry.lat, entry.lon)
-        if isinstance(tagged, str):
-            return tagged
-        sensitive, details = tagged.sensitive or entry.sensitive, entry.details.merged(tagged.details)
-        return tagged._replace(weight=entry.weight, sensitive=sensitive, details=details)
+    tags = {name: text for name, value in facts.items() if (text := text_of(value)).lower() not in MISSING}
+    if tagged:
+        own = {"name": entry.name, "brand": entry.brand, "opening_hours": entry.opening_hours}
+        if isinstance(found := osm_entry(entry.id, tags | own, entry.lat, entry.lon), str):
+            return found
+        return found._replace(
+            segment=entry.segment,
+            weight=entry.weight,
+            notable=found.notable or entry.notable,
+            sensitive=found.sensitive or entry.sensitive,
+            details=entry.details.merged(found.details),
+        )
     details = entry.details.merged(osm_details(tags))
-    return entry._replace(sensitive=entry.sensitive or is_revealing(tags), details=details)
+    category = entry.category or tags.get("amenity", "")
+    return entry._replace(category=category, sensitive=entry.sensitive or is_revealing(tags), details=details)
 
 
 def overture_name(facts: Mapping[str, Any]) -> str:
-    return text_of(_first(facts, _NAME))
+    return text_of(_first(facts, _NAME) or dig(facts, "names", "common", 0, "value"))  # the second until 2024
 
 
 def labels(value: Any) -> list[str]:
     """The items of a list, also of one that was written into a cell: ['a', 'b'] or [a, b]."""
+    if isinstance(value, str) and ">" not in value:
+        value = unflattened(value)
     if isinstance(value, list):
         return list(filter(None, map(text_of, value)))
     text = text_of(value)
@@ -73,8 +90,10 @@ def labels(value: Any) -> list[str]:
     return [text] if text else []
 
 
-def first_category(value: Any) -> tuple[str, bool, Details]:
+def first_category(value: Any, heading: str) -> tuple[str, bool, Details]:
     """The path of the first of the categories, whether any other is sensitive, and the others as tags."""
+    if isinstance(value, str) and key(heading) == "categories" and not re.search(r"[>\[]|, and ", value):
+        value = value.split(",")  # as Yelp lists them
     first, *others = labels(value) or [""]
     return category_path(first), any(map(is_sensitive, others)), details_of(others)
 
@@ -86,16 +105,20 @@ def _overture_entry(entry: Entry, facts: Mapping[str, Any]) -> Entry | str:
     others = [code for name in _OTHER_CODES for code in _codes(_fact(facts, name))]
     return entry._replace(
         category=overture_category(*hierarchy) if hierarchy else entry.category,
-        brand=text_of(_fact(facts, "brand.names.primary")) or entry.brand,
+        brand=text_of(_fact(facts, "brand.names.primary") or _old_brand(facts)) or entry.brand,
         sensitive=entry.sensitive or any(map(is_sensitive, others)),
         details=entry.details.merged(_overture_details(facts, others)),
     )
 
 
+def _old_brand(facts: Mapping[str, Any]) -> Any:
+    return next(filter(None, (dig(facts, "brand", "names", old, 0, "value") for old in _OLD_BRANDS)), None)
+
+
 def _overture_details(facts: Mapping[str, Any], other_codes: list[str]) -> Details:
     common, rules = _fact(facts, "names.common"), _fact(facts, "names.rules")
     names = list(common.values()) if isinstance(common, dict) else []
-    names += [dig(rule, "value") for rule in rules] if isinstance(rules, list) else []
+    names += [dig(name, "value") for some in (common, rules) if isinstance(some, list) for name in some]
     website, phone = (next(iter(labels(facts.get(name))), "") for name in ("websites", "phones"))
     # A cuisine is one tag, whoever lists it: thai_restaurant gives "Thai".
     tags = (label_of(code.removesuffix("_restaurant")) for code in other_codes)

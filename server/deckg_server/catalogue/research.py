@@ -1,6 +1,7 @@
 """The tables that go with a catalogue: extra triples, many people's check-ins, and friendships."""
 
 import math
+import shlex
 from collections import Counter
 from datetime import UTC, timedelta
 from os import PathLike
@@ -9,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from deckg.errors import InputError
-from deckg.reading.table import PERSON, PLACE_ID, WHEN, Table
+from deckg.reading.table import PERSON, PLACE_ID, WHEN, Names, Table
 from deckg.text import fold
+from deckg_server.catalogue.columns import ChosenColumns
 from deckg_server.catalogue.tables import CheckIns, Triples
 
 MAX_LINES = 50_000_000
@@ -27,23 +29,27 @@ _CHECK_INS = {
     **WHEN,
 }
 _FRIENDS = {
-    "user_id": (*PERSON, "user 1", "user a", "source", "from"),
-    "friend_id": ("friend", "user 2", "user b", "target", "to"),
+    "user_id": (*PERSON, "user 1", "user a", "source", "source id", "from"),
+    "friend_id": ("friend", "user 2", "user b", "target", "target id", "to"),
 }
 
 
-def read_triples(path: str | PathLike[str]) -> Triples:
-    rows = Table(Path(path), _TRIPLES, [list(_TRIPLES)], max_lines=MAX_LINES).read()
+def read_triples(path: str | PathLike[str], columns: ChosenColumns | None = None) -> Triples:
+    rows = _table(path, _TRIPLES, list(_TRIPLES), columns).read()
     return Triples(
         rows.parsed("head", _entity), _one_spelling(rows.filled("relation")), rows.parsed("tail", _entity)
     )
 
 
-def read_check_ins(path: str | PathLike[str]) -> CheckIns:
+def read_check_ins(path: str | PathLike[str], columns: ChosenColumns | None = None) -> CheckIns:
     """A time without an offset is on the city's clock. A missing rating is NaN."""
-    table = Table(Path(path), _CHECK_INS, [("user_id", "place_id")], max_lines=MAX_LINES)
-    if "time" not in table and "date" not in table and (dated := table.unread_dates()):
-        raise InputError(f"{path}: the column {dated[0]!r} holds dates; call it time, or remove it")
+    table = _table(path, _CHECK_INS, ["user_id", "place_id"], columns)
+    timeless = "time" not in table and "date" not in table and not (columns and columns.leaves_out("time"))
+    if timeless and (dated := table.unread_dates()):
+        raise InputError(
+            f"{path}: the column {dated[0]!r} holds dates; read it with"
+            f" --column time={shlex.quote(dated[0])}, or do without times with --column time="
+        )
     rows = table.read()
     people, places = rows.filled("user_id"), rows.filled("place_id")
     times = offsets = ratings = None
@@ -63,9 +69,13 @@ def read_check_ins(path: str | PathLike[str]) -> CheckIns:
     return CheckIns(people, places, times, offsets, ratings)
 
 
-def read_friends(path: str | PathLike[str]) -> list[tuple[str, str]]:
-    rows = Table(Path(path), _FRIENDS, [list(_FRIENDS)], max_lines=MAX_LINES).read()
+def read_friends(path: str | PathLike[str], columns: ChosenColumns | None = None) -> list[tuple[str, str]]:
+    rows = _table(path, _FRIENDS, list(_FRIENDS), columns).read()
     return list(zip(rows.filled("user_id"), rows.filled("friend_id"), strict=True))
+
+
+def _table(path: str | PathLike[str], names: Names, needs: list[str], columns: ChosenColumns | None) -> Table:
+    return (columns or ChosenColumns()).table(Path(path), names, [needs], max_lines=MAX_LINES)
 
 
 def _one_spelling(relations: list[str]) -> list[str]:

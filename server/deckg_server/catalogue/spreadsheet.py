@@ -1,51 +1,86 @@
-"""A catalogue as a CSV table."""
+"""A catalogue as a table. A plain one is read by column, which is many times faster than by place."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from deckg.arrays import Array
-from deckg.errors import InputError
 from deckg.reading.table import Rows, Table, key
 from deckg_server.catalogue import entries
+from deckg_server.catalogue.columns import ChosenColumns
 from deckg_server.catalogue.details import NO_DETAILS, Details, details_of
-from deckg_server.catalogue.entries import Entry
-from deckg_server.catalogue.osm import OSM_IDS, TAGS, without_doubles
-from deckg_server.catalogue.publishers import FACTS, completed, first_category, labels
+from deckg_server.catalogue.properties import Properties, is_fact, read_properties
+from deckg_server.catalogue.publishers import first_category, labels
 from deckg_server.catalogue.tables import Places
-from deckg_server.catalogue.taxonomy import OSM_GROUPS
 
-_COLUMNS = entries.COLUMNS | dict.fromkeys(FACTS, ()) | {"osm_type": ()}
+_NEEDS = [("place_id",), ("name", "lat", "lon")]
+_PLAIN = {"categories", "brand", "tags", "type"}  # headings that a publisher and an operator may both use
 
 
-def read_spreadsheet(path: Path, findings: entries.Findings) -> Places:
-    needs = [("place_id",), ("name", "lat", "lon")]
-    table = Table(path, _COLUMNS, needs, max_lines=entries.MAX_PLACES)
-    rows = table.read()
-    findings.lines = rows.lines
+def read_spreadsheet(path: Path, chosen: ChosenColumns, findings: entries.Findings) -> Places:
+    table = chosen.table(path, entries.COLUMNS, _NEEDS, max_lines=entries.MAX_PLACES)
     if renamed := [
         f"{heading} as {column}"
         for column, heading in table.headings.items()
         if heading not in (column, "@type")
     ]:
         findings.notes.append(f"Read the columns {', '.join(renamed)}")
-    if table.unused:
-        findings.notes.append(f"Ignored the columns {', '.join(table.unused)}")
+    if ignored := [heading for heading in table.unused if not is_fact(heading)]:
+        findings.notes.append(f"Ignored the columns {', '.join(ignored)}")
+    if "place_id" not in table:
+        findings.notes.append("Made ids from names and positions; add a place_id column to survive renaming")
 
+    if facts := [heading for heading in table.unused if is_fact(heading)]:
+        # No fact may take the name of one of the catalogue's own columns.
+        headings = table.headings | {f"fact {heading}": heading for heading in facts}
+        table = Table(
+            path, dict.fromkeys(headings, ()), _NEEDS, max_lines=entries.MAX_PLACES, chosen=headings
+        )
+    rows = table.read()
+    findings.lines = rows.lines
+    if facts or _has_facts(rows):
+        return entries.collect(path, read_properties(path, _properties(rows), chosen, findings, rows.lines))
+    return _by_column(rows)
+
+
+def _has_facts(rows: Rows) -> bool:
+    """Among the columns that were recognised as a catalogue's own: `primary_name`, or structs as text."""
+    headings = rows.table.headings
+    if any(is_fact(headings[column]) and key(headings[column]) not in _PLAIN for column in headings):
+        return True
+    cells = (cell for column in ("category", "brand", "tags") for cell in rows.columns.get(column, ()))
+    return any(cell.startswith(("{", "[(", '"')) for cell in cells)
+
+
+def _properties(rows: Rows) -> Iterator[Properties]:
+    """Numbers are parsed here, since only the whole column shows whether a comma is a decimal one."""
+    columns: dict[str, Any] = dict(rows.columns)
+    if "place_id" in columns:
+        rows.filled("place_id")
+    if "lat" in columns or "lon" in columns:
+        columns["lat"], columns["lon"] = zip(*rows.positions(), strict=True)
+    if rows.table.headings.get("weight", "prominence") != "prominence":  # which may be a peak's, in metres
+        columns["weight"] = rows.numbers("weight")
+    headings = [rows.table.headings[column] for column in columns]
+    return (dict(zip(headings, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
+
+
+def _by_column(rows: Rows) -> Places:
     lat, lon = np.array(rows.positions()).T.copy()
-    if "place_id" in table:
+    if "place_id" in rows.table:
         ids = rows.filled("place_id")
     else:
         ids = rows.parsed("name", entries.derived_id, rows.texts("name"), lat.tolist(), lon.tolist())
-        findings.notes.append("Made ids from names and positions; add a place_id column to survive renaming")
 
     def column(name: str, parse: Callable[[str], object]) -> Array:
         return np.array(rows.parsed(name, cache(parse)))
 
-    categories, also_sensitive, further = zip(*rows.parsed("category", cache(first_category)), strict=True)
-    places = Places(
+    category = cache(partial(first_category, heading=rows.table.headings.get("category", "")))
+    categories, also_sensitive, further = zip(*rows.parsed("category", category), strict=True)
+    return Places(
         ids=ids,
         names=rows.texts("name"),
         categories=list(categories),
@@ -60,12 +95,6 @@ def read_spreadsheet(path: Path, findings: entries.Findings) -> Places:
         vouched=np.zeros(len(ids), bool),
         details=list(map(Details.merged, read_details(rows), further)),
     )
-    if rows.columns.keys() <= entries.COLUMNS.keys() and not _overture_columns(table):
-        return places
-    kept = without_doubles(_completed(places, rows, findings), findings)
-    lines = dict(zip(_osm_ids(places, rows), rows.lines, strict=True))
-    findings.lines = [lines[entry.id] for entry in kept] if len(lines) == len(rows) else []
-    return entries.collect(path, kept)
 
 
 def read_details(rows: Rows) -> list[Details]:
@@ -73,48 +102,3 @@ def read_details(rows: Rows) -> list[Details]:
         return [NO_DETAILS] * len(rows)
     cells = zip(*map(rows.texts, Details._fields), strict=True)
     return [details_of(labels(tags), labels(names), *others) for tags, names, *others in cells]
-
-
-def _completed(places: Places, rows: Rows, findings: entries.Findings) -> Iterator[Entry]:
-    """For a table that was exported from OpenStreetMap, Overture or Foursquare."""
-    ids, headings = _osm_ids(places, rows), rows.table.headings
-    from_osm = key(headings.get("place_id", "")) == "osmid" or headings.get("place_id") == "@id"
-    from_osm = (from_osm or ids[0].startswith(OSM_IDS)) and not rows.columns.keys().isdisjoint(TAGS)
-    columns = {
-        name: cells
-        for name, cells in rows.columns.items()
-        if (from_osm or name not in OSM_GROUPS) and not (name == "category" and _holds_osm_types(cells))
-    } | {fact: rows.columns[column] for fact, column in _overture_columns(rows.table).items()}
-    categories = places.categories if any(places.categories) else rows.texts("amenity")
-    texts = places.names, categories, places.brands, places.segments, places.opening_hours
-    numbers = places.lat, places.lon, places.weight, places.notable, places.sensitive
-    lists = ids, *texts, *(column.tolist() for column in numbers), places.details
-    for row, fields in enumerate(zip(*lists, strict=True)):
-        try:
-            entry = completed(
-                Entry(*fields), {name: cells[row] for name, cells in columns.items() if cells[row]}
-            )
-        except ValueError as error:
-            raise InputError(f"{rows.where(row)}: {error}") from None
-        if isinstance(entry, str):
-            findings.skipped[entry] += 1
-        else:
-            yield entry
-
-
-def _osm_ids(places: Places, rows: Rows) -> list[str]:
-    """Overpass writes `node/101` as two cells, and a column called `@type` looks like the category."""
-    types = rows.texts("osm_type" if "osm_type" in rows.table else "category")
-    if not (_holds_osm_types(types) and all(map(str.isdigit, places.ids))):
-        return places.ids
-    return [f"{key(kind)}/{number}" for kind, number in zip(types, places.ids, strict=True)]
-
-
-def _holds_osm_types(cells: list[str]) -> bool:
-    return all(f"{key(cell)}/" in OSM_IDS for cell in set(cells))
-
-
-def _overture_columns(table: Table) -> dict[str, str]:
-    """Overture's facts that were recognised as one of a catalogue's own columns, such as `primary_name`."""
-    own = {key(table.headings[column]): column for column in ("name", "category") if column in table}
-    return {fact: own[key(fact)] for fact in FACTS if fact not in TAGS and key(fact) in own}

@@ -70,6 +70,24 @@ _PATHS = {
     "railway=halt": "Transport > Railway station",
     "aerialway=station": "Transport > Cable car station",
 }
+# Where a second tag tells a sight from a utility: its key, and what its values make of the path. Any other
+# value makes no place of it, such as a signpost, a bus shelter, a sewage basin or a radio mast.
+_SUBKINDS = {
+    _PATHS["tourism=information"]: ("information", dict.fromkeys(("office", "visitor_centre"), "")),
+    _PATHS["amenity=shelter"]: (
+        "shelter_type",
+        dict.fromkeys(("basic_hut", "lean_to", "weather_shelter", "rock_shelter", "wildlife_hide"), "")
+        | dict.fromkeys(("picnic_shelter", "gazebo", "pavilion"), "Outdoors > Picnic site"),
+    ),
+    _PATHS["natural=water"]: (
+        "water",
+        dict.fromkeys(("lake", "reservoir", "oxbow", "lagoon"), "")
+        | {kind: f"Outdoors > {kind.title()}" for kind in ("pond", "river", "canal", "bay", "fjord")},
+    ),
+    "Sights > Tower": ("tower:type", dict.fromkeys(("observation", "bell_tower", "defensive", "clock"), "")),
+}
+_UTILITIES = ("public_transport", "highway", "bus", "basin", "reservoir_type")  # they say so by being there
+TELLING = (*(key for key, _ in _SUBKINDS.values()), *_UTILITIES)
 _KINDS = {
     "Food": """
         restaurant cafe coffee coffee_shop tea_room fast_food food food_court ice_cream ice_cream_shop bakery
@@ -113,8 +131,7 @@ def osm_categories(tags: Mapping[str, str]) -> list[str]:
         for value in map(str.strip, tags.get(key, "").lower().split(";"))
         if value and value not in _NO_PLACE.split() and (key not in _ONLY or value in _ONLY[key].split())
     ]
-    if tags.get("information", "office") not in ("office", "visitor_centre"):  # a signpost or a map
-        paths = [path for path in paths if path != _PATHS["tourism=information"]]
+    paths = [finer for path in paths if (finer := _finer(path, tags))]
     if len(paths) > 1:
         # A café in a block of flats is not a home, and "attraction" says less than any other tag.
         paths = [path for path in paths if not path.startswith("Residence")] or paths
@@ -123,6 +140,16 @@ def osm_categories(tags: Mapping[str, str]) -> list[str]:
     if cuisine and paths and paths[0] in ("Food > Restaurant", "Food > Fast food"):
         paths[0] += f" > {label_of(cuisine)}"
     return paths
+
+
+def _finer(path: str, tags: Mapping[str, str]) -> str | None:
+    if path not in _SUBKINDS:
+        return path
+    key, kinds = _SUBKINDS[path]
+    if tags.get("reservoir_type") in ("sewage", "tailings") or key not in tags:
+        return None if any(utility in tags for utility in _UTILITIES) else path
+    value = tags[key].lower().partition(";")[0]
+    return (kinds[value] or path) if value in kinds else None
 
 
 @cache

@@ -6,6 +6,7 @@ import click
 from deckg.cli.console import FILE, show
 from deckg.errors import InputError
 from deckg_server.cli._city import city_argument
+from deckg_server.cli._columns import column_option
 
 
 @click.command()
@@ -17,6 +18,7 @@ from deckg_server.cli._city import city_argument
     help="A source: CSV, GeoJSON, Parquet or .osm.pbf. Several are merged.",
 )
 @click.option("--triples", type=FILE, help="More edges for the graph: head, relation, tail.")
+@column_option
 @click.option("--bbox", metavar="W,S,E,N", help="Keep only the places in this box.")
 @click.option("--overrides", type=FILE, help="A CSV that features or excludes places.")
 @click.option(
@@ -47,6 +49,7 @@ def build(
     triples: Path | None,
     overrides: Path | None,
     prior: Path | None,
+    headings: tuple[str, ...],
     dry_run: bool,
     allow_closures: bool,
     **others: Any,
@@ -63,7 +66,8 @@ def build(
     folder = City(city)
     files = {"triples": triples, "overrides": overrides, "prior": prior}
     others |= {option: folder.name_for(path) for option, path in files.items() if path}
-    prepared = prepare(folder, BuildOptions(places=tuple(map(folder.name_for, places)), **others), _say)
+    given = BuildOptions(places=tuple(map(folder.name_for, places)), columns=headings, **others)
+    prepared = prepare(folder, given, _say)
     if previous := prepared.previous:
         changes = Changes.between(previous.pack.catalogue, prepared.places)
         _say(f"Since version {previous.pack.version}: {changes.summary()}.")

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from deckg.cli.console import FILE
+from deckg_server.cli._columns import column_option
 from deckg_server.cli._outputs import check_outputs
 
 
@@ -15,20 +16,25 @@ from deckg_server.cli._outputs import check_outputs
     metavar="PLACES CHECKINS",
     help="A data set with positions. At least one must have times.",
 )
+@column_option
 @click.option("--out", type=FILE, required=True, help="Where to write the weights.")
-def fit_heads(data: tuple[tuple[Path, Path], ...], out: Path) -> None:
+def fit_heads(data: tuple[tuple[Path, Path], ...], headings: tuple[str, ...], out: Path) -> None:
     """Fit the weights that devices start from, on public check-ins and a generated city."""
     from deckg.files import write_atomically
     from deckg_export.heads import heads_json
-    from deckg_server.catalogue import read_check_ins, read_places, vouch_for_all
+    from deckg_server.catalogue import ChosenColumns, read_check_ins, read_places, vouch_for_all
     from deckg_server.fitting import heads
     from deckg_server.simulation.town import generate_residents, generate_town
 
     check_outputs({"weights": out}, [path for pair in data for path in pair])
+    chosen = ChosenColumns(headings)
     sets = [
-        heads.DataSet(str(places), vouch_for_all(read_places(places)), read_check_ins(visits))
+        heads.DataSet(
+            str(places), vouch_for_all(read_places(places, columns=chosen)), read_check_ins(visits, chosen)
+        )
         for places, visits in data
     ]
+    chosen.check_all_used()
     town = generate_town(30_000)  # large and sparse, and with brands, which public data sets lack
     sets.append(heads.DataSet("Generated city", town, generate_residents(town, 3000, 100), generated=True))
     write_atomically(out, heads_json(heads.fit_heads(sets, click.echo)), public=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from deckg.cli.console import FILE, columns, json_option, show
+from deckg_server.cli._columns import column_option
 from deckg_server.cli._outputs import check_outputs
 from deckg_server.simulation.methods import METHODS
 
@@ -12,6 +13,7 @@ from deckg_server.simulation.methods import METHODS
 @click.option("--places", type=FILE, required=True, help="The catalogue.")
 @click.option("--triples", type=FILE, help="More edges for the graph.")
 @click.option("--checkins", type=FILE, required=True, help="user_id, place_id and, if known, time.")
+@column_option
 @click.option("--method", type=click.Choice(list(METHODS)), default="private", show_default=True)
 @click.option("--epsilon", type=click.FloatRange(0, 64), help="Each place's total ε.  [default: 4]")
 @click.option("--rankings", type=FILE, help="Write each person's top 20 new places here.")
@@ -31,6 +33,7 @@ def simulate(
     places: Path,
     triples: Path | None,
     checkins: Path,
+    headings: tuple[str, ...],
     method: str,
     epsilon: float | None,
     rankings: Path | None,
@@ -43,7 +46,7 @@ def simulate(
 ) -> None:
     """Run one simulated device for each person."""
     from deckg.files import write_atomically
-    from deckg_server.catalogue import read_check_ins, read_places, read_triples, vouch_for_all
+    from deckg_server.catalogue import ChosenColumns, read_check_ins, read_places, read_triples, vouch_for_all
     from deckg_server.evaluation.metrics import Estimate, score, wanted_places
     from deckg_server.evaluation.rankings import write_rankings
     from deckg_server.report.holding_back import hold_back
@@ -52,9 +55,11 @@ def simulate(
         raise click.UsageError("give --rankings, --test or --report; --next-visit needs --test")
     check_outputs({"rankings": rankings, "report": report}, [places, triples, checkins, test])
     note = partial(click.echo, err=True)
-    catalogue = vouch_for_all(read_places(places, report=note))
-    extra = read_triples(triples) if triples else None
-    train, later = read_check_ins(checkins), read_check_ins(test) if test else None
+    named = ChosenColumns(headings)
+    catalogue = vouch_for_all(read_places(places, columns=named, report=note))
+    extra = read_triples(triples, named) if triples else None
+    train, later = read_check_ins(checkins, named), read_check_ins(test, named) if test else None
+    named.check_all_used()
     wanted = wanted_places(train, later) if later else None
     split = hold_back(train, later, seed) if report else None
 

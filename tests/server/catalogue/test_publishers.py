@@ -115,3 +115,30 @@ def test_a_revealing_column_counts_in_any_table_but_an_empty_value_does_not(read
     values = "muslim", "NULL", "false"
     places = read(*({"id": value, "category": "School", "religion": value} for value in values))
     assert places.sensitive.tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("tags", "category"),
+    [
+        ("amenity=cafe opening_hours=off", None),
+        ("amenity=cafe disused=yes", None),
+        ("amenity=cafe historic=building end_date=2019", "Sights > Historic site"),
+        ("tourism=museum historic=castle end_date=1809", "Culture > Museum"),
+        ("historic=ruins abandoned=yes", "Sights > Ruins"),
+        ("amenity=place_of_worship ruins=yes disused=yes", "Sights > Ruins"),
+        ("leisure=swimming_pool access=private", None),
+        ("leisure=garden access=customers", "Outdoors > Garden"),
+        ("building=apartments access=private", "Residence > Apartments"),
+        ("amenity=shelter shelter_type=public_transport", None),
+        ("amenity=shelter highway=bus_stop", None),
+        ("amenity=shelter shelter_type=basic_hut", "Outdoors > Hut"),
+        ("natural=water water=wastewater", None),
+        ("natural=water water=reservoir reservoir_type=sewage", None),
+        ("natural=water water=pond", "Outdoors > Pond"),
+        ("natural=water", "Outdoors > Lake"),
+        ("man_made=tower tower:type=communication", None),
+        ("man_made=tower tower:type=communication tourism=viewpoint", "Sights > Viewpoint"),
+    ],
+)
+def test_what_is_a_place_to_visit(read, tags, category):
+    assert read(*tagged("amenity=pub", tags)).categories[1:] == ([category] if category else [])

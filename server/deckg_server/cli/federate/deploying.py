@@ -8,7 +8,7 @@ import click
 
 from deckg.cli.console import FILE, columns, json_option, show
 from deckg.errors import InputError
-from deckg_server.catalogue import read_check_ins
+from deckg_server.catalogue import ChosenColumns, read_check_ins
 from deckg_server.cli._outputs import check_outputs
 from deckg_server.cli.federate.options import (
     check_ins_option,
@@ -41,10 +41,17 @@ _folder = click.argument("folder", type=click.Path(file_okay=False, path_type=Pa
 @sensitivity_options
 @json_option
 def check(
-    places: Path, checkins: Path, vouch: tuple[str, ...], sensitive: tuple[str, ...], as_json: bool
+    places: Path,
+    headings: tuple[str, ...],
+    checkins: Path,
+    vouch: tuple[str, ...],
+    sensitive: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """Tell how much of a member's file matches the catalogue. Sends nothing."""
-    found = match(read_fields(places, vouch, sensitive), read_check_ins(checkins))
+    fields = read_fields(places, named := ChosenColumns(headings), vouch, sensitive)
+    found = match(fields, read_check_ins(checkins, named))
+    named.check_all_used()
     lines = [
         f"{matched:,} of {count:,} {noun} match ({matched / max(count, 1):.1%})."
         for noun, count, matched in (
@@ -85,6 +92,7 @@ def plan(
     folder: Path,
     cards: tuple[Path, ...],
     places: Path,
+    headings: tuple[str, ...],
     vouch: tuple[str, ...],
     sensitive: tuple[str, ...],
     address: str,
@@ -97,11 +105,9 @@ def plan(
     own = CoordinatorFolder(folder)
     members = [read_document(card, Card) for card in cards]
     privacy, stars = chosen_privacy(exact, epsilon), Stars(*ratings) if ratings else None
-    _describe(
-        own.create(
-            address, members, read_fields(places, vouch, sensitive), privacy, stars, ModelSettings(**settings)
-        )
-    )
+    fields = read_fields(places, named := ChosenColumns(headings), vouch, sensitive)
+    named.check_all_used()
+    _describe(own.create(address, members, fields, privacy, stars, ModelSettings(**settings)))
     click.echo(f"Send {own.invitation_path} to every member.")
 
 
@@ -130,6 +136,7 @@ def member(
     folder: Path,
     plan_path: Path,
     places: Path,
+    headings: tuple[str, ...],
     checkins: Path,
     friends: Path | None,
     vouch: tuple[str, ...],
@@ -147,8 +154,9 @@ def member(
 
     check_outputs({"rankings": rankings}, [plan_path, places, checkins, friends])
     invitation = read_document(plan_path, Invitation)
-    fields = read_fields(places, vouch, sensitive)
-    check_ins, friendships = read_people(fields, checkins, friends)
+    fields = read_fields(places, named := ChosenColumns(headings), vouch, sensitive)
+    check_ins, friendships = read_people(fields, checkins, friends, named)
+    named.check_all_used()
     visits = MemberVisits.of(fields, check_ins, friendships, invitation.plan.stars)
     _describe(invitation.plan)
     report_progress()

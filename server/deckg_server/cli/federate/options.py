@@ -8,9 +8,10 @@ import click
 
 from deckg.cli.console import FILE, F
 from deckg.errors import InputError
-from deckg_server.catalogue import CheckIns, read_check_ins, read_friends, read_places
+from deckg_server.catalogue import CheckIns, ChosenColumns, read_check_ins, read_friends, read_places
 from deckg_server.catalogue.entries import Findings
 from deckg_server.catalogue.sensitivity import mark, vouch_for_all, withheld
+from deckg_server.cli._columns import column_option
 from deckg_server.federation.inputs.fields import Fields
 from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Privacy
 
@@ -24,8 +25,9 @@ def together(*options: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
-places_option = click.option(
-    "--places", type=FILE, required=True, help="The catalogue that all members share."
+places_option = together(
+    click.option("--places", type=FILE, required=True, help="The catalogue that all members share."),
+    column_option,
 )
 check_ins_option = click.option(
     "--checkins", type=FILE, required=True, help="user_id, place_id[, time, rating]."
@@ -60,10 +62,10 @@ settings_options = together(
 )
 
 
-def read_fields(places: Path, vouch: Sequence[str], sensitive: Sequence[str]) -> Fields:
+def read_fields(places: Path, named: ChosenColumns, vouch: Sequence[str], sensitive: Sequence[str]) -> Fields:
     """A real federation's catalogue. Says which places are withheld."""
     findings = Findings()
-    catalogue = mark(read_places(places), sensitive, vouch, findings)
+    catalogue = mark(read_places(places, columns=named), sensitive, vouch, findings)
     fields = Fields.of(catalogue)
     for note in findings.notes:
         click.echo(note, err=True)
@@ -77,20 +79,20 @@ def read_fields(places: Path, vouch: Sequence[str], sensitive: Sequence[str]) ->
     return fields
 
 
-def read_own_fields(places: Path) -> Fields:
+def read_own_fields(places: Path, named: ChosenColumns) -> Fields:
     """A simulation's catalogue, which it vouches for."""
-    return Fields.of(vouch_for_all(read_places(places)))
+    return Fields.of(vouch_for_all(read_places(places, columns=named)))
 
 
 def read_people(
-    fields: Fields, checkins: Path, friends: Path | None
+    fields: Fields, checkins: Path, friends: Path | None, named: ChosenColumns
 ) -> tuple[CheckIns, list[tuple[str, str]]]:
-    check_ins = read_check_ins(checkins)
+    check_ins = read_check_ins(checkins, named)
     if unknown := int((fields.rows(check_ins.places) < 0).sum()):
         click.echo(
             f"Leaving out {unknown:,} of {len(check_ins):,} check-ins: not in the catalogue.", err=True
         )
-    return check_ins, read_friends(friends) if friends else []
+    return check_ins, read_friends(friends, named) if friends else []
 
 
 def chosen_privacy(exact: bool, epsilon: float | None) -> Privacy | None:

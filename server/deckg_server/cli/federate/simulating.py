@@ -7,7 +7,7 @@ import click
 
 from deckg.cli.console import FILE, columns, json_option, show
 from deckg.errors import PrivacyError
-from deckg_server.catalogue import read_check_ins
+from deckg_server.catalogue import ChosenColumns, read_check_ins
 from deckg_server.cli._outputs import check_outputs
 from deckg_server.cli.federate.options import (
     chosen_privacy,
@@ -48,6 +48,7 @@ _division = together(
 @json_option
 def simulate(
     places: Path,
+    headings: tuple[str, ...],
     checkins: Path,
     friends: Path | None,
     members: int,
@@ -68,9 +69,10 @@ def simulate(
         raise PrivacyError("only a federation with noise has a result that may go into a pack")
     chosen, stars = ModelSettings(**settings), Stars(*ratings) if ratings else None
     check_outputs({"rankings": rankings, "prior": prior}, [places, checkins, friends, test])
-    fields = read_own_fields(places)
-    train, friendships = read_people(fields, checkins, friends)
-    held = read_check_ins(test) if test else None
+    fields = read_own_fields(places, named := ChosenColumns(headings))
+    train, friendships = read_people(fields, checkins, friends, named)
+    held = read_check_ins(test, named) if test else None
+    named.check_all_used()
     wanted = wanted_places(train, held) if held else {}
 
     # Only now, since torch takes seconds to load.
@@ -106,6 +108,7 @@ def simulate(
 def study(
     studies: tuple[str, ...],
     places: Path,
+    headings: tuple[str, ...],
     checkins: Path,
     friends: Path | None,
     test: Path | None,
@@ -120,9 +123,10 @@ def study(
     from deckg_server.federation.simulation.study import Experiment
 
     base = FederationScenario(ModelSettings(**settings), None, members, split)
-    fields = read_own_fields(places)
-    train, friendships = read_people(fields, checkins, friends)
-    train, held = (train, read_check_ins(test)) if test else hold_back(train)
+    fields = read_own_fields(places, named := ChosenColumns(headings))
+    train, friendships = read_people(fields, checkins, friends, named)
+    train, held = (train, read_check_ins(test, named)) if test else hold_back(train)
+    named.check_all_used()
     rows = []
     for row in Experiment(fields, train, held, friendships).run(studies or STUDIES[:3], base, seeds):
         click.echo(f"Measured {row.study}: {row.variant}", err=True)
