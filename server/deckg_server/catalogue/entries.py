@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deckg.errors import InputError
-from deckg.reading.table import CATEGORY, LAT, LON, NAME, PLACE_ID
+from deckg.reading.table import CATEGORY, LAT, LON, NAME, PLACE_ID, POSITION
 from deckg.reading.values import MISSING
 from deckg.text import words
 from deckg_server.catalogue.details import NO_DETAILS, Details
@@ -28,6 +28,7 @@ COLUMNS = {
     "segment": ("segment id", "region id"),
     "lat": LAT,
     "lon": LON,
+    "position": POSITION,
     "opening_hours": ("hours", "open hours", "opening times"),
     "weight": ("prominence",),
     "wikidata": ("wikidata id", "notable"),

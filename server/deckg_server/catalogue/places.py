@@ -93,9 +93,9 @@ def _read(path: Path, box: Box | None, columns: ChosenColumns, findings: Finding
             return collect(path, read_parquet(path, box, columns, findings))
         case ".geojson" | ".json" | ".geojsonl" | ".geojsonseq" | ".jsonl" | ".ndjson":
             return collect(path, read_geojson(path, columns, findings))
-        case ".xlsx" | ".xls" | ".ods" | ".zip" | ".shp" | ".gpkg" | ".kml" | ".kmz" | ".bz2" as other:
+        case ".xls" | ".ods" | ".zip" | ".shp" | ".gpkg" | ".kml" | ".kmz" | ".bz2" as other:
             raise InputError(
-                f"cannot read {other} files such as {path}; use CSV, GeoJSON, Parquet or .osm.pbf"
+                f"cannot read {other} files such as {path}; use CSV, .xlsx, GeoJSON, Parquet or .osm.pbf"
             )
         case _:
             return read_spreadsheet(path, columns, findings)

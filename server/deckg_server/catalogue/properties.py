@@ -13,7 +13,14 @@ from typing import Any
 from deckg.errors import InputError
 from deckg.reading.jsonstream import dig, text_of
 from deckg.reading.table import key
-from deckg.reading.values import MISSING, parse_degrees, parse_number, usable_position
+from deckg.reading.values import (
+    MISSING,
+    is_position,
+    parse_degrees,
+    parse_number,
+    parse_position,
+    usable_position,
+)
 from deckg_server.catalogue import entries
 from deckg_server.catalogue.columns import ChosenColumns
 from deckg_server.catalogue.details import details_of
@@ -156,6 +163,8 @@ def _position(cells: Mapping[str, str], facts: Properties) -> tuple[float, float
             return position
     if cells["lat"].lower() not in MISSING:
         return usable_position(parse_degrees(cells["lat"]), parse_degrees(cells["lon"]))
+    if is_position(cells["position"]):
+        return parse_position(cells["position"])
     box = unflattened(facts.get("bbox")) or facts.get("bounds") or facts.get("center")
     points = [[dig(box, lon), dig(box, lat)] for lon, lat in _CORNERS]
     return position_of({"coordinates": [point for point in points if None not in point]})

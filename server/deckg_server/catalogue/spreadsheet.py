@@ -16,7 +16,7 @@ from deckg_server.catalogue.properties import Properties, is_fact, read_properti
 from deckg_server.catalogue.publishers import first_category, labels
 from deckg_server.catalogue.tables import Places
 
-_NEEDS = [("place_id",), ("name", "lat", "lon")]
+_NEEDS = [("place_id",), ("name", "lat", "lon"), ("name", "position")]
 _PLAIN = {"categories", "brand", "tags", "type"}  # headings that a publisher and an operator may both use
 
 

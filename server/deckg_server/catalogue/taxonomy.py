@@ -70,24 +70,20 @@ _PATHS = {
     "railway=halt": "Transport > Railway station",
     "aerialway=station": "Transport > Cable car station",
 }
-# Where a second tag tells a sight from a utility: its key, and what its values make of the path. Any other
-# value makes no place of it, such as a signpost, a bus shelter, a sewage basin or a radio mast.
-_SUBKINDS = {
-    _PATHS["tourism=information"]: ("information", dict.fromkeys(("office", "visitor_centre"), "")),
-    _PATHS["amenity=shelter"]: (
-        "shelter_type",
-        dict.fromkeys(("basic_hut", "lean_to", "weather_shelter", "rock_shelter", "wildlife_hide"), "")
-        | dict.fromkeys(("picnic_shelter", "gazebo", "pavilion"), "Outdoors > Picnic site"),
-    ),
-    _PATHS["natural=water"]: (
-        "water",
-        dict.fromkeys(("lake", "reservoir", "oxbow", "lagoon"), "")
-        | {kind: f"Outdoors > {kind.title()}" for kind in ("pond", "river", "canal", "bay", "fjord")},
-    ),
-    "Sights > Tower": ("tower:type", dict.fromkeys(("observation", "bell_tower", "defensive", "clock"), "")),
+# A second tag often tells a sight from a utility: a hut from a bus shelter, or a lake from a sewage basin.
+_LAKE, _HUT = _PATHS["natural=water"], _PATHS["amenity=shelter"]
+_ONLY_IF = {
+    _PATHS["tourism=information"]: {"information": "office visitor_centre"},
+    _HUT: {
+        "shelter_type": "basic_hut lean_to weather_shelter rock_shelter wildlife_hide picnic_shelter gazebo"
+    },
+    "Sights > Tower": {"tower:type": "observation bell_tower defensive clock"},
 }
-_UTILITIES = ("public_transport", "highway", "bus", "basin", "reservoir_type")  # they say so by being there
-TELLING = (*(key for key, _ in _SUBKINDS.values()), *_UTILITIES)
+_UNLESS = {
+    _HUT: {"highway": "bus_stop platform", "public_transport": "platform", "bus": "yes"},
+    _LAKE: {"water": "wastewater sewage basin ditch drain fish_pass", "reservoir_type": "sewage tailings"},
+}
+TELLING = tuple(key for keys in (*_ONLY_IF.values(), *_UNLESS.values()) for key in keys)
 _KINDS = {
     "Food": """
         restaurant cafe coffee coffee_shop tea_room fast_food food food_court ice_cream ice_cream_shop bakery
@@ -131,7 +127,7 @@ def osm_categories(tags: Mapping[str, str]) -> list[str]:
         for value in map(str.strip, tags.get(key, "").lower().split(";"))
         if value and value not in _NO_PLACE.split() and (key not in _ONLY or value in _ONLY[key].split())
     ]
-    paths = [finer for path in paths if (finer := _finer(path, tags))]
+    paths = [path for path in paths if _is_sight(path, tags)]
     if len(paths) > 1:
         # A café in a block of flats is not a home, and "attraction" says less than any other tag.
         paths = [path for path in paths if not path.startswith("Residence")] or paths
@@ -142,14 +138,11 @@ def osm_categories(tags: Mapping[str, str]) -> list[str]:
     return paths
 
 
-def _finer(path: str, tags: Mapping[str, str]) -> str | None:
-    if path not in _SUBKINDS:
-        return path
-    key, kinds = _SUBKINDS[path]
-    if tags.get("reservoir_type") in ("sewage", "tailings") or key not in tags:
-        return None if any(utility in tags for utility in _UTILITIES) else path
-    value = tags[key].lower().partition(";")[0]
-    return (kinds[value] or path) if value in kinds else None
+def _is_sight(path: str, tags: Mapping[str, str]) -> bool:
+    def among(listings: Mapping[str, str]) -> list[bool]:
+        return [tags[key].lower() in listing.split() for key, listing in listings.items() if key in tags]
+
+    return all(among(_ONLY_IF.get(path, {}))) and not any(among(_UNLESS.get(path, {})))
 
 
 @cache

@@ -10,6 +10,7 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from deckg_server.catalogue import read_places
 from deckg_server.catalogue.nested import unflattened
@@ -198,3 +199,20 @@ def test_a_struct_comes_back_from_its_text_and_other_text_does_no_harm(struct, n
     assert unflattened(json.dumps(struct)) == unflattened(repr(struct)) == struct
     assert isinstance(unflattened(f"[{noise}"), str | list | dict)
     assert unflattened("[" * 5_000) == "[" * 5_000
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "windows.csv", "unicode.txt", "a.json"])
+@pytest.mark.parametrize("more", [{}, {"wheelchair": "yes"}], ids=["plain", "with facts"])
+def test_a_catalogue_as_an_office_saves_it(tmp_path, name, more):
+    record = {"Name": "Café Äijä", "Category": "Café", "Coordinates": "60.17, 24.94"} | more
+    text = "".join(";".join(row) + "\r\n" for row in (record, record.values()))
+    if name == "a.xlsx":
+        workbook = Workbook()
+        for row in (record, record.values()):
+            workbook.active.append(list(row))
+        workbook.save(tmp_path / name)
+    else:
+        text = json.dumps([record]) if name == "a.json" else text
+        (tmp_path / name).write_text(text, "utf-16" if name == "unicode.txt" else "cp1252")
+    places = read_places(tmp_path / name)
+    assert (places.names, places.lat[0], places.lon[0]) == (["Café Äijä"], 60.17, 24.94)

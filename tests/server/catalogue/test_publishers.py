@@ -134,7 +134,7 @@ def test_a_revealing_column_counts_in_any_table_but_an_empty_value_does_not(read
         ("amenity=shelter shelter_type=basic_hut", "Outdoors > Hut"),
         ("natural=water water=wastewater", None),
         ("natural=water water=reservoir reservoir_type=sewage", None),
-        ("natural=water water=pond", "Outdoors > Pond"),
+        ("natural=water water=shallow", "Outdoors > Lake"),
         ("natural=water", "Outdoors > Lake"),
         ("man_made=tower tower:type=communication", None),
         ("man_made=tower tower:type=communication tourism=viewpoint", "Sights > Viewpoint"),
