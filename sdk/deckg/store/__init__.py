@@ -105,13 +105,11 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """All or nothing, and no other writer in between. Transactions nest."""
-        with self._connection() as db:
-            if db.in_transaction:
+        with self._turn() as (db, is_nested):
+            if is_nested:
                 with _savepoint(db):
                     yield db
                 return
-            # Taking the write lock first means that what the transaction reads cannot go stale.
-            db.execute("BEGIN" if self.read_only else "BEGIN IMMEDIATE")
             try:
                 yield db
                 db.execute("COMMIT")  # unlike commit(), this fails if SQLite has rolled back by itself
@@ -120,6 +118,22 @@ class Store:
                 actions, self._after_commit = self._after_commit, []
             for action in actions:
                 action()
+
+    @contextmanager
+    def _turn(self) -> Iterator[tuple[sqlite3.Connection, bool]]:
+        """The connection in a transaction, and whether it was in one already.
+
+        While another process writes, it waits without the connection, so that other threads can read.
+        """
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            with self._connection() as db:
+                is_nested = db.in_transaction
+                # Taking the write lock first means that what the transaction reads cannot go stale.
+                if is_nested or _tried(db, "BEGIN" if self.read_only else "BEGIN IMMEDIATE", deadline):
+                    yield db, is_nested
+                    return
+            time.sleep(random.uniform(0, 0.01))
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:
@@ -299,6 +313,21 @@ def _open_read_only(path: Path, schema: Traversable) -> sqlite3.Connection:
         migrate(db, schema)
     _set(db, "query_only=ON", *_EVERYDAY)
     return db
+
+
+def _tried(db: sqlite3.Connection, sql: str, deadline: float) -> bool:
+    """False at once if the store is busy, until the deadline."""
+    (patience,) = db.execute("PRAGMA busy_timeout").fetchone()
+    _set(db, "busy_timeout=0")
+    try:
+        db.execute(sql)
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() >= deadline:
+            raise
+        return False
+    finally:
+        _set(db, f"busy_timeout={patience}")
+    return True
 
 
 def _set(db: sqlite3.Connection, *pragmas: str) -> None:

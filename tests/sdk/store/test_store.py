@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 
 import pytest
@@ -55,6 +56,22 @@ def test_a_large_transaction_does_not_wait_for_a_reader(opened):
         with store.in_bulk():
             store.set("written", 1)
         assert store.query("PRAGMA busy_timeout") == [(60_000,)]
+
+
+@pytest.mark.timeout(30)
+def test_a_thread_that_waits_to_write_keeps_no_other_from_reading(opened):
+    def write():
+        with store.transaction():
+            store.set("written", 1)
+
+    with opened() as store, ThreadPoolExecutor() as pool:
+        with closing(sqlite3.connect(store.path)) as importer:
+            importer.execute("BEGIN IMMEDIATE")
+            writing = pool.submit(write)
+            assert not wait([writing], 0.1).done
+            assert store.get("written", int) is None
+        writing.result()
+        assert store.get("written", int) == 1
 
 
 def test_revisions_show_another_connections_changes_by_table(opened):
