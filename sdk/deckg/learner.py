@@ -17,7 +17,8 @@ from deckg.ranking.recommender import Recommender
 from deckg.ranking.refinement import Inputs, Learned, refine
 from deckg.store import learning
 
-_LEARNED_FROM = ("check_ins", "opinions", "added_places", "subgraph", "gradients", "tally_counts")
+_LEARNED_FROM = ("check_ins", "subgraph", "gradients", "tally_counts")
+_ONCE_USED = ("opinions", "added_places")  # so that a migration that adds a table makes nothing stale
 
 
 class Learner:
@@ -77,7 +78,8 @@ class Learner:
         return local_gradient(indexed, self._home.ledger.eligible(indexed.pack))
 
     def _state(self, revisions: dict[str, int]) -> bytes:
-        return wire.encode([self._home.pack().version, *(revisions[table] for table in _LEARNED_FROM)])
+        tables = [*_LEARNED_FROM, *filter(revisions.get, _ONCE_USED)]
+        return wire.encode([self._home.pack().version, *(revisions[table] for table in tables)])
 
     def _inputs(self, revisions: dict[str, int]) -> Inputs:
         indexed, ledger = self._home.indexed(), self._home.ledger
