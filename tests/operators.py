@@ -10,7 +10,6 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg.geography import METRES_A_DEGREE
 from deckg.pack.format import Districts, Pack, seal
-from deckg_export.heads import shipped_heads
 from deckg_server.catalogue import read_places
 from deckg_server.graph.knowledge import build_graph
 
@@ -46,14 +45,12 @@ class Operator:
             read_places(table), ids=ids, names=names, lat=lat, lon=lon
         )  # past the reader's checks
         catalogue = replace(build_graph(places, None, print).catalogue, zone="Europe/Helsinki", country="FI")
-        heads, halves = shipped_heads(), (np.arange(len(entries)) % 2).astype(np.uint8)
+        halves = (np.arange(len(entries)) % 2).astype(np.uint8)
         vectors = np.random.default_rng(0).integers(
             -40, 40, (len(ids) + len(catalogue.attributes), 8), np.int8
         )
         districts = Districts(halves, np.ones(1, np.uint8))
-        return Pack(
-            "Street", self.version, catalogue, vectors, districts, halves, heads.discovery, heads.habit
-        )
+        return Pack("Street", self.version, catalogue, vectors, districts, halves)
 
     def sign(self, pack):
         (file := self.folder / "offered.pack").write_bytes(seal(pack, KEY))

@@ -12,11 +12,13 @@ from .owner.report import PrivacyReport
 from .owner.status import Circles, Peer, Status
 from .pack.catalogue import Place
 from .protocol.schedule import Pace, Schedule
+from .ranking.reasons import Because
 from .ranking.recommender import Pick
 from .search.interpretation import Interpretation, Term
 from .store.check_ins import CheckIn
 
 __all__ = [
+    "Because",
     "Candidate",
     "CheckIn",
     "Circles",

@@ -9,7 +9,6 @@ from deckg.errors import InputError
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import Pack, Prior
 from deckg.pack.street_map import StreetMap
-from deckg_export.heads import shipped_heads
 from deckg_export.quantise import quantise
 from deckg_export.subgraph import make_template
 from deckg_server.catalogue import Places, Triples
@@ -54,7 +53,6 @@ def build_city(
             f"(chance {quality.chance_mrr:.3f}), Hits@10 {quality.hits_at_10:.3f}."
         )
     vectors = pretrained.vectors[: len(catalogue)]
-    heads = shipped_heads()
     pack = Pack(
         city=name,
         version=version or (previous.pack.version + 1 if previous else 1),
@@ -62,8 +60,6 @@ def build_city(
         embeddings=quantise(pretrained.vectors),
         districts=find_districts(catalogue, vectors),
         themes=find_themes(vectors),
-        discovery_head=heads.discovery,
-        habit_head=heads.habit,
         prior=_prior(catalogue, visitors) if visitors else None,
         street_map=street_map,
         phrasebook=city_phrasebook(languages),

@@ -32,7 +32,8 @@ def test_the_wheel_holds_every_source_and_data_file_and_nothing_else(wheel):
     }
     assert {
         "deckg/store/device/1-history.sql",
-        "deckg_export/heads.json",
+        "deckg/models/discovery.json",
+        "deckg/models/patterns.msgpack",
         "deckg_demo/static/app.js",
     } < wanted
     with zipfile.ZipFile(wheel) as archive:

@@ -57,7 +57,7 @@ class Districts:
         return np.searchsorted(self.bounds(count)[1:], self.cells[places], side="right")
 
 
-FORMAT = 2  # 1 had no time zone, tags, details or words, and carried ONNX models, which are now ignored
+FORMAT = 2  # 1 had no time zone, tags, details or words, and its ONNX models and weights are ignored
 MAGIC = b"DECKG PACK\n"
 MAX_PACK_BYTES = 256 << 20  # about four million places
 MAX_UNPACKED_BYTES = 1 << 30
@@ -65,22 +65,6 @@ MAX_DIMENSIONS = 256
 MAX_TEXT_BYTES = 1 << 14  # of an id, a name, a label, opening hours or a detail
 MAX_INFLATION = 64  # a real city's is 2 to 4
 EMBEDDING_SCALE = 1 / 127  # embeddings are unit vectors, so one scale serves them all
-
-
-@dataclass(frozen=True, eq=False)
-class Head:
-    """Starting weights of a linear head, which depend on what the device knows: conditions @ weights."""
-
-    signals: tuple[str, ...]
-    conditions: tuple[str, ...]
-    weights: Floats  # (conditions, signals)
-
-    def __post_init__(self) -> None:
-        expect("weights", self.weights, np.float32, len(self.conditions), len(self.signals))
-
-    def under(self, conditions: dict[str, float]) -> dict[str, float]:
-        weights = np.array([conditions.get(name, 0) for name in self.conditions], np.float32) @ self.weights
-        return dict(zip(self.signals, weights.tolist(), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +83,6 @@ class Pack:
     embeddings: Ints  # (P + A, d) int8
     districts: Districts
     themes: Ints  # (P,) the embedding cluster of each place
-    discovery_head: Head
-    habit_head: Head
     prior: Prior | None = None
     street_map: StreetMap | None = None
     phrasebook: Phrasebook | None = None  # of the city's languages; English comes with the SDK

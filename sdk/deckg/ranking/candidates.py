@@ -1,21 +1,27 @@
 """The two sets of places that picks come from, each scored by its own head."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best, positions
+from deckg.cache import Cached
 from deckg.geography import Position, metres_from
 from deckg.pack.catalogue import Catalogue
-from deckg.ranking import discovery, habit
+from deckg.ranking import habit
+from deckg.ranking.discovery import Signals
 from deckg.ranking.embeddings import Scores, unrefined
 from deckg.ranking.favouring import Favoured
+from deckg.ranking.indexed_pack import Layout
+from deckg.ranking.moment import Moment
+from deckg.ranking.reasons import Because
 from deckg.ranking.refinement import Inputs, Learned
 from deckg.runtime import shipped
 
 CANDIDATES = 400
-REMEMBERED = 16  # categories whose candidates are kept, as an app asks for the same few again
+REMEMBERED = 48  # sets of candidates that are kept, as an app asks for the same few again
 WALK = 400.0  # metres from `near` at which a place's odds have fallen to a quarter
 UNKNOWN_DISTANCE = 50_000.0
 # Against the odds of all new places: the share of one favoured place, and the most for all of them.
@@ -25,8 +31,8 @@ WISHES, PARTNERS = (0.03, 0.1), (0.05, 1.0)
 @dataclass(frozen=True, eq=False)
 class Scored:
     rows: Ints  # (n,)
-    signals: Floats  # (n, S)
     scores: Floats  # (n,) log-chances
+    because: Callable[[int], Because]  # by position in `rows`
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +48,7 @@ class Among:
         return np.append(self.bonuses, np.float32(-np.inf))[positions(self.rows, rows)]
 
 
-NO_OPTIONS = Scored(np.zeros(0, np.int64), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
+NO_OPTIONS = Scored(np.zeros(0, np.int64), np.zeros(0, np.float32), list[Because]().__getitem__)
 
 
 class OwnPlaces:
@@ -50,10 +56,11 @@ class OwnPlaces:
 
     def __init__(self, inputs: Inputs, learned: Learned | None) -> None:
         self._indexed = inputs.indexed
-        history = habit.Habit(habit.thinned(inputs.visits.with_added(len(self._indexed.catalogue))))
+        self._visits = inputs.visits.with_added(len(self._indexed.catalogue))
+        history = habit.Habit(self._indexed, habit.thinned(self._visits))
         self._rows, self._firsts = history.places, history.visits[history.first]
         self._known = habit.Known(history, np.array([len(history.visits)])) if len(self._rows) else None
-        self._weights = habit.starting_weights(self._indexed.pack)
+        self._weights = habit.starting_weights(self._indexed)
         if learned:
             self._weights += [learned.habit.get(name, 0) for name in habit.NAMES]
 
@@ -65,26 +72,46 @@ class OwnPlaces:
         offsets = np.zeros(len(signals), np.float32)
         offsets[:-1] = nearness_of(self._firsts.lat, self._firsts.lon, near)
         scores = _log_shares(*shipped("rank")(signals=signals, weights=self._weights, offsets=offsets))
-        return Scored(self._rows, signals[:-1], scores[:-1]), float(scores[-1])
+
+        def because(option: int) -> Because:
+            return habit.because(signals[option], int((self._visits.places == self._rows[option]).sum()))
+
+        return Scored(self._rows, scores[:-1], because), float(scores[-1])
+
+
+class _Sweep:
+    def __init__(self, rough: Floats, layout: Layout) -> None:
+        self.rough, self._layout = rough, layout  # (P,) log-odds
+
+    @cached_property
+    def ordinary(self) -> Floats:
+        """Without the places that come only on request."""
+        rough = self.rough.copy()
+        rough[self._layout.rows_on_request] = -np.inf
+        return rough
+
+    @cached_property
+    def best_of_tiles(self) -> Floats:
+        return np.asarray(self.ordinary.take(self._layout.tiles.rows).max(axis=1))
 
 
 class NewPlaces:
-    """The discovery head's side. It depends on which places were visited, not on when or how often."""
+    """The discovery head's side. What it keeps depends on which places were visited, not on when."""
 
     def __init__(
         self, inputs: Inputs, learned: Learned | None, scores: Scores | None = None, *, paired: bool = False
     ) -> None:
         """`scores` is that of the learned taste, from a caller that keeps it from check-in to check-in."""
         self._indexed = indexed = inputs.indexed
-        taste = learned.taste if learned else unrefined(indexed, inputs.visits.own)
+        taste = learned.taste if learned else unrefined(indexed, inputs.endorsed)
         self.signals = inputs.discovery(scores or taste)
         self.weights = self.signals.starting_weights()
         if learned:
-            self.weights += [learned.discovery.get(name, 0) for name in discovery.NAMES]
+            self.weights += self.signals.vector(learned.discovery)
         self.rough = self.signals.sweep(self.weights)  # (P,) log-odds
-        self.rough[inputs.disliked] = -np.inf
         self._favoured = self._favour(inputs, paired)
-        self._remembered: dict[tuple[int, ...], Scored] = {}
+        self._lasting, self._latest = _Sweep(self.rough, indexed.layout), Cached[_Sweep]()
+        self._remembered: dict[object, tuple[Ints, Floats]] = {}
         self.paired: NewPlaces | None = None  # the same side, as paired devices would have it
         if learned and learned.paired_taste:
             mixed = replace(learned, taste=learned.paired_taste, paired_taste=None)
@@ -105,62 +132,71 @@ class NewPlaces:
         return favoured
 
     def options(
-        self, count: int, categories: tuple[int, ...], near: Position | None, among: Among | None = None
+        self,
+        count: int,
+        moment: Moment | None,
+        categories: tuple[int, ...] = (),
+        near: Position | None = None,
+        among: Among | None = None,
     ) -> Scored:
         """`count` candidates, or CANDIDATES if that is more, and each one's share of them."""
-        if among:
-            return self._scored(self._best_among(max(count, CANDIDATES), categories, near, among), near)
-        if count > CANDIDATES or near is not None:
-            return self._scored(self._candidates(max(count, CANDIDATES), categories, near), near)
-        if (found := self._remembered.get(categories)) is None:
+        rounded = moment.rounded() if moment and not near else None  # a walk has room for every kind
+        if among or near or count > CANDIDATES:
+            rows = self._candidates(max(count, CANDIDATES), self._sweep(rounded), categories, near, among)
+            return self._scored(rows, self.signals.at(rows), moment, near)
+        key = categories, rounded and rounded.outline
+        if (found := self._remembered.get(key)) is None:
             if len(self._remembered) >= REMEMBERED:
                 self._remembered.clear()
-            found = self._remembered[categories] = self._scored(
-                self._candidates(CANDIDATES, categories, None), None
-            )
-        return found
+            rows = self._candidates(CANDIDATES, self._sweep(rounded), categories, None, None)
+            found = self._remembered[key] = rows, self.signals.at(rows)
+        return self._scored(*found, moment, None)
 
-    def _best_among(
-        self, count: int, categories: tuple[int, ...], near: Position | None, among: Among
-    ) -> Ints:
-        rows = self._indexed.layout.offered_in(categories) if categories else among.rows
-        rough = (self.rough if among.by_request or categories else self._ordinary).take(rows)
-        rough += among.bonuses_at(rows) if categories else among.bonuses
-        return rows[best(rough + _nearness(self._indexed.catalogue, rows, near), count)]
-
-    def _candidates(self, count: int, categories: tuple[int, ...], near: Position | None) -> Ints:
-        catalogue, tiles = self._indexed.catalogue, self._indexed.layout.tiles
-        if categories:
-            among = self._indexed.layout.offered_in(categories)
-            return among[best(self.rough.take(among) + _nearness(catalogue, among, near), count)]
-        if near is None:
-            return best(self._ordinary, count)
-
-        def score(rows: Ints) -> Floats:
-            return np.asarray(self._ordinary.take(rows) + _nearness(catalogue, rows, near))
-
-        # Any tile may also hold a place that has no position.
-        return tiles.best(
-            self._best_of_tiles + _odds(np.fmin(tiles.metres_from(*near), UNKNOWN_DISTANCE)), score, count
+    def _sweep(self, moment: Moment | None) -> _Sweep:
+        if moment is None:
+            return self._lasting
+        return self._latest.get(
+            moment.outline, lambda: _Sweep(self.rough + self.signals.sweep_at(moment), self._indexed.layout)
         )
 
-    @cached_property
-    def _ordinary(self) -> Floats:
-        """(P,) the rough scores, without the places that come only on request."""
-        rough = self.rough.copy()
-        rough[self._indexed.layout.rows_on_request] = -np.inf
-        return rough
+    def _candidates(
+        self,
+        count: int,
+        sweep: _Sweep,
+        categories: tuple[int, ...],
+        near: Position | None,
+        among: Among | None,
+    ) -> Ints:
+        catalogue, layout = self._indexed.catalogue, self._indexed.layout
 
-    @cached_property
-    def _best_of_tiles(self) -> Floats:
-        return np.asarray(self._ordinary.take(self._indexed.layout.tiles.rows).max(axis=1))
+        def score(rows: Ints, rough: Floats) -> Floats:
+            return np.asarray(rough.take(rows) + _nearness(catalogue, rows, near))
 
-    def _scored(self, rows: Ints, near: Position | None) -> Scored:
-        signals = self.signals.at(rows)
+        if categories:
+            rows = layout.offered_in(categories)
+            return rows[best(score(rows, sweep.rough) + (among.bonuses_at(rows) if among else 0), count)]
+        if among:
+            rough = sweep.rough if among.by_request else sweep.ordinary
+            return among.rows[best(score(among.rows, rough) + among.bonuses, count)]
+        if near is None:
+            return best(sweep.ordinary, count)
+        # Any tile may also hold a place that has no position.
+        ceilings = sweep.best_of_tiles + _odds(np.fmin(layout.tiles.metres_from(*near), UNKNOWN_DISTANCE))
+        return layout.tiles.best(ceilings, lambda rows: score(rows, sweep.ordinary), count)
+
+    def _scored(self, rows: Ints, values: Floats, moment: Moment | None, near: Position | None) -> Scored:
+        """`values` is (n, S) the lasting signals."""
+        signals: Signals = self.signals
+        weights = self.weights
+        if moment:
+            passing = self.signals.passing(moment)
+            signals, values = signals + passing, np.hstack([values, passing.at(rows)])
+            weights = signals.vector(self.signals.weights_at(moment))
+            weights[: len(self.weights)] += self.weights
         offsets = self.signals.offsets(rows) + _nearness(self._indexed.catalogue, rows, near)
         offsets += sum(group.bonuses_at(rows) for group in self._favoured)
-        (scores,) = shipped("rank")(signals=signals, weights=self.weights, offsets=offsets)
-        return Scored(rows, signals, _log_shares(scores))
+        (scores,) = shipped("rank")(signals=values, weights=weights, offsets=offsets)
+        return Scored(rows, _log_shares(scores), lambda i: signals.because(rows.item(i), values[i] * weights))
 
 
 def _nearness(catalogue: Catalogue, rows: Ints, near: Position | None) -> Floats | float:

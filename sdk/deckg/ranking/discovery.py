@@ -1,86 +1,144 @@
 """The discovery head: it weighs the signals of places that are new to the owner."""
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best
-from deckg.pack.catalogue import CATEGORY_SEPARATOR, Edge
-from deckg.ranking.signals import SIGNALS, Context, Exact
+from deckg.pack.catalogue import Edge
+from deckg.ranking import moment, signals
+from deckg.ranking.indexed_pack import Tiles
+from deckg.ranking.moment import Moment
+from deckg.ranking.reasons import Because
+from deckg.ranking.signals import Context, Exact, Signal
 
-REASONS = {name: reason for signal in SIGNALS for name, reason in signal.reasons.items()}
-NAMES = tuple(REASONS)
-CONDITIONS = ("always", "positions", "crowd", "paired")
 LIKELIEST, SAMPLED = 250, 125
-WORTH_SAYING = 0.25  # log-odds
+WORTH_SAYING = 0.2  # log-odds
 
 
-class Discovery:
-    def __init__(self, context: Context) -> None:
-        self.indexed, self.own, self._crowd = context.indexed, context.visits.own, context.crowd
-        self._signals, self._has_history = [signal(context) for signal in SIGNALS], len(context.visits) > 0
-        paired = float(-np.expm1(-len(context.paired_rows) / 200))
-        self.conditions = np.array([1, self.indexed.has_positions, self._crowd.strength, paired], np.float32)
+class Signals:
+    """S named signals, as the columns of a matrix."""
 
-    def starting_weights(self) -> Floats:
-        weights = self.indexed.pack.discovery_head.under(dict(zip(CONDITIONS, self.conditions, strict=True)))
-        return np.array([weights.get(name, s.weight) for s in SIGNALS for name in s.reasons], np.float32)
+    def __init__(self, context: Context, members: Iterable[Signal]) -> None:
+        self.context, self.members = context, list(members)
+        self.names = [name for signal in self.members for name in signal.names]
+        self._column = {name: column for column, name in enumerate(self.names)}
+
+    def __add__(self, more: "Signals") -> "Signals":
+        return Signals(self.context, self.members + more.members)
+
+    def vector(self, weights: Mapping[str, float]) -> Floats:
+        return np.array([weights.get(name, 0) for name in self.names], np.float32)
 
     def at(self, rows: Ints) -> Floats:
         """(n, S) for places that the owner has not been to."""
-        return _matrix(len(rows), [signal.exact(rows) for signal in self._signals])
+        return self._matrix(len(rows), (signal.exact(rows) for signal in self.members))
 
     def at_own_places(self) -> Floats:
-        return _matrix(len(self.own), [signal.left_out() for signal in self._signals])
+        """(n, S) for the endorsed places, each as if the owner had never been there."""
+        return self._matrix(len(self.context.endorsed), (signal.left_out() for signal in self.members))
+
+    def rough(self, weights: Floats) -> Floats:
+        """(P,) close to `at(every row) @ weights`, and far quicker."""
+        layout, scores = (
+            self.context.indexed.layout,
+            np.zeros(len(self.context.indexed.catalogue), np.float32),
+        )
+        tables, by_tile = np.zeros(self.context.crowd.shares.shape, np.float32), []
+        for signal in self.members:
+            for name, (where, values) in signal.rough().items():
+                if isinstance(where, Tiles):
+                    by_tile.append(weights[self._column[name]] * values)
+                else:
+                    (tables if isinstance(where, Edge) else scores)[where] += (
+                        weights[self._column[name]] * values
+                    )
+        for groups in (layout.kinds, layout.sites):
+            if (totals := groups.total(tables)).any():
+                scores += totals.take(groups.of)
+        if by_tile:
+            scores += np.sum(by_tile, axis=0).take(layout.tiles.tile)
+        return scores
+
+    def because(self, row: int, terms: Floats) -> Because:
+        """What did the most for a place. `terms` is (S,) each signal times its weight."""
+        speakers = (signal for signal in self.members for _ in signal.names)
+        said = zip(terms.tolist(), speakers, self.names, strict=True)
+        for _, signal, name in sorted(
+            (s for s in said if s[0] > WORTH_SAYING), key=lambda s: -s[0] * s[1].interest
+        ):
+            if because := signal.because(name, row):
+                return because
+        catalogue = self.context.indexed.catalogue
+        if catalogue.featured[row] > 0:
+            return Because("featured", "Featured by the city's guide")
+        if catalogue.prominence[row] > 0:
+            return Because("prominent", "The kind of place that people seek out")
+        return Because("new", "Somewhere new to try")
+
+    def _matrix(self, count: int, found: Iterable[Exact]) -> Floats:
+        matrix = np.zeros((count, len(self.names)), np.float32)
+        for exact in found:
+            for name, values in exact.items():
+                matrix[:, self._column[name]] = values
+        return matrix
+
+
+class Discovery(Signals):
+    """The lasting signals of one history."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, (signal(context) for signal in signals.SIGNALS))
+        self.indexed = context.indexed
+        self.conditions = {
+            "always": 1.0,
+            "positions": float(self.indexed.has_positions),
+            "crowd": context.crowd.strength,
+            "paired": float(-np.expm1(-len(context.paired_rows) / 200)),
+        }
+        self.given_weights = {
+            name: weight for signal in self.members for name, weight in signal.weights.items()
+        }
+
+    def starting_weights(self) -> Floats:
+        return self.vector(self.given_weights | self.indexed.weights.discovery.under(self.conditions))
+
+    def passing(self, now: Moment) -> Signals:
+        """The further signals of a moment."""
+        return Signals(self.context, (signal(self.context, now) for signal in moment.SIGNALS))
+
+    def weights_at(self, now: Moment) -> dict[str, float]:
+        """The weights of the moment's signals, and what it adds to those of the lasting ones."""
+        return self.indexed.weights.moment.under(now.conditions(self.context))
 
     def offsets(self, rows: Ints) -> Floats:
         """(n,) log-odds that no head weighs: the operator's word, and prominence until there is evidence."""
         catalogue = self.indexed.catalogue
-        ignorance = (1 - self._crowd.strength) * 2 / (2 + len(self.own))
+        ignorance = (1 - self.context.crowd.strength) * 2 / (2 + len(self.context.endorsed))
         return catalogue.featured[rows] + np.float32(ignorance) * catalogue.prominence[rows]
 
-    def options(self, weights: Floats, besides: Ints) -> tuple[Ints, Floats]:
+    def sweep(self, weights: Floats) -> Floats:
+        """(P,) a rough score of every place, good enough to choose candidates by."""
+        kinds = self.indexed.layout.kinds
+        scores = self.rough(weights) + self.offsets(kinds.examples).take(kinds.of)
+        scores[self.context.visits.own] = scores[self.context.disliked] = -np.inf
+        return scores
+
+    def sweep_at(self, now: Moment) -> Floats:
+        """(P,) roughly what a moment adds to that."""
+        passing = self.passing(now)
+        return passing.rough(passing.vector(self.weights_at(now)))
+
+    def options(self, rough: Floats, besides: Ints) -> tuple[Ints, Floats]:
         """Rows for a softmax over the catalogue to train on, and the log of how many places each stands for.
 
-        They are the likeliest places, and an even sample of the rest. Own places and `besides` are not in it.
+        They are the likeliest places of a sweep, which is used up, and an even sample of the rest.
         """
-        rough = self.sweep(weights)
         rough[besides] = rough[self.indexed.layout.rows_on_request] = -np.inf
         likeliest = best(rough, LIKELIEST)
         rough[likeliest] = -np.inf
         step = max(1, len(rough) // SAMPLED)
-        sample = np.arange(len(self.own) % step, len(rough), step)[: 2 * SAMPLED]
+        sample = np.arange(len(self.context.endorsed) % step, len(rough), step)[: 2 * SAMPLED]
         sample = sample[np.isfinite(rough[sample])]
         stands_for = np.repeat(np.log([1, step], dtype=np.float32), [len(likeliest), len(sample)])
         return np.concatenate([likeliest, sample]), stands_for
-
-    def sweep(self, weights: Floats) -> Floats:
-        """(P,) a rough score of every place, good enough to choose candidates by."""
-        layout, tables = self.indexed.layout, np.zeros(self._crowd.shares.shape, np.float32)
-        scores = np.zeros(len(self.indexed.catalogue), np.float32)
-        for signal in self._signals:
-            for name, (where, values) in signal.rough().items():
-                (tables if isinstance(where, Edge) else scores)[where] += weights[NAMES.index(name)] * values
-        scores += (self.offsets(layout.kinds.examples) + layout.kinds.total(tables)).take(layout.kinds.of)
-        scores += layout.sites.total(tables).take(layout.sites.of)
-        scores[self.own] = -np.inf
-        return scores
-
-    def reason(self, row: int, terms: Floats) -> str:
-        """What did the most for a place. `terms` is (S,) each signal times its weight."""
-        catalogue, support = self.indexed.catalogue, dict.fromkeys(REASONS.values(), 0.0)
-        for reason, term in zip(REASONS.values(), terms.tolist(), strict=True):
-            support[reason] += term if reason else 0
-        if support[reason := max(support, key=support.__getitem__)] < WORTH_SAYING:
-            if catalogue.featured[row] > 0:
-                return "Featured by the city's guide"
-            is_prominent = catalogue.prominence[row] > 0
-            return "The kind of place that people seek out" if is_prominent else "Somewhere new to try"
-        if not self._has_history and reason == REASONS["like_minded"]:
-            return REASONS["everyone"]
-        return reason.format(*((catalogue.label(e, row) or "").split(CATEGORY_SEPARATOR)[-1] for e in Edge))
-
-
-def _matrix(count: int, found: list[Exact]) -> Floats:
-    matrix = np.zeros((count, len(NAMES)), np.float32)
-    for name, values in (pair for exact in found for pair in exact.items()):
-        matrix[:, NAMES.index(name)] = values
-    return matrix

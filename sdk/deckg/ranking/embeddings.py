@@ -124,7 +124,9 @@ class _Rows:
         scored = np.union1d(places, unvisited)
         attributes, weights = own_edges(indexed, scored)
         edge, column = np.nonzero(weights)
-        edges = np.stack([attributes[edge, column].astype(np.int64) + count, scored[column]])
+        tagged, tags, tag_weights = tag_edges(indexed, scored)
+        sources = np.concatenate([attributes[edge, column], tags]).astype(np.int64) + count
+        edges = np.stack([sources, scored[np.concatenate([column, tagged])]])
 
         given: Ints = np.zeros(0, np.int64)
         links: Ints = np.zeros((2, 0), np.int64)
@@ -145,7 +147,7 @@ class _Rows:
             "links": links,
             "link_weights": (1 / np.sqrt(degrees[links].prod(axis=0))).astype(np.float32),
             "edges": np.searchsorted(self.entities, edges),
-            "edge_weights": weights[edge, column],
+            "edge_weights": np.concatenate([weights[edge, column], tag_weights]),
             "visited": np.searchsorted(self.entities, places),
             "unvisited": np.searchsorted(self.entities, unvisited),
         }
@@ -159,8 +161,15 @@ def own_edges(indexed: IndexedPack, rows: Ints) -> tuple[Ints, Floats]:
     return attributes, present / np.sqrt(np.maximum(degrees, 1))
 
 
+def tag_edges(indexed: IndexedPack, rows: Ints) -> tuple[Ints, Ints, Floats]:
+    """For each tag of the places: the place's position in `rows`, the tag, and η."""
+    owners, tags = indexed.catalogue.tags.of(rows)
+    degrees = np.bincount(owners).astype(np.float32).take(owners) * indexed.catalogue.sizes.take(tags)
+    return owners, tags, 1 / np.sqrt(degrees)
+
+
 class Scores:
-    """The refined embeddings' score of places, in its three parts."""
+    """The refined embeddings' score of places, in its parts."""
 
     def __init__(self, indexed: IndexedPack, taste: Taste) -> None:
         self._indexed, self._user = indexed, taste.user
@@ -184,6 +193,11 @@ class Scores:
             (self._attribute_lifts.take(attributes) * weights).sum(axis=0),
             self.place_lifts[rows],
         )
+
+    def along_tags(self, rows: Ints) -> Floats:
+        """The last part: what came along the places' tags."""
+        owners, tags, weights = tag_edges(self._indexed, rows)
+        return np.bincount(owners, self._attribute_lifts.take(tags) * weights, len(rows)).astype(np.float32)
 
 
 # Eq. 8 divides by the sum of similarities, so a lone stranger would count as much as fifty kindred

@@ -6,11 +6,12 @@ import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import points, squared_distances
-from deckg.pack.format import Pack
+from deckg.pack.catalogue import Edge
+from deckg.ranking.indexed_pack import IndexedPack
+from deckg.ranking.patterns import DAY, HOUR, hour_of_week
+from deckg.ranking.reasons import Because
 from deckg.ranking.visits import Visits
 
-HOUR = 3600.0
-DAY = 24 * HOUR
 MAX_VISITS = 2000
 
 # Weighted counts of visits. A visit's weight falls to 1/e over so many days of age, hours of difference in
@@ -34,8 +35,8 @@ NAMES = (*_FADING, *_IF_SOON, *_OTHERS)
 _ROW = {name: row for row, name in enumerate(NAMES)}
 
 
-def starting_weights(pack: Pack) -> Floats:
-    weights = pack.habit_head.under({"always": 1})
+def starting_weights(indexed: IndexedPack) -> Floats:
+    weights = indexed.weights.habit.under({"always": 1})
     return np.array([weights.get(name, 0) for name in NAMES], np.float32)
 
 
@@ -50,9 +51,14 @@ def thinned(visits: Visits) -> Visits:
 class Habit:
     """The options are the C places of the visits, and then "somewhere new"."""
 
-    def __init__(self, visits: Visits) -> None:
+    def __init__(self, indexed: IndexedPack, visits: Visits) -> None:
         self.visits = visits = visits[visits.places >= 0]
         self.places, self.first, self.option = np.unique(visits.places, True, True)
+        categories = indexed.catalogue.edges[Edge.CATEGORY].take(self.places, mode="clip")
+        self.patterns = indexed.weights.patterns
+        self.kinds = indexed.kinds.take(categories) * (
+            self.places < len(indexed.catalogue)
+        )  # added ones have none
 
     @property
     def moments(self) -> Ints:
@@ -133,16 +139,17 @@ class Known:
         return np.ascontiguousarray(signals.transpose(1, 2, 0))
 
 
-def reason(signals: Floats, visits: int) -> str:
+def because(signals: Floats, visits: int) -> Because:
     """Why one of the owner's places was picked, from its (S,) signals."""
-    if signals[_ROW["this_hour"]] > (often := np.arcsinh(4)):
-        return "You often go here at about this time"
-    if signals[_ROW["follows"]] > often and not signals[_ROW["last"]]:
-        return "You often go here after the last place that you visited"
-    return "You have been here once" if visits == 1 else f"You have been here {visits} times"
+    if signals[_ROW["this_hour"]] > (often := np.arcsinh(4)) and visits > 2:
+        return Because("usual_hour", "You often go here at about this time", count=visits)
+    if signals[_ROW["follows"]] > often and not signals[_ROW["last"]] and visits > 2:
+        return Because("usual_next", "You often go here after the last place that you visited", count=visits)
+    times = {1: "once", 2: "twice"}.get(visits, f"{visits:,} times")
+    return Because("visited", f"You have been here {times}", count=visits)
 
 
 def _clock(local: Floats) -> tuple[Floats, Floats]:
     """The hour of the day and the weekday. Monday is 0, and a day starts at four in the morning."""
-    days, seconds = np.divmod(local - 4 * HOUR, DAY)
-    return (seconds / HOUR).astype(np.float32), (days + 3) % 7
+    weekday, hour = np.divmod(hour_of_week(local), 24)
+    return hour.astype(np.float32), weekday

@@ -10,6 +10,7 @@ from deckg.arrays import Floats, Ints, Mask, best, offsets_of
 from deckg.geography import metres_from, points
 from deckg.pack.catalogue import NOTHING, Catalogue, Edge
 from deckg.pack.format import Pack
+from deckg.ranking.weights import Weights, read_weights
 
 TILE = 32  # places
 
@@ -40,6 +41,7 @@ class Tiles:
     """Small boxes on the map, with equally many places in each."""
 
     rows: Ints  # (B, TILE); the last place fills up the last tile
+    tile: Ints  # (P,) each place's
     lats: Floats  # (2, B) from south to north; NaN if no place has a position
     lons: Floats
 
@@ -52,7 +54,9 @@ class Tiles:
         lats, lons = (
             np.array([edge.reduce(d[rows], axis=1) for edge in (np.fmin, np.fmax)]) for d in (lat, lon)
         )
-        return cls(rows, lats, lons)
+        tile = np.empty(len(lat), np.min_scalar_type(len(rows)))
+        tile[rows] = np.arange(len(rows))[:, None]
+        return cls(rows, tile, lats, lons)
 
     def metres_from(self, lat: float, lon: float) -> Floats:
         """(B,) no place of a tile is nearer than this."""
@@ -74,9 +78,40 @@ class Tiles:
 
 
 @dataclass(frozen=True, eq=False)
+class TagShares:
+    """The share of a top category's places that have a tag, for the n pairs that occur."""
+
+    edge: int  # by which places are grouped; -1 if the categories have no levels, so all form one group
+    pairs: Ints  # (n,) group << 32 | tag, ascending
+    shares: Floats
+
+    @classmethod
+    def of(cls, catalogue: Catalogue) -> "TagShares":
+        edge = Edge.TOP if (catalogue.edges[Edge.TOP] != catalogue.edges[Edge.CATEGORY]).any() else -1
+        groups, tags = catalogue.edges[edge].astype(np.int64) * (edge >= 0), catalogue.tags
+        pairs, counts = np.unique(groups[tags.rows()] << 32 | tags.attributes, return_counts=True)
+        return cls(int(edge), pairs, (counts / np.bincount(groups)[pairs >> 32]).astype(np.float32))
+
+    def at(self, catalogue: Catalogue, rows: Ints, tags: Ints) -> Floats:
+        """For places, and a tag that each has."""
+        return self.shares[self.pairs.searchsorted(self._groups(catalogue, rows) << 32 | tags)]
+
+    def expected(self, catalogue: Catalogue, rows: Ints, weights: Floats) -> Floats:
+        """(A,) how many of some places would have each tag, were they typical of their groups."""
+        size, (groups, tags) = len(catalogue.attributes), np.divmod(self.pairs, 1 << 32)
+        in_group = np.bincount(self._groups(catalogue, rows), weights, size)
+        return np.bincount(tags, in_group[groups] * self.shares, size).astype(np.float32)
+
+    def _groups(self, catalogue: Catalogue, rows: Ints) -> Ints:
+        return np.asarray(catalogue.edges[self.edge, rows].astype(np.int64) * (self.edge >= 0))
+
+
+@dataclass(frozen=True, eq=False)
 class Layout:
     kinds: Groups  # the same categories, brand, prominence and weight
     sites: Groups  # the same segment and first further link
+    tag_sets: Groups  # the same tags
+    tag_shares: TagShares
     tiles: Tiles
     verdicts: Ints  # the catalogue's, here so that the cache keeps them
     on_request: Mask  # (P,) recommended only when asked for, or to those who already go there
@@ -93,6 +128,8 @@ class Layout:
         return cls(
             Groups.by(catalogue, kind, catalogue.prominence, catalogue.featured),
             Groups.by(catalogue, [Edge.SEGMENT, Edge.EXTRA]),
+            Groups.by(catalogue, [], catalogue.tags.sums(np.sin(np.arange(len(catalogue.attributes))))),
+            TagShares.of(catalogue),
             Tiles.of(catalogue.lat, catalogue.lon),
             catalogue.verdicts,
             catalogue.sensitive | catalogue.offices,
@@ -105,6 +142,12 @@ class Layout:
     @cached_property
     def rows_on_request(self) -> Ints:
         return np.flatnonzero(self.on_request)
+
+    def by_segment(self, values: Floats) -> Floats:
+        """(A,) from a value for each of `segments`."""
+        table = np.zeros(self.log_sizes.shape[1], np.float32)
+        table[self.segments] = values
+        return table
 
     def offered_in(self, categories: Sequence[int]) -> Ints:
         """Rows, ascending. Offices and sensitive places are among them only if most of the rows are such."""
@@ -130,14 +173,21 @@ def _log_sizes(catalogue: Catalogue) -> Floats:
 
 
 class IndexedPack:
-    """Everything here comes from the pack alone, so simulated devices share one."""
+    """Everything here comes from the pack and the SDK alone, so simulated devices share one."""
 
-    def __init__(self, pack: Pack, layout: Layout | None = None, digest: bytes = b"") -> None:
-        self.pack = pack
+    def __init__(
+        self, pack: Pack, layout: Layout | None = None, digest: bytes = b"", weights: Weights | None = None
+    ) -> None:
+        self.pack, self.weights = pack, weights or read_weights()
         self.catalogue = pack.catalogue
         self.layout = layout or Layout.of(pack.catalogue)
         self.catalogue.restore_verdicts(self.layout.verdicts)
         self.digest = digest  # of the file that the pack came from, if any
+
+    @cached_property
+    def kinds(self) -> Ints:
+        """(A,) where each category stands in the patterns."""
+        return self.weights.patterns.kinds(self.catalogue.categories, len(self.catalogue.attributes))
 
     @cached_property
     def has_positions(self) -> bool:

@@ -15,10 +15,12 @@ import numpy as np
 from deckg.arrays import Floats, Ints, positions
 from deckg.geography import Position, metres_from
 from deckg.pack.catalogue import NOTHING, Edge, Place
-from deckg.ranking import habit, listing
+from deckg.ranking import listing
 from deckg.ranking.candidates import CANDIDATES, NO_OPTIONS, Among, NewPlaces, OwnPlaces, nearness_of
 from deckg.ranking.favouring import log_total
+from deckg.ranking.moment import Routine
 from deckg.ranking.partners import chances_of_partner
+from deckg.ranking.reasons import Because
 from deckg.ranking.refinement import Inputs, Learned
 
 CANDIDATES_SHARE = 0.5  # of visits to new places, roughly how many go to a candidate
@@ -30,7 +32,8 @@ VARIETY = 1.0  # log-odds that an empty device takes off for each better pick of
 class Pick:
     place: Place
     score: float  # the estimated chance that this is the owner's next visit
-    reason: str
+    reason: str  # `because` in English, with the distance
+    because: Because
     distance: float | None = None  # metres from `near`; None without it, or without a position
     open: bool | None = None  # at the moment that was asked about; None if its hours do not say
 
@@ -38,7 +41,7 @@ class Pick:
 @dataclass(frozen=True, eq=False)
 class Query:
     count: int
-    time: float  # seconds since 1970, UTC
+    time: float | None  # seconds since 1970, UTC; None for new places that suit no moment in particular
     offset: int = 0  # seconds east of UTC
     near: Position | None = None
     category: str | None = None
@@ -54,7 +57,7 @@ class Query:
 class _Chosen:
     rows: Ints  # (n,) the best first
     scores: Floats  # (n,) log-chances
-    reason: Callable[[int], str]  # by rank
+    reason: Callable[[int], Because]  # by rank
 
 
 class Recommender:
@@ -67,6 +70,10 @@ class Recommender:
     @cached_property
     def _own_places(self) -> OwnPlaces:
         return OwnPlaces(self._inputs, self._learned)
+
+    @cached_property
+    def _routine(self) -> Routine:
+        return Routine.of(self._visits, self._inputs.disliked)
 
     @cached_property
     def _visited(self) -> Ints:
@@ -83,8 +90,9 @@ class Recommender:
         places = list(map(self._place, rows))
         picks = []
         for rank, metres in enumerate(_distances(places, query.near)):
-            reason, is_open = chosen.reason(rank) + _away(metres), self._is_open(query, rows[rank])
-            picks.append(Pick(places[rank], math.exp(chosen.scores[rank]), reason, metres, is_open))
+            because, score = chosen.reason(rank), math.exp(chosen.scores[rank])
+            reason, is_open = because.text + _away(metres), self._is_open(query, rows[rank])
+            picks.append(Pick(places[rank], score, reason, because, metres, is_open))
         return picks
 
     def _choose(self, query: Query) -> _Chosen:
@@ -98,7 +106,7 @@ class Recommender:
         order = listing.merged(alone.rows.tolist(), paired.rows.tolist())
         rows = np.concatenate([alone.rows, paired.rows]).take(order)
 
-        def reason(rank: int) -> str:
+        def reason(rank: int) -> Because:
             if order[rank] < count:
                 return alone.reason(order[rank])
             names = [name for name, theirs in self._inputs.partners.items() if rows[rank] in theirs]
@@ -120,7 +128,7 @@ class Recommender:
         chosen = self._best(replace(query, added=()), self._new_places, replace(among, bonuses=bonuses))
         total = log_total(chosen.scores) if len(chosen.rows) else 0.0
 
-        def reason(rank: int) -> str:
+        def reason(rank: int) -> Because:
             return self._shared(partner, row) if (row := chosen.rows[rank]) in theirs else chosen.reason(rank)
 
         return _Chosen(chosen.rows, chosen.scores - total, reason)
@@ -128,9 +136,11 @@ class Recommender:
     def _best(self, query: Query, new_places: NewPlaces, among: Among | None) -> _Chosen:
         catalogue = self._catalogue
         categories = catalogue.matching_categories(query.category) if query.category else ()
-        known, somewhere_new = NO_OPTIONS, 0.0
-        if not query.new_only:
-            known, somewhere_new = self._own_places.options(query.time, query.offset, query.near)
+        known, somewhere_new, moment = NO_OPTIONS, 0.0, None
+        if query.time is not None:
+            moment = self._routine.moment(query.time, query.offset, follows_on=not query.near)
+            if not query.new_only:
+                known, somewhere_new = self._own_places.options(query.time, query.offset, query.near)
         if query.together and len(known.rows):  # the owner's habits must not outweigh the partner's
             known, somewhere_new = replace(known, scores=known.scores - log_total(known.scores)), 0.0
         untried, untried_scores = self._untried(query.near)
@@ -141,7 +151,7 @@ class Recommender:
         alike = catalogue.edges[Edge.BRAND if categories or (among and among.by_request) else Edge.CATEGORY]
         wanted = query.count
         while True:
-            new = new_places.options(wanted, categories, query.near, among)
+            new = new_places.options(wanted, moment, categories, query.near, among)
             new_scores = new.scores + (somewhere_new + math.log(CANDIDATES_SHARE))
             new_scores -= self._sameness(alike.take(new.rows), new.scores)
             new_scores += among.bonuses_at(new.rows) if among else 0
@@ -151,13 +161,11 @@ class Recommender:
                 break
             wanted = 4 * len(new.rows)  # closed places used the candidates up
 
-        def reason(rank: int) -> str:
+        def reason(rank: int) -> Because:
             option, row = int(order[rank]), int(rows[order[rank]])
             if option < len(known.rows):
-                return habit.reason(known.signals[option], int((self._visited == row).sum()))
-            if wish := self._wish(row):
-                return wish
-            return new_places.signals.reason(row, new.signals[option - len(own)] * new_places.weights)
+                return known.because(option)
+            return self._wish(row) or new.because(option - len(own))
 
         return _Chosen(rows[order], scores, reason)
 
@@ -207,15 +215,18 @@ class Recommender:
     def _is_open(self, query: Query, row: int) -> bool | None:
         return query.open_at(row) if row < self._listed else None
 
-    def _wish(self, row: int) -> str | None:
+    def _wish(self, row: int) -> Because | None:
         if row >= self._listed:
-            return "You added this place"
+            return Because("added", "You added this place")
         if len(self._inputs.saved) and row in self._inputs.saved:
-            return "You saved this place"
-        return "You like this place" if len(self._inputs.liked) and row in self._inputs.liked else None
+            return Because("saved", "You saved this place")
+        is_liked = len(self._inputs.liked) and row in self._inputs.liked
+        return Because("liked", "You like this place") if is_liked else None
 
-    def _shared(self, partner: str, row: int) -> str:
-        return f"You and {partner} both go here" if row in self._visits.own else f"{partner} goes here"
+    def _shared(self, partner: str, row: int) -> Because:
+        if row in self._visits.own:
+            return Because("both", f"You and {partner} both go here", partner)
+        return Because("partner", f"{partner} goes here", partner)
 
     def _sameness(self, kinds: Ints, scores: Floats) -> Floats:
         """While little is known of the owner, a place loses score for each better one of its kind."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from deckg.arrays import Floats, Ints
 from deckg.pack.catalogue import Place
 from deckg.pack.subgraph import SubGraph
 from deckg.protocol.disclosures import Gradient
-from deckg.ranking import discovery, habit
+from deckg.ranking import habit
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.discovery import Discovery
 from deckg.ranking.embeddings import Scores, Taste, Training, refine_taste, unrefined
@@ -46,9 +47,20 @@ class Inputs:
     added: Sequence[Place] = ()  # the places that the owner has added in this city, but for disliked ones
     partners: Mapping[str, Ints] = field(default_factory=dict)  # each paired device's rows, by its name
 
+    @cached_property
+    def endorsed(self) -> Ints:
+        """The rows that taste is learned from, ascending."""
+        own = self.visits.own
+        return (
+            np.setdiff1d(np.union1d(own, self.liked), self.disliked)
+            if len(self.liked) + len(self.disliked)
+            else own
+        )
+
     def discovery(self, taste: Taste | Scores) -> Discovery:
         scores = Scores(self.indexed, taste) if isinstance(taste, Taste) else taste
-        return Discovery(Context(self.indexed, self.visits, self.crowd, self.contributed, scores))
+        said = self.endorsed, self.liked, self.disliked, self.elsewhere
+        return Discovery(Context(self.indexed, self.visits, self.crowd, self.contributed, scores, *said))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +78,7 @@ def refine(
     training: Training = Training(),  # noqa: B008, RUF100
 ) -> Learned:
     """The same inputs always give the same result."""
-    indexed, own = inputs.indexed, inputs.visits.own
+    indexed, own = inputs.indexed, inputs.endorsed
     return Learned(
         refine_taste(indexed, own, subgraph, (), training),
         _discovery_changes(inputs),
@@ -77,27 +89,27 @@ def refine(
 
 def _discovery_changes(inputs: Inputs) -> dict[str, float]:
     """Learn to tell each of the owner's places, as if it were new, from the rest of the catalogue."""
-    indexed, own = inputs.indexed, inputs.visits.own
+    indexed, own = inputs.indexed, inputs.endorsed
     if len(own) < 3:
         return {}
     # Embeddings have been fitted to these very places, so this lesson leaves them out.
     signals = inputs.discovery(unrefined(indexed, own[:0]))
     weights = signals.starting_weights()
-    rows, stands_for = signals.options(weights, besides=own)
+    rows, stands_for = signals.options(signals.sweep(weights), besides=own)
     matrix = np.vstack([signals.at_own_places(), signals.at(rows)])
     offsets = matrix @ weights + np.concatenate([signals.offsets(own), signals.offsets(rows) + stands_for])
     chosen = np.zeros(len(matrix), np.float32)
     chosen[: len(own)] = 1
     change = train_head(matrix[None], offsets[None], chosen[None], DISCOVERY_STIFFNESS)
-    return dict(zip(discovery.NAMES, change.tolist(), strict=True))
+    return dict(zip(signals.names, change.tolist(), strict=True))
 
 
 def _habit_changes(inputs: Inputs) -> dict[str, float]:
-    indexed, history = inputs.indexed, habit.Habit(inputs.visits[-HABIT_VISITS:])
+    indexed, history = inputs.indexed, habit.Habit(inputs.indexed, inputs.visits[-HABIT_VISITS:])
     moments = history.moments[-HABIT_CHOICES:]
     if not len(moments):
         return {}
-    weights = habit.starting_weights(indexed.pack)
+    weights = habit.starting_weights(indexed)
     blocks = (history.choices(moments[at : at + _BLOCK]) for at in range(0, len(moments), _BLOCK))
     parts = [
         _narrowed(signals, np.where(options, signals @ weights, CLOSED), chosen)

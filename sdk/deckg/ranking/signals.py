@@ -1,4 +1,8 @@
-"""The signals of a place that is new to the owner. To add one, write a class and list it in SIGNALS."""
+"""The lasting signals of a place that is new to the owner. To add one, write a class and list it in SIGNALS.
+
+Most are log-ratios: how much likelier the owner is to go to such a place than anyone is. Unlike
+counts, those mean the same in a village and in a metropolis, so one head suits both.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,51 +11,79 @@ from typing import ClassVar
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, positions
+from deckg.arrays import Floats, Ints, Mask, positions
 from deckg.geography import kernel_sums, points
-from deckg.pack.catalogue import NOTHING, Edge
+from deckg.pack.catalogue import CATEGORY_SEPARATOR, NOTHING, Edge, Place
 from deckg.ranking.crowd import Affinity, Crowd
 from deckg.ranking.embeddings import Scores
-from deckg.ranking.indexed_pack import IndexedPack
+from deckg.ranking.indexed_pack import IndexedPack, Tiles
+from deckg.ranking.reasons import Because, like_own
 from deckg.ranking.visits import Visits
 
 Exact = dict[str, Floats]  # by name, (n,); a signal that is left out is zero
-Rough = dict[str, tuple[Edge | Ints | slice, Floats]]  # by name, (A,) along an edge, or (n,) at some rows
-CLOSE, ALIKE = "Close to places that you go to", "Like places that you go to"
+# By name, (A,) for the attributes along an edge, (B,) for the tiles of the map, or (n,) at some rows.
+Rough = dict[str, tuple[Edge | Tiles | Ints | slice, Floats]]
+EVERYWHERE = slice(None)
+CLOSE = 700  # metres
 
 
 @dataclass(frozen=True, eq=False)
 class Context:
+    """What lasting signals may read. Of the visits, that is where they were, and not when."""
+
     indexed: IndexedPack
     visits: Visits
     crowd: Crowd
     contributed: Mapping[bytes, Ints]
     scores: Scores
+    endorsed: Ints  # rows, ascending: visited or liked, and not disliked
+    liked: Ints
+    disliked: Ints
+    elsewhere: Ints  # the category of each of the owner's places outside the catalogue
 
     @cached_property
     def paired_rows(self) -> Ints:
-        return self.scores.lifted_places[positions(self.visits.own, self.scores.lifted_places) < 0]
+        return self.scores.lifted_places[positions(self.endorsed, self.scores.lifted_places) < 0]
+
+    @cached_property
+    def votes(self) -> Floats:
+        """What each endorsed place counts for in the owner's taste."""
+        return np.where(positions(self.liked, self.endorsed) < 0, np.float32(1), np.float32(2))
+
+    def example(self, among: Mask | Floats) -> Place | None:
+        """The endorsed place to name in a reason. It is never a sensitive one: others may see the screen."""
+        merits = self.votes * among * ~self.indexed.layout.on_request.take(self.endorsed)
+        return self.indexed.catalogue.place(self.endorsed.item(merits.argmax())) if merits.any() else None
 
 
 class Signal:
     """One or more named numbers for each place, worked out together. Each is zero where data is missing."""
 
-    reasons: ClassVar[dict[str, str]]  # each name, and what to say if it did the most for a pick
-    weight = 0.0  # for a name that the starting weights lack
+    names: ClassVar[tuple[str, ...]]
+    weights: ClassVar[Mapping[str, float]] = {}  # to start from, for names whose weights are not fitted
+    reason = ""  # in English, unless `because` says more
+    interest = 1.0  # how much its reason is worth saying, beside another's that did as much for a pick
 
     def __init__(self, context: Context) -> None:
-        self.context, self.catalogue, self.own = context, context.indexed.catalogue, context.visits.own
+        self.context, self.catalogue, self.own = context, context.indexed.catalogue, context.endorsed
 
     def exact(self, rows: Ints) -> Exact:
         raise NotImplementedError
 
     def rough(self) -> Rough:
         """For the whole catalogue, to choose candidates by. A slow `exact` needs a quicker one."""
-        return {name: (slice(None), of) for name, of in self.exact(np.arange(len(self.catalogue))).items()}
+        return {name: (EVERYWHERE, of) for name, of in self.exact(np.arange(len(self.catalogue))).items()}
 
     def left_out(self) -> Exact:
-        """At each own place, as if the owner had never been there. The head is trained on this."""
+        """At each endorsed place, as if the owner had never been there. The head is trained on this."""
         return self.exact(self.own)
+
+    def because(self, name: str, row: int) -> Because | None:
+        """Asked where `name` speaks for a pick. None if there is nothing both true and worth saying."""
+        return Because(name, self.reason) if self.reason else None
+
+    def label(self, attribute: int) -> str:
+        return self.catalogue.label_of(attribute).rpartition(CATEGORY_SEPARATOR)[2]
 
 
 class AttributeSignal(Signal):
@@ -61,9 +93,10 @@ class AttributeSignal(Signal):
         """(A,) without `less` of the owner's places that have the attribute."""
         raise NotImplementedError
 
-    def counts(self, edge: Edge) -> Floats:
-        attributes = self.catalogue.edges[edge, self.own]
-        return np.bincount(attributes, attributes != NOTHING, len(self.catalogue.attributes)).astype("f")
+    def counts(self, attributes: Ints, votes: Floats | None = None) -> Floats:
+        counts = np.bincount(attributes, votes, len(self.catalogue.attributes)).astype(np.float32)
+        counts[NOTHING] = 0
+        return counts
 
     @cached_property
     def _whole(self) -> dict[str, tuple[Edge, Floats]]:
@@ -80,31 +113,46 @@ class AttributeSignal(Signal):
 
 
 class SharedSegments(AttributeSignal):
-    reasons = {"segments": CLOSE}
+    names = ("segments",)
+    interest = 0.3
     RINGS = np.array([0.3, 0.2, 0.3], np.float32)  # shares of outings: same, bordering and near segments
 
     def tables(self, less: int) -> dict[str, tuple[Edge, Floats]]:
-        counts = self.counts(Edge.SEGMENT)
+        counts = self.counts(self.catalogue.edges[Edge.SEGMENT, self.own])
         total, around = max(counts.sum() - less, 0), np.maximum(self.catalogue.widened(counts) - less, 0)
         ratios = self.RINGS @ (around / self.context.crowd.segment_shares) + (1 - self.RINGS.sum()) * total
         ratios[NOTHING] = total
         return {"segments": (Edge.SEGMENT, np.log((ratios + 2) / (total + 2)))}
 
+    def because(self, name: str, row: int) -> Because:
+        return Because("area", "In a part of town that you go to")
+
 
 class Closeness(Signal):
-    reasons = {"within_150m": CLOSE, "within_600m": CLOSE, "within_3km": "", "within_15km": ""}
+    names = ("within_150m", "within_600m", "within_3km", "within_15km")
+    interest = 0.3
     METRES = (150, 600, 3000, 15_000)
 
     def exact(self, rows: Ints) -> Exact:
         return self._around(self.context.indexed.points(rows), 1000)
 
     def rough(self) -> Rough:
-        layout, tables = self.context.indexed.layout, np.zeros((4, len(self.catalogue.attributes)), "f")
-        tables[:, layout.segments] = list(self._around(layout.segment_centres, 100).values())
-        return {name: (Edge.SEGMENT, table) for name, table in zip(self.reasons, tables, strict=True)}
+        layout = self.context.indexed.layout
+        around = self._around(layout.segment_centres, 100)
+        return {name: (Edge.SEGMENT, layout.by_segment(values)) for name, values in around.items()}
 
     def left_out(self) -> Exact:
         return self._around(self._anchors[: len(self.own)], 1000, less=1)
+
+    def because(self, name: str, row: int) -> Because | None:
+        if self.METRES[self.names.index(name)] > CLOSE:
+            return None
+        squares = np.square(self._anchors - self.context.indexed.points(np.array([row]))).sum(axis=1)
+        if not (count := int((close := squares < CLOSE**2).sum())):
+            return None
+        nearest = self.context.example((close & (squares <= squares[close].min()))[: len(self.own)])
+        name = nearest.name if nearest and nearest.name else "where you have been"
+        return Because("close", f"Close to {name}", None, nearest, count)
 
     @cached_property
     def _anchors(self) -> Floats:
@@ -115,14 +163,13 @@ class Closeness(Signal):
         step = -(-len(self._anchors) // most) or 1
         sums = kernel_sums(at, self._anchors[::step], self.METRES)
         sums[:, ::step] -= less  # an own place is an anchor itself
-        return dict(zip(self.reasons, np.arcsinh(step * np.maximum(sums, 0)), strict=True))
+        return dict(zip(self.names, np.arcsinh(step * np.maximum(sums, 0)), strict=True))
 
 
 class Preference(AttributeSignal):
     """The owner's places with an attribute, against the number that anyone with as many would have."""
 
-    reasons = {"category": "You like {0}", "category_group": "You like {1}", "top_category": "You like {2}"}
-    reasons |= {"brand": "You go to {3} elsewhere", "link": ALIKE}
+    names = ("category", "category_group", "top_category", "brand", "link")
     # The figure is added to both, so that one visit to a rare kind of place is not a passion.
     DOUBTS = ((Edge.CATEGORY, 1.0), (Edge.GROUP, 1.0), (Edge.TOP, 1.0), (Edge.BRAND, 0.3), (Edge.EXTRA, 1.0))
 
@@ -131,15 +178,139 @@ class Preference(AttributeSignal):
         # Without tallies, only the owner's visits can show that a kind with few places is much visited.
         rarity = np.maximum(1 - 0.3 * (1 - crowd.strength) * indexed.layout.log_sizes[Edge.CATEGORY], 0)
         scales = {Edge.CATEGORY: rarity, Edge.GROUP: indexed.has_groups}
-        for name, (edge, doubt) in zip(self.reasons, self.DOUBTS, strict=True):
-            expected = max((counts := self.counts(edge)).sum() - less, 0) * crowd.shares[edge]
+        votes = np.append(self.context.votes, np.ones(len(self.context.elsewhere)))
+        for name, (edge, doubt) in zip(self.names, self.DOUBTS, strict=True):
+            counts = self.counts(self._attributes[edge], votes)
+            expected = max(counts.sum() - less, 0) * crowd.shares[edge]
             ratios = (np.maximum(counts - less, 0) + doubt) / (expected + doubt)
             found[name] = edge, np.log(ratios) * scales.get(edge, 1)
         return found
 
+    def because(self, name: str, row: int) -> Because | None:
+        edge = self.DOUBTS[self.names.index(name)][0]
+        shared = self._attributes[edge] == (attribute := self.catalogue.edges.item(edge, row))
+        if edge in (Edge.TOP, Edge.EXTRA) or not shared.any():  # "Food" says nothing
+            return None
+        kind, example = (
+            "brand" if edge == Edge.BRAND else "category",
+            self.context.example(shared[: len(self.own)]),
+        )
+        if edge == Edge.BRAND:
+            brand = self.label(attribute)
+            return Because(kind, f"You go to {brand} elsewhere", brand, example, int(shared.sum()))
+        return like_own(kind, self.label(attribute), example, int(shared.sum()))
+
+    @cached_property
+    def _attributes(self) -> Ints:
+        """(F, n) of the endorsed places, and then of those elsewhere, which have only a category."""
+        layout, edges = self.context.indexed.layout, self.catalogue.edges
+        elsewhere = edges[:, layout.by_category[layout.category_offsets[self.context.elsewhere]]]
+        elsewhere[Edge.BRAND :] = NOTHING
+        return np.hstack([edges[:, self.own], elsewhere])
+
+
+class TagPreference(Signal):
+    """The same for a place's tags, summed. Each is expected as often as the owner's kinds have it."""
+
+    names = ("tags", "refined_tags")
+    weights = {"tags": 0.5, "refined_tags": 0.0}
+    interest = 2.0
+
+    def exact(self, rows: Ints) -> Exact:
+        if not len(self.catalogue.tags):
+            return {}
+        owners, tags = self.catalogue.tags.of(rows)
+        return {
+            "tags": np.bincount(owners, self._lifts.take(tags), len(rows)).astype(np.float32),
+            "refined_tags": np.arcsinh(self.context.scores.along_tags(rows)),
+        }
+
+    def rough(self) -> Rough:
+        sets = self.context.indexed.layout.tag_sets
+        return {name: (EVERYWHERE, of.take(sets.of)) for name, of in self.exact(sets.examples).items()}
+
+    def left_out(self) -> Exact:
+        (owners, tags), (observed, expected) = self._own_tags, self._counts
+        votes = self.context.votes[owners]
+        shares = self.context.indexed.layout.tag_shares.at(self.catalogue, self.own[owners], tags)
+        lifts = self._lift(observed[tags] - votes, expected[tags] - votes * shares)
+        return {"tags": np.bincount(owners, lifts, len(self.own)).astype(np.float32)}
+
+    def because(self, name: str, row: int) -> Because | None:
+        lifts = self._lifts.take(tags := self.catalogue.tags[row])
+        if lifts.max(initial=0) < 0.4:
+            return None
+        (owners, theirs), tag = self._own_tags, int(tags[lifts.argmax()])
+        shared = np.bincount(owners[theirs == tag], minlength=len(self.own)) > 0
+        return like_own(
+            "tag", self.label(tag), self.context.example(shared * self._typical), int(shared.sum())
+        )
+
+    @cached_property
+    def _typical(self) -> Floats:
+        """(n,) above 0: how well each of the owner's places shows their taste."""
+        owners, tags = self._own_tags
+        return np.bincount(owners, np.exp(2 * self._lifts.take(tags)), len(self.own)).astype(np.float32)
+
+    @cached_property
+    def _own_tags(self) -> tuple[Ints, Ints]:
+        return self.catalogue.tags.of(self.own)
+
+    @cached_property
+    def _counts(self) -> tuple[Floats, Floats]:
+        (owners, tags), votes = self._own_tags, self.context.votes
+        expected = self.context.indexed.layout.tag_shares.expected(self.catalogue, self.own, votes)
+        return np.bincount(tags, votes[owners], len(expected)).astype(np.float32), expected
+
+    @cached_property
+    def _lifts(self) -> Floats:
+        return self._lift(*self._counts)
+
+    @staticmethod
+    def _lift(observed: Floats, expected: Floats) -> Floats:
+        return np.asarray(np.log((observed + 1) / (expected + 1)))
+
+
+class Aversion(Signal):
+    """Disliked places with the same category, brand or tags, against the endorsed ones that have them too."""
+
+    names = ("aversion",)
+    weights = {"aversion": -1.0}
+
+    def exact(self, rows: Ints) -> Exact:
+        if not len(self.context.disliked):
+            return {}
+        owners, attributes = self._described(rows)
+        worst = np.zeros(len(rows), np.float32)
+        np.maximum.at(worst, owners, self._table.take(attributes))
+        return {"aversion": worst}
+
+    def rough(self) -> Rough:
+        if not len(self.context.disliked):
+            return {}
+        groups = self.context.indexed.layout.kinds, self.context.indexed.layout.tag_sets
+        by_kind, by_tags = (self.exact(g.examples)["aversion"].take(g.of) for g in groups)
+        return {"aversion": (EVERYWHERE, np.minimum(by_kind, by_tags))}
+
+    def _described(self, rows: Ints) -> tuple[Ints, Ints]:
+        owners, tags = self.catalogue.tags.of(rows)
+        edges = [self.catalogue.edges[edge].take(rows) for edge in (Edge.CATEGORY, Edge.BRAND)]
+        return np.concatenate([np.tile(np.arange(len(rows)), 2), owners]), np.concatenate([*edges, tags])
+
+    @cached_property
+    def _table(self) -> Floats:
+        catalogue, disliked = self.catalogue, self.context.disliked
+        against, in_favour = (
+            np.bincount(self._described(rows)[1], minlength=len(catalogue.attributes))
+            for rows in (disliked, self.own)
+        )
+        by_chance = (len(disliked) + 10) * catalogue.sizes / len(catalogue)
+        return np.asarray(np.log1p(against / (1 + in_favour + by_chance)) * (catalogue.sizes > 0), np.float32)
+
 
 class Embeddings(Signal):
-    reasons = {"pretrained": ALIKE, "propagated": ALIKE, "paired": "Someone you paired with goes here"}
+    names = ("pretrained", "propagated", "paired")
+    interest = 0.2
 
     def exact(self, rows: Ints) -> Exact:
         pretrained, propagated, lifts = self.context.scores.parts(rows)
@@ -149,6 +320,14 @@ class Embeddings(Signal):
         rows = self.context.paired_rows
         return {"paired": (rows, self._paired(self.context.scores.place_lifts[rows]))}
 
+    def left_out(self) -> Exact:
+        return {}  # they have been fitted to these very places
+
+    def because(self, name: str, row: int) -> Because:
+        if name == "paired":
+            return Because("partner", "Someone you paired with goes here")
+        return Because("alike", "Like places that you go to")
+
     def _paired(self, lifts: Floats) -> Floats:
         """Against the average place: in a large city, one neighbour's visit already singles a place out."""
         usual = self.context.scores.place_lifts[self.context.paired_rows].clip(0).sum() / len(self.catalogue)
@@ -156,14 +335,7 @@ class Embeddings(Signal):
 
 
 class Popularity(Signal):
-    reasons = {
-        "like_minded": "Popular with people who go where you go",
-        "everyone": "Popular across the city",
-    }
-
-    @cached_property
-    def _affinity(self) -> Affinity:
-        return Affinity(self.context.crowd, self.own, self.context.contributed)
+    names = ("like_minded", "everyone")
 
     def exact(self, rows: Ints) -> Exact:
         return self._affinity.at(rows)
@@ -174,20 +346,36 @@ class Popularity(Signal):
     def left_out(self) -> Exact:
         return self._affinity.at_own_places()
 
+    def because(self, name: str, row: int) -> Because:
+        if name == "like_minded" and len(self.own):
+            return Because(name, "Popular with people who go where you go")
+        return Because("popular", "Popular across the city")
+
+    @cached_property
+    def _affinity(self) -> Affinity:
+        return Affinity(self.context.crowd, self.own, self.context.contributed)
+
 
 class Prominence(Signal):
-    reasons = {"prominence": ""}
+    names = ("prominence",)
 
     def exact(self, rows: Ints) -> Exact:
         return {"prominence": self.catalogue.prominence.take(rows)}
 
+    def rough(self) -> Rough:
+        return {"prominence": (EVERYWHERE, self.catalogue.prominence)}
+
 
 class Commonness(AttributeSignal):
-    reasons = {"category_size": "", "brand_size": "", "segment_size": ""}
+    names = ("category_size", "brand_size", "segment_size")
 
     def tables(self, less: int) -> dict[str, tuple[Edge, Floats]]:
-        edges = zip(self.reasons, (Edge.CATEGORY, Edge.BRAND, Edge.SEGMENT), strict=True)
+        edges = zip(self.names, (Edge.CATEGORY, Edge.BRAND, Edge.SEGMENT), strict=True)
         return {name: (edge, self.context.indexed.layout.log_sizes[edge]) for name, edge in edges}
 
 
-SIGNALS = (SharedSegments, Closeness, Preference, Embeddings, Popularity, Prominence, Commonness)
+SIGNALS: tuple[type[Signal], ...] = (
+    *(SharedSegments, Closeness),
+    *(Preference, TagPreference, Aversion, Embeddings),
+    *(Popularity, Prominence, Commonness),
+)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from deckg_server.simulation.methods import METHODS
 @click.option("--epsilon", type=click.FloatRange(0, 64), help="Each place's total ε.  [default: 4]")
 @click.option("--rankings", type=FILE, help="Write each person's top 20 new places here.")
 @click.option("--test", type=FILE, help="Later check-ins to score the rankings on. No device sees them.")
-@click.option("--next-visit", is_flag=True, help="Also live through --test on real devices.")
+@click.option("--next-visit", is_flag=True, help="Also live through --test, check-in by check-in.")
 @click.option(
     "--report",
     type=FILE,
@@ -26,6 +27,11 @@ from deckg_server.simulation.methods import METHODS
 )
 @click.option(
     "--sample", type=click.IntRange(1), default=1000, show_default=True, help="The most people in a report."
+)
+@click.option(
+    "--weights",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder from `fit-moment`, in place of the shipped weights.",
 )
 @click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**32))
 @json_option
@@ -41,6 +47,7 @@ def simulate(
     next_visit: bool,
     report: Path | None,
     sample: int,
+    weights: Path | None,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -75,6 +82,7 @@ def simulate(
     if unknown := len(train) - sum(map(len, people.values())):
         note(f"Left out {unknown:,} check-ins at places that are not in the catalogue.")
     chosen = METHODS[method] if epsilon is None else METHODS[method].with_epsilon(epsilon)
+    chosen = replace(chosen, weights=weights)
     figures = {}
     if rankings or next_visit or not report:
         fleet = start_fleet(build, people, chosen, seed)
@@ -84,9 +92,7 @@ def simulate(
             note(f"Wrote the rankings of {len(ranked):,} people to {rankings}.")
         figures = score(ranked, wanted) if wanted else {}
         if later and next_visit:
-            visits = next_visits(fleet, later, progress=True)
-            figures |= {f"next {name}": values for name, values in visits.figures().items()}
-            figures |= {f"next new {name}": values for name, values in visits.figures(new_only=True).items()}
+            figures |= next_visits(fleet, later, progress=True).all_figures()
     if report and split:
         label = method if epsilon is None else f"{method}, ε {epsilon:g}"
         study = run_study(build, split, sample=sample, extra={label: chosen}, seed=seed, report=note)

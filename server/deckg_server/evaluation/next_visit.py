@@ -1,22 +1,23 @@
-"""How well a real `Device` foresees its owner's next check-in."""
+"""How well a device foresees its owner's next check-in."""
 
-import tempfile
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg.arrays import Floats, Ints, Mask
 from deckg.errors import InputError
-from deckg.pack.format import seal
+from deckg.pack.catalogue import Catalogue
+from deckg.pack.hours import open_at
+from deckg.ranking.candidates import NewPlaces
+from deckg.ranking.recommender import Query, Recommender
+from deckg.ranking.refinement import Inputs, refine
 from deckg.ranking.visits import Visits
 from deckg.store.check_ins import local_time
 from deckg_server.catalogue import CheckIns
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.parallel import fill_rows
 from deckg_server.simulation.people import histories
-from deckg_server.simulation.real import real_device
 
 DEPTH = 20  # a place that is not among this many picks counts as missed
 REFINE_EVERY = 10  # check-ins; a running device refines after each
@@ -28,49 +29,68 @@ class NextVisits:
 
     ranks: Ints  # from 1; 0 for a miss
     new: Mask  # the person had not been there
+    among_new: Ints | None = None  # for each of those, its rank when only new places are asked for
 
     def figures(self, new_only: bool = False) -> dict[str, Floats]:
-        ranks = self.ranks[self.new] if new_only else self.ranks
-        return {
-            "acc@1": (ranks == 1).astype(float),
-            "acc@10": ((ranks > 0) & (ranks <= 10)).astype(float),
-            "mrr": np.where(ranks > 0, 1 / np.maximum(ranks, 1), 0),
-        }
+        return figures_of(self.ranks[self.new] if new_only else self.ranks)
+
+    def all_figures(self) -> dict[str, Floats]:
+        kinds = {"next": self.ranks, "next new": self.ranks[self.new], "next new place": self.among_new}
+        found = {kind: figures_of(ranks) for kind, ranks in kinds.items() if ranks is not None}
+        return {f"{kind} {name}": values for kind, row in found.items() for name, values in row.items()}
+
+
+def figures_of(ranks: Ints) -> dict[str, Floats]:
+    return {
+        "acc@1": (ranks == 1).astype(float),
+        "acc@10": ((ranks > 0) & (ranks <= 10)).astype(float),
+        "mrr": np.where(ranks > 0, 1 / np.maximum(ranks, 1), 0),
+    }
 
 
 def next_visits(fleet: Fleet, test: CheckIns, *, progress: bool = False) -> NextVisits:
     """Each person's device starts as the fleet left it, and then lives through the test check-ins."""
     if test.times is None:
         raise InputError("next-visit accuracy needs times in the test file")
-    pack, catalogue = seal(fleet.pack, Ed25519PrivateKey.generate()), fleet.pack.catalogue
-    people = [(name, visits[~np.isnan(visits.times)]) for name, visits in histories(catalogue, test).items()]
+    people = list(histories(fleet.pack.catalogue, test).items())
     number = {name: i for i, name in enumerate(fleet.names)}
-
-    def live(name: str, visits: Visits) -> Ints:
-        ranks = np.zeros(len(visits), np.int64)
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            real_device(fleet, number.get(name), Path(folder), pack) as device,
-        ):
-            for i, row in enumerate(visits.places.tolist()):
-                if i % REFINE_EVERY == 0:
-                    device.refine()
-                place, at = catalogue.ids[row], local_time(visits.times[i], int(visits.offsets[i]))
-                picks = [pick.place.id for pick in device.recommend(DEPTH, at=at)]
-                ranks[i] = picks.index(place) + 1 if place in picks else 0
-                device.check_in(place, at=at)
-        return ranks
-
     fleet.ranking(0)  # makes what all devices share, before the workers fork
-    rows = fill_rows(
-        len(people), max(len(v) for _, v in people), lambda i: live(*people[i]), progress=progress
+
+    def live(person: int) -> Ints:
+        name, later = people[person]
+        return _ranks(fleet, number.get(name), later[~np.isnan(later.times)]).ravel()
+
+    rows = fill_rows(len(people), 2 * max(len(later) for _, later in people), live, progress=progress)
+    ranks, among_new = rows.reshape(-1, 2)[rows.ravel()[::2] >= 0].T
+    return NextVisits(ranks, among_new >= 0, among_new[among_new >= 0])
+
+
+def query_at(catalogue: Catalogue, time: float, offset: int) -> Query:
+    """What `Device.recommend(DEPTH, at=...)` asks."""
+    when = local_time(time, offset)
+    return Query(DEPTH, time, offset, open_at=cache(lambda row: open_at(catalogue, row, when)))
+
+
+def _ranks(fleet: Fleet, device: int | None, later: Visits) -> Ints:
+    """(n, 2) each visit's rank among all places and among new ones; -1 where that is not asked."""
+    inputs = (
+        Inputs(fleet.indexed, later[:0], fleet.inputs(0).crowd)
+        if device is None
+        else fleet.paired_inputs(device)
     )
-    ranks, new = [], []
-    for (name, visits), row in zip(people, rows, strict=True):
-        seen = set(fleet.visits[number[name]].places.tolist()) if name in number else set()
-        for place, rank in zip(visits.places.tolist(), row.tolist(), strict=False):
-            if seen:
-                ranks.append(rank)
-                new.append(place not in seen)
-            seen.add(place)
-    return NextVisits(np.array(ranks), np.array(new))
+    subgraph, gradients = (None, []) if device is None else fleet.received(device)
+    ranks, learned, new_places = np.full((len(later), 2), -1), None, None
+    for i, row in enumerate(later.places.tolist()):
+        if i % REFINE_EVERY == 0:
+            learned, new_places = refine(inputs, subgraph, gradients, fleet.method.training), None
+        is_new = row not in inputs.visits.own
+        if len(inputs.visits):
+            new_places = new_places or NewPlaces(inputs, learned)
+            recommender = Recommender(inputs, learned, new_places)
+            asked = query_at(fleet.pack.catalogue, later.times[i], int(later.offsets[i]))
+            for new_only in range(1 + is_new):
+                picks = recommender.ranking(replace(asked, new_only=bool(new_only))).tolist()
+                ranks[i, new_only] = picks.index(row) + 1 if row in picks else 0
+        inputs = replace(inputs, visits=inputs.visits + later[i : i + 1])
+        new_places = None if is_new else new_places
+    return ranks

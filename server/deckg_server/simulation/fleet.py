@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best
-from deckg.pack.subgraph import read_subgraph
+from deckg.pack.subgraph import SubGraph, read_subgraph
 from deckg.privacy import mechanisms
 from deckg.protocol.disclosures import MIN_CIRCLE, Counts, Gradient
 from deckg.protocol.noise import keyed_generator
@@ -24,6 +24,7 @@ from deckg.ranking.partners import places_in
 from deckg.ranking.recommender import Query, Recommender
 from deckg.ranking.refinement import Inputs, Learned, refine
 from deckg.ranking.visits import Visits
+from deckg.ranking.weights import read_weights
 from deckg_export.quantise import quantise
 from deckg_server.city import Build
 from deckg_server.graph.neighbours import Evidence, Neighbourhood, circle_count, district_count
@@ -53,7 +54,7 @@ class Fleet:
             self.pack = replace(self.pack, embeddings=quantise(vectors))
         self.method, self._seed = method, seed
         self.names, self.visits = list(people), list(people.values())
-        self.indexed = IndexedPack(self.pack)
+        self.indexed = IndexedPack(self.pack, weights=read_weights(method.weights))
         graph = build.graph
         if not method.meta_paths:
             graph = replace(graph, triples=graph.triples[:, graph.triples[0] < len(self.pack.catalogue)])
@@ -189,8 +190,12 @@ class Fleet:
         if not self._as_shipped:
             # The heads' lessons do not depend on the taste.
             return replace(refine(self.inputs(device)), taste=self.taste(device))
-        subgraph = self._learner(device).subgraph
-        return refine(self.inputs(device), subgraph, self._received(device), self.method.training)
+        return refine(self.inputs(device), *self.received(device), self.method.training)
+
+    def received(self, device: int) -> tuple[SubGraph, list[Gradient]]:
+        """What a real device refines with."""
+        gradients = [self.gradients[peer] for peer in self.paired(device)] if self.gradients else []
+        return read_subgraph(self.subgraph(device)), gradients
 
     def ranking(self, device: int) -> Ints:
         if self.method.head:
@@ -200,14 +205,20 @@ class Fleet:
         return self.ranking_by_score(device, self.taste(device))
 
     def ranking_by_head(self, device: int, learned: Learned, gradients: Sequence[Gradient] = ()) -> Ints:
+        inputs = self._with_partners(device, gradients)
+        return Recommender(inputs, learned).ranking(Query(RANKED, time=None, new_only=True))
+
+    def paired_inputs(self, device: int) -> Inputs:
+        return self._with_partners(device, self.received(device)[1])
+
+    def _with_partners(self, device: int, gradients: Sequence[Gradient]) -> Inputs:
         partners = {str(i): places_in(self.pack.catalogue, gradient) for i, gradient in enumerate(gradients)}
-        inputs = replace(self.inputs(device), partners=partners)
-        return Recommender(inputs, learned).ranking(Query(RANKED, time=0, new_only=True))
+        return replace(self.inputs(device), partners=partners)
 
     def ranking_by_score(self, device: int, taste: Taste) -> Ints:
         refined, (rows, edges) = Scores(self.indexed, taste), self._described
         scores = refined.place_lifts.copy()
-        scores[rows] = sum(refined.parts(rows, edges))
+        scores[rows] = sum(refined.parts(rows, edges)) + refined.along_tags(rows)
         scores[self.visits[device].own] = -np.inf
         return best(scores, RANKED)
 

@@ -1,6 +1,7 @@
 """The ways in which a simulated fleet can learn."""
 
 from dataclasses import astuple, dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from deckg.protocol.disclosures import MAX_CIRCLE, MIN_CIRCLE
@@ -24,6 +25,7 @@ class Method:
     trusting: bool = False  # gradients may change every pick, as in the paper and on no real device
     embeddings: Literal["pretrained", "random", "none"] = "pretrained"
     head: bool = True  # without it, places are ranked by the embeddings' score alone
+    weights: Path | None = None  # a folder with other starting weights than the shipped ones
     replayed: bool = False  # lived through in time order, in place of one round at the end
     budget: Budget = field(default_factory=Budget)
     training: Training = field(default_factory=Training)

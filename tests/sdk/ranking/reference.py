@@ -33,10 +33,14 @@ class Reference:
         self.borders, self.near = (
             {*zip(*p.tolist(), strict=True)} for p in (catalogue.borders, catalogue.near)
         )
+        self.tags = [set(catalogue.tags[row].tolist()) for row in range(len(catalogue))]
+        tops = self.edges[Edge.TOP]
+        self.tagged = Counter((top, tag) for top, tags in zip(tops, self.tags, strict=True) for tag in tags)
         everywhere = np.arange(len(catalogue))
         pretrained, propagated, _ = scores.parts(everywhere)
         self.given = Affinity(self.crowd, inputs.visits.own, inputs.contributed).at(everywhere)
         self.given |= {"pretrained": pretrained, "propagated": np.arcsinh(propagated)}
+        self.given["refined_tags"] = np.arcsinh(scores.along_tags(everywhere))
 
     def score(self, row, weights):
         ignorance = (1 - self.crowd.strength) * 2 / (2 + len(self.own))
@@ -57,7 +61,12 @@ class Reference:
             expected = visited.total() * float(self.crowd.shares[edge, attribute])
             found[name] = math.log((visited[attribute] + doubt) / (expected + doubt))
         found["category"] *= max(1 - 0.3 * (1 - self.crowd.strength) * found["category_size"], 0)
-        return found
+        return found | {"tags": sum(map(self.tag_lift, self.tags[row]))}
+
+    def tag_lift(self, tag):
+        tops = [self.edges[Edge.TOP][row] for row in self.own]
+        expected = sum(self.tagged[top, tag] / self.sizes[Edge.TOP][top] for top in tops)
+        return math.log((sum(tag in self.tags[row] for row in self.own) + 1) / (expected + 1))
 
     def segments(self, row):
         segment, visited = self.edges[Edge.SEGMENT][row], self.visited[Edge.SEGMENT]

@@ -5,7 +5,7 @@ import pytest
 
 from deckg.arrays import best
 from deckg.pack.texts import Texts
-from deckg.ranking import discovery
+from deckg.ranking import signals
 from deckg.ranking.candidates import CANDIDATES
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Scores
@@ -43,7 +43,7 @@ def test_the_fast_paths_agree_with_the_plain_scorer(fleet, device):
     inputs, scores = fleet.inputs(device), Scores(fleet.indexed, fleet.taste(device))
     head, plain = inputs.discovery(scores), Reference(inputs, scores)
     weights, rows = head.starting_weights(), np.setdiff1d(np.arange(PLACES), inputs.visits.own)
-    by_name = dict(zip(discovery.NAMES, weights.tolist(), strict=True))
+    by_name = dict(zip(head.names, weights.tolist(), strict=True))
     expected = np.array([plain.score(row, by_name) for row in rows.tolist()])
     assert inputs.crowd.strength > 0.9
     assert head.at(rows) @ weights + head.offsets(rows) == pytest.approx(expected, abs=2e-3)
@@ -72,8 +72,6 @@ def test_the_manuals_new_signal_moves_picks_and_gives_its_reason(pack, people, m
         return [pick.reason for pick in picks if pick.place.website]
 
     before = with_a_website()
-    monkeypatch.setattr(discovery, "SIGNALS", (*discovery.SIGNALS, names["Website"]))
-    monkeypatch.setattr(discovery, "REASONS", discovery.REASONS | names["Website"].reasons)
-    monkeypatch.setattr(discovery, "NAMES", tuple(discovery.REASONS))
+    monkeypatch.setattr(signals, "SIGNALS", (*signals.SIGNALS, names["Website"]))
     assert len(after := with_a_website()) > 2 * len(before)
     assert "You can look it up first" in after

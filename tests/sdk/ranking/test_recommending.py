@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
@@ -78,9 +79,10 @@ def test_taste_shows_and_is_named(device, town):
     for place in of(town, "Bookshop")[:8]:
         device.check_in(place)
     device.refine()
-    picks = [pick for pick in device.recommend(10, new_only=True) if pick.place.category.endswith("Bookshop")]
+    picks = device.recommend(10, at=MONDAY + timedelta(hours=14), new_only=True)
+    picks = [pick for pick in picks if pick.place.category.endswith("Bookshop")]
     assert len(picks) >= 3
-    assert any(pick.reason == "You like Bookshop" for pick in picks)
+    assert any(re.fullmatch("Bookshop, like .+ and seven more of your places", pick.reason) for pick in picks)
 
 
 def test_visits_outside_the_catalogue_draw_picks_close(device, town):

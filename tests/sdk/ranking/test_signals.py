@@ -75,10 +75,10 @@ def test_a_prior_serves_as_a_tally(pack):
     assert crowd.strength > 0.9
 
 
-def test_habit_trains_on_the_past_alone(visits):
-    history = Habit(visits)
+def test_habit_trains_on_the_past_alone(pack, visits):
+    history = Habit(IndexedPack(pack), visits)
     signals, options, chosen = history.choices(history.moments[-10:])
-    earlier = Known(Habit(visits[:-10]), np.array([len(visits) - 10]))
+    earlier = Known(Habit(IndexedPack(pack), visits[:-10]), np.array([len(visits) - 10]))
     moment = visits.times[-10:-9], visits.offsets[-10:-9]
     assert signals[0][options[0]] == pytest.approx(earlier.signals(*moment)[0], abs=1e-4)
     assert (chosen.sum(axis=1) == 1).all()

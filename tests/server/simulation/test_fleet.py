@@ -7,11 +7,11 @@ import pytest
 from click.testing import CliRunner
 
 from deckg.pack.catalogue import Edge
-from deckg.pack.format import seal
-from deckg.pack.texts import Texts
+from deckg.ranking.recommender import Recommender
+from deckg.store.check_ins import local_time
 from deckg_server.cli import main
 from deckg_server.evaluation.metrics import Estimate, score, wanted_places
-from deckg_server.evaluation.next_visit import next_visits
+from deckg_server.evaluation.next_visit import next_visits, query_at
 from deckg_server.evaluation.splits import select, split
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.literal_decoys import LiteralDecoys
@@ -20,19 +20,20 @@ from deckg_server.simulation.people import histories
 from deckg_server.simulation.real import real_device
 from deckg_server.simulation.replay import Replay
 from deckg_server.simulation.town import generate_residents, write_check_ins, write_places
-from tests.operators import KEY
 
 
 @pytest.mark.parametrize("method", ["private", "paper", "alone", "household", "lan"])
-def test_a_real_device_given_the_same_ranks_the_same(built, people, tmp_path, method):
-    """In a town without opening hours, since a simulated list is for no moment in particular."""
-    catalogue = replace(built.pack.catalogue, opening_hours=Texts.of([""] * len(built.pack.catalogue)))
-    pack = seal(replace(built.pack, catalogue=catalogue), KEY)
+def test_a_real_device_given_the_same_ranks_the_same(built, people, city, tmp_path, method):
     fleet = Fleet(built, people, replace(METHODS[method], trusting=False))  # as no real device is
-    for number, (name, ranking) in enumerate(fleet.rankings(range(3)).items()):
-        with real_device(fleet, number, tmp_path / name, pack) as device:
+    for number in range(3):
+        time, offset = fleet.visits[number].times[-1] + 3600, int(fleet.visits[number].offsets[-1])
+        soon, query = local_time(time, offset), query_at(built.pack.catalogue, time, offset)
+        recommender = Recommender(fleet.paired_inputs(number), fleet.learned(number))
+        rows = recommender.ranking(replace(query, new_only=True))
+        with real_device(fleet, number, tmp_path / str(number), city.pack_bytes()) as device:
             device.refine()
-            assert [pick.place.id for pick in device.recommend(20, new_only=True)] == ranking
+            picks = device.recommend(20, at=soon, new_only=True)
+            assert [pick.place.id for pick in picks] == [built.pack.catalogue.ids[row] for row in rows]
 
 
 def test_alone_a_device_is_untouched_by_other_histories(built, people):
@@ -97,12 +98,14 @@ def test_a_replay_spends_each_place_once_and_never_before_its_visit(built, town)
         assert set(spent) <= set(visits.places[visits.times <= replay.lives[device].last_input])
 
 
-def test_next_visits_are_scored_on_real_devices(built, residents):
+def test_next_visits_are_foreseen_and_new_places_are_scored_apart(built, residents):
     few = select(residents, np.isin(residents.people, ["resident-1", "resident-2", "resident-3"]))
     train, test = split(few)
     visits = next_visits(Fleet(built, histories(built.pack.catalogue, train), METHODS["alone"]), test)
     assert len(visits.ranks) == len(test)
     assert visits.figures()["acc@10"].mean() > 0.3 > visits.figures(new_only=True)["acc@1"].mean()
+    assert len(visits.among_new) == visits.new.sum() > 0
+    assert visits.all_figures()["next new place mrr"].mean() > visits.all_figures()["next new mrr"].mean()
 
 
 def test_literal_decoys_follow_equation_4(pack):

@@ -1,0 +1,56 @@
+"""What is true of a kind of place in any city: its hours, its pull on newcomers, and what follows it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from deckg.arrays import Floats, Ints
+from deckg.text import phrases, stems
+
+HOUR = 3600.0
+DAY = 24 * HOUR
+WEEK_HOURS = 7 * 24
+
+
+def hour_of_week(local: Floats | float) -> Floats:
+    """From seconds since 1970 on the wall clock. A week starts on Monday, at four in the morning."""
+    return np.asarray((local / HOUR - 4 + 3 * 24) % WEEK_HOURS)
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """Log-ratios to the average place, for N kinds. Kind 0 is unknown, and all its figures are zero."""
+
+    labels: list[str]  # as stems
+    pull: Floats  # (N,) first visits to each place
+    loyalty: Floats  # (N,) returns for each first visit
+    hours: Floats  # (N, H) factors of the visits at each hour,
+    week: Floats  # (H, WEEK_HOURS) to be multiplied by this
+    before: Floats  # (N, F) a visit to kind b soon after one to kind a has before[a] @ after[b]
+    after: Floats
+    format: int = 1
+
+    def kinds(self, categories: Mapping[int, str], attributes: int) -> Ints:
+        """(A,) the kind of each category, by the deepest level of its path that is known."""
+        known, kinds = {label: kind for kind, label in enumerate(self.labels)}, np.zeros(attributes, np.int32)
+        for attribute, path in categories.items():
+            kinds[attribute] = next((known[label] for label in labels_of(path) if label in known), 0)
+        return kinds
+
+    def at(self, hour: float, kinds: Ints) -> Floats:
+        """(n,) at an hour of the week. The figures stand for the middle of each hour."""
+        earlier, share = divmod(hour - 0.5, 1)
+        around = self.week.take([int(earlier), int(earlier) + 1], axis=1, mode="wrap")
+        return np.asarray(
+            self.hours.take(kinds, axis=0) @ (around @ np.array([1 - share, share], np.float32))
+        )
+
+
+def labels_of(path: str) -> Iterator[str]:
+    """What to look a category up by, the best first. "Shop > Garden" is first of all a garden shop."""
+    levels = [stems(level) for level in path[-500:].split(">")]
+    for level, parent in zip(levels[::-1], [*levels[-2::-1], []], strict=True):
+        yield " ".join(level + parent)
+        yield " ".join(level)
+        yield from phrases(level)

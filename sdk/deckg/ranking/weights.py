@@ -1,0 +1,55 @@
+"""What every device starts from: the heads' weights and the kinds' patterns. They ship with the SDK."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import msgspec
+
+from deckg import wire
+from deckg.ranking.patterns import Patterns
+
+PATTERNS = "patterns.msgpack"
+
+
+@dataclass(frozen=True)
+class Head:
+    """A linear head's weights are a sum of rows, each scaled by how far its condition holds."""
+
+    rows: dict[str, dict[str, float]]  # by condition, then by signal
+    format: int = 2
+
+    def under(self, conditions: Mapping[str, float]) -> dict[str, float]:
+        weights: dict[str, float] = {}
+        for condition, row in self.rows.items():
+            for name, weight in row.items():
+                weights[name] = weights.get(name, 0) + weight * conditions[condition]
+        return weights
+
+    def json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    discovery: Head
+    moment: Head  # added to the discovery head's
+    habit: Head
+    patterns: Patterns
+
+
+@cache
+def read_weights(folder: Path | None = None) -> Weights:
+    """The shipped ones, but for those that a fitting command has written to `folder`."""
+
+    def read(name: str) -> bytes:
+        if folder and (folder / name).exists():
+            return (folder / name).read_bytes()
+        return files("deckg").joinpath("models", name).read_bytes()
+
+    def head(name: str) -> Head:
+        return msgspec.json.decode(read(f"{name}.json"), type=Head)
+
+    return Weights(head("discovery"), head("moment"), head("habit"), wire.decode(read(PATTERNS), Patterns))
