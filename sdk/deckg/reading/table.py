@@ -257,7 +257,7 @@ class Table:
         try:
             for row in reader:
                 line, length = self._start + reader.line_num, 0
-                if not "".join(row).strip() or row == self.header or row[0] == "```":
+                if not "".join(row).replace("-", "").strip() or row == self.header or row[0] == "```":
                     continue
                 if len(row) > width and "".join(row[width:]).strip():
                     raise InputError(

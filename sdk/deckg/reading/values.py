@@ -13,6 +13,7 @@ from deckg.geography import check_position
 from deckg.text import normalised
 
 MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
+_SPACED_THOUSANDS = re.compile(r"\d{1,3}(\s\d{3})+([.,]\d+)?")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _DEGREES = re.compile(
     r"""(?P<before>[NSEW])?\s*(?P<minus>-)?(?P<degrees>\d+(?:[.,]\d+)?)\s*°?\s*
@@ -31,7 +32,7 @@ def parse_number(text: str, *, decimal_comma: bool = False) -> float:
     """
     if _THOUSANDS.fullmatch(text) and (decimal_comma or "," in text):
         raise ValueError(f"{text!r} is ambiguous; write {text[:-4]}{text[-3:]}, or add a 0 to its decimals")
-    return _decimal(text)
+    return _decimal("".join(text.split()) if _SPACED_THOUSANDS.fullmatch(text) else text)
 
 
 def parse_degrees(text: str) -> float:

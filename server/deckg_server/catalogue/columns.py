@@ -1,10 +1,18 @@
-"""The operator's word on which heading holds which column, for all the tables that one command reads."""
+"""The columns of the operator's tables: which heading holds which, and how ids are read from one."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from deckg.errors import InputError
-from deckg.reading.table import Names, Table, key, recognise
+from deckg.reading.table import Names, Rows, Table, key, recognise
+
+
+def ids_in(rows: Rows, column: str) -> list[str]:
+    """None may be empty. If all are written like 17.0, a spreadsheet or pandas has taken them for numbers."""
+    ids = rows.filled(column)
+    if all(text.endswith(".0") and text[:-2].isdigit() for text in ids):
+        return [text[:-2] for text in ids]
+    return ids
 
 
 class ChosenColumns:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from deckg.errors import InputError
 from deckg.geography import METRES_A_DEGREE, metres_from
 from deckg.pack.kinds import is_office, is_sensitive
 from deckg.reading.files import extension
+from deckg.reading.values import parse_time
 from deckg.text import fold, stems, tidy
 from deckg_server.catalogue.area import centre
 from deckg_server.catalogue.details import KEYS, details_of, osm_details
@@ -102,10 +104,20 @@ def _has_closed(tags: Mapping[str, str]) -> bool:
     flags = (tags.get(key, "").lower() for key in ("disused", "abandoned"))
     if {"yes", "true"} & set(flags) or tags.get("opening_hours", "").lower() in ("closed", "off"):
         return True
-    date = re.match(r"\d{4}(-\d\d){0,2}", tags.get("end_date", ""))
-    if not date or ("historic" in tags and date[0] < _FIRST_MAPPED):  # the end of what a museum once was
+    date = _iso_date(tags.get("end_date", ""))
+    if not date or ("historic" in tags and date < _FIRST_MAPPED):  # the end of what a museum once was
         return False
-    return date[0] < datetime.now(UTC).isoformat()[: len(date[0])]
+    return date < datetime.now(UTC).isoformat()[: len(date)]
+
+
+def _iso_date(text: str) -> str:
+    """As much of year, month and day as the text gives. A spreadsheet may have rewritten it."""
+    if found := re.match(r"\d{4}(-\d\d){0,2}(?![\d/.])", text):
+        return found[0]
+    for day_first in (True, False) if text else ():
+        with suppress(ValueError):
+            return parse_time(text, partial(bool, day_first)).date().isoformat()
+    return found[0] if (found := re.search(r"\b\d{4}\b", text)) else ""
 
 
 def _remains(tags: Mapping[str, str]) -> Mapping[str, str]:

@@ -10,7 +10,7 @@ import numpy as np
 from deckg.errors import InputError
 from deckg.pack.kinds import is_sensitive
 from deckg_server.catalogue import entries
-from deckg_server.catalogue.columns import ChosenColumns
+from deckg_server.catalogue.columns import ChosenColumns, ids_in
 from deckg_server.catalogue.details import Details
 from deckg_server.catalogue.spreadsheet import read_details
 from deckg_server.catalogue.tables import Places, select
@@ -51,7 +51,7 @@ def apply_overrides(
     places = replace(places, **copies)
     excluded = np.zeros(len(places), dtype=bool)
     row_of = {place_id: row for row, place_id in enumerate(places.ids)}
-    ids = [(aliases or {}).get(place_id, place_id) for place_id in rows.filled("place_id")]
+    ids = [(aliases or {}).get(place_id, place_id) for place_id in ids_in(rows, "place_id")]
     unknown = [place_id for place_id in ids if place_id not in row_of]
     for index, place_id in enumerate(ids):
         if (row := row_of.get(place_id)) is None:

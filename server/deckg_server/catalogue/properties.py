@@ -91,8 +91,8 @@ def read_properties(
 @lru_cache(maxsize=10_000)
 def _fact(heading: str) -> str | None:
     """The publisher's own spelling: names.primary for "Names Primary"."""
-    if _SUBKEY.fullmatch(heading):
-        return heading if ":" in heading else heading.replace("_", ":")
+    if _SUBKEY.fullmatch(tag := heading.lower()):
+        return tag if ":" in tag else tag.replace("_", ":")
     return _FACTS.get(key(heading))
 
 
@@ -151,7 +151,7 @@ def _entry(properties: Properties, headings: Mapping[str, str]) -> Entry | str:
 
 def _osm_id(place_id: str, facts: Properties) -> str:
     """Exports often write `node/101` as two properties."""
-    kinds = (f"{text_of(facts.get(name)).lower()}/" for name in _OSM_TYPES)
+    kinds = (f"{key(text_of(facts.get(name)))}/" for name in _OSM_TYPES)
     return (
         next((kind for kind in kinds if kind in OSM_IDS), "") + place_id if place_id.isdigit() else place_id
     )

@@ -74,7 +74,10 @@ def completed(entry: Entry, facts: Mapping[str, Any], *, tagged: bool) -> Entry 
 
 
 def overture_name(facts: Mapping[str, Any]) -> str:
-    return text_of(_first(facts, _NAME) or dig(facts, "names", "common", 0, "value"))  # the second until 2024
+    if (text := text_of(facts.get("names"))).startswith("{"):
+        raise ValueError(f"its names, {text[:40]!r}, are cut short or have a quote out of place")
+    older = dig(facts, "names", "common", 0, "value")
+    return text_of(_first(facts, _NAME) or older)
 
 
 def labels(value: Any) -> list[str]:
@@ -99,7 +102,11 @@ def first_category(value: Any, heading: str) -> tuple[str, bool, Details]:
 
 
 def _overture_entry(entry: Entry, facts: Mapping[str, Any]) -> Entry | str:
-    if parse_number(text_of(facts.get("confidence"))) < MIN_CONFIDENCE:
+    try:
+        confidence = parse_number(text_of(facts.get("confidence")))
+    except ValueError as error:
+        raise ValueError(f"its confidence: {error}") from None
+    if confidence < MIN_CONFIDENCE:
         return f"that probably do not exist (confidence under {MIN_CONFIDENCE})"
     hierarchy = _codes(_fact(facts, "taxonomy.hierarchy")) or _codes(_first(facts, _CODE))
     others = [code for name in _OTHER_CODES for code in _codes(_fact(facts, name))]

@@ -12,7 +12,7 @@ import numpy as np
 from deckg.errors import InputError
 from deckg.reading.table import PERSON, PLACE_ID, WHEN, Names, Table
 from deckg.text import fold
-from deckg_server.catalogue.columns import ChosenColumns
+from deckg_server.catalogue.columns import ChosenColumns, ids_in
 from deckg_server.catalogue.tables import CheckIns, Triples
 
 MAX_LINES = 50_000_000
@@ -51,7 +51,7 @@ def read_check_ins(path: str | PathLike[str], columns: ChosenColumns | None = No
             f" --column time={shlex.quote(dated[0])}, or do without times with --column time="
         )
     rows = table.read()
-    people, places = rows.filled("user_id"), rows.filled("place_id")
+    people, places = ids_in(rows, "user_id"), ids_in(rows, "place_id")
     times = offsets = ratings = None
     if any(rows.time_texts()):
         seconds, east = [], []
@@ -71,7 +71,7 @@ def read_check_ins(path: str | PathLike[str], columns: ChosenColumns | None = No
 
 def read_friends(path: str | PathLike[str], columns: ChosenColumns | None = None) -> list[tuple[str, str]]:
     rows = _table(path, _FRIENDS, list(_FRIENDS), columns).read()
-    return list(zip(rows.filled("user_id"), rows.filled("friend_id"), strict=True))
+    return list(zip(ids_in(rows, "user_id"), ids_in(rows, "friend_id"), strict=True))
 
 
 def _table(path: str | PathLike[str], names: Names, needs: list[str], columns: ChosenColumns | None) -> Table:

@@ -10,7 +10,7 @@ import numpy as np
 from deckg.arrays import Array
 from deckg.reading.table import Rows, Table, key
 from deckg_server.catalogue import entries
-from deckg_server.catalogue.columns import ChosenColumns
+from deckg_server.catalogue.columns import ChosenColumns, ids_in
 from deckg_server.catalogue.details import NO_DETAILS, Details, details_of
 from deckg_server.catalogue.properties import Properties, is_fact, read_properties
 from deckg_server.catalogue.publishers import first_category, labels
@@ -59,7 +59,7 @@ def _properties(rows: Rows) -> Iterator[Properties]:
     """Numbers are parsed here, since only the whole column shows whether a comma is a decimal one."""
     columns: dict[str, Any] = dict(rows.columns)
     if "place_id" in columns:
-        rows.filled("place_id")
+        columns["place_id"] = ids_in(rows, "place_id")
     if "lat" in columns or "lon" in columns:
         columns["lat"], columns["lon"] = zip(*rows.positions(), strict=True)
     if rows.table.headings.get("weight", "prominence") != "prominence":  # which may be a peak's, in metres
@@ -71,7 +71,7 @@ def _properties(rows: Rows) -> Iterator[Properties]:
 def _by_column(rows: Rows) -> Places:
     lat, lon = np.array(rows.positions()).T.copy()
     if "place_id" in rows.table:
-        ids = rows.filled("place_id")
+        ids = ids_in(rows, "place_id")
     else:
         ids = rows.parsed("name", entries.derived_id, rows.texts("name"), lat.tolist(), lon.tolist())
 

@@ -94,3 +94,17 @@ def test_recboles_files(write):
     assert (places.categories, places.details[0].tags) == (["Pizza"], ("Bars",))
     assert (visits.places, visits.ratings[0], visits.times[0]) == (["007"], 4, 1_718_452_800)
     assert read_friends("a.net") == [("1", "2")]
+
+
+def test_ids_that_became_numbers_a_row_of_dashes_and_spaced_thousands(write):
+    write("a.csv", "OSM_TYPE;OSM_ID;NAME:SV;AMENITY;WEIGHT\n;-;;;-\nNode;7.0;Eds;cafe;1\u00a0200,5\n")
+    write("b.csv", "user_id,place_id\n1.0,1.0\n2.0,1.1\n")
+    places, visits = read_places("a.csv"), read_check_ins("b.csv")
+    assert (places.ids, places.names, places.weight[0]) == (["node/7"], ["Eds"], 1200.5)
+    assert (visits.people, visits.places) == (["1", "2"], ["1.0", "1.1"])
+
+
+def test_a_struct_that_is_cut_short_is_refused(write):
+    write("a.csv", "id,names\na,{'primary': Aho\n")
+    with pytest.raises(InputError, match=r"line 2: its names.*cut short"):
+        read_places("a.csv")

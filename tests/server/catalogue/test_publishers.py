@@ -122,6 +122,10 @@ def test_a_revealing_column_counts_in_any_table_but_an_empty_value_does_not(read
     [
         ("amenity=cafe opening_hours=off", None),
         ("amenity=cafe disused=yes", None),
+        ("amenity=cafe end_date=3/25/2020", None),
+        ("amenity=cafe end_date=43915", None),
+        ("amenity=cafe end_date=~1990", None),
+        ("amenity=cafe end_date=25.3.2099", "Food > Café"),
         ("amenity=cafe historic=building end_date=2019", "Sights > Historic site"),
         ("tourism=museum historic=castle end_date=1809", "Culture > Museum"),
         ("historic=ruins abandoned=yes", "Sights > Ruins"),
