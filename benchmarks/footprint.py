@@ -32,6 +32,7 @@ from deckg.net import tls
 from deckg.net.dialler import Dialler, pinned_name
 from deckg.protocol import circle
 from deckg.protocol.circle import CIRCLE, Turn
+from deckg.protocol.noise import polya_noise
 from deckg.protocol.private_sum import Step
 from deckg.protocol.tally import Tally
 from deckg_server.city import City
@@ -117,7 +118,7 @@ def _visit(device: Device, check_ins: int) -> None:
 def _generated_tally(city: City, device: Device) -> Tally:
     """A server's, of noise alone, which is what makes a tally large."""
     keys, size = HomeFolder(device.home).pack().catalogue.keys, 256
-    total = circle.noise(len(keys), size, np.random.default_rng(), size)
+    total = polya_noise(len(keys), circle.EPSILONS[False], circle.doses(size, size), np.random.default_rng())
     content = secrets.token_bytes(32), size, wire.encode(circle.counts_of(keys, total, size, size))
     return Tally(*content, wire.sign(city.key(), "tally", wire.encode(content)), None)
 

@@ -4,9 +4,10 @@ import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
+from deckg import wire
 from deckg.protocol import certificates, circle
-from deckg.protocol.circle import CircleRequest, Turn
-from deckg.protocol.private_sum import MIN_MEMBERS, Member, Step
+from deckg.protocol.circle import CircleRequest, Surplus, Turn
+from deckg.protocol.private_sum import MIN_MEMBERS, Member, Proof, Step
 
 VISITED = 30
 
@@ -32,15 +33,25 @@ class StandIn:
             answer, self.answered = self._answer(turn), turn.step
         elif turn.step is Step.DONE and not self.request.sign_up:
             self.answered = Step.DONE
-        self.request = replace(self.request, sign_up=self.answered is Step.ADVERTISE, answer=answer)
+        self.request = replace(
+            self.request,
+            sign_up=self.answered is Step.ADVERTISE,
+            answer=answer,
+            surplus=self.request.surplus if answer else None,
+        )
 
     def _answer(self, turn: Turn) -> bytes:
         assert turn.question is not None
         member, vector = Member.from_bytes(self._state, self._key), None
         if turn.step is Step.MASK:
             rng = np.random.default_rng(list(member.key))
-            vector = circle.noise(self._places, member.size, rng)
+            self._noise = circle.noise(self._places, member.size, circle.EPSILONS[False], rng)
+            vector = self._noise.total(self._places)
             vector[rng.integers(self._places, size=VISITED)] += 1
+        elif turn.step is Step.UNMASK:
+            survivors = len(wire.decode(turn.question, Proof).survivors.members)
+            surplus = Surplus.of(self._noise, self._places, member.size, survivors)
+            self.request = replace(self.request, surplus=wire.encode(surplus))
         trusted = {certificates.identify(one, self._city_key).key for one in turn.certificates}
         answer = member.answer(turn.step, turn.question, trusted, vector)
         self._state = member.to_bytes()

@@ -23,6 +23,7 @@ from deckg.circles.collector import DATABASE, Rounds
 from deckg.protocol import certificates, circle
 from deckg.protocol.circle import CircleRequest
 from deckg.protocol.disclosures import MAX_CIRCLE, MIN_CIRCLE
+from deckg.protocol.noise import polya_noise
 from deckg.protocol.private_sum import Member
 from deckg.protocol.schedule import Schedule
 from deckg.protocol.tally import Listing, Tally
@@ -76,7 +77,9 @@ def measure_commands(registry: Registry) -> Iterator[tuple[str, float]]:
 def _shelve_tallies(registry: Registry, count: int) -> None:
     """Of noise alone, which lists as many places as a real tally."""
     keys = registry.city.load().pack.catalogue.keys
-    total = circle.noise(len(keys), MAX_CIRCLE, np.random.default_rng(0), MAX_CIRCLE)
+    total = polya_noise(
+        len(keys), circle.EPSILONS[False], circle.doses(MAX_CIRCLE, MAX_CIRCLE), np.random.default_rng(0)
+    )
     counts = wire.encode(circle.counts_of(keys, total, MAX_CIRCLE, MAX_CIRCLE))
     with registry.store.transaction() as db:
         for tag in (secrets.token_bytes(32) for _ in range(count)):

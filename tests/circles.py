@@ -67,7 +67,7 @@ class LanRound:
                 )
             collector.advance()
         self.proof = collector.proof()
-        self.counts = circle.counts_of(pack.catalogue.keys, collector.total(), size, size)
+        self.counts = circle.counts_of(pack.catalogue.keys, collector.total(), size, size, trimmed=size)
         signers = tuple(self.certificates[key] for key in self.proof.signatures)
         self.attestation = Attestation(
             self.certificates[public(self.keys[0])], pack.version, self.proof, signers

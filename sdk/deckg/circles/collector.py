@@ -6,20 +6,24 @@ restart and never holds up a check-in or a sync. Use it from one thread at a tim
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence, Set
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
 
 from deckg import wire
 from deckg.errors import ProtocolError
 from deckg.net.background import repeat
 from deckg.pack.format import Pack
 from deckg.protocol.certificates import Identity
-from deckg.protocol.circle import CIRCLE, CircleRequest, Turn, circle_context, counts_of
+from deckg.protocol.circle import CIRCLE, CircleRequest, Surplus, Turn, circle_context, counts_of
 from deckg.protocol.disclosures import Counts
 from deckg.protocol.private_sum import Answer, Collector, Context, Proof, Step, check_advert
-from deckg.protocol.schedule import DAY, Decision, Pace, SignUp, is_believable
+from deckg.protocol.schedule import DAY, Decision, Epoch, Pace, SignUp, is_believable
 from deckg.protocol.tally import Attestation
 from deckg.store import COLLECTOR_SCHEMA, Store
 from deckg.store.rounds import Records, drop_places, keep_places, kept_places, place_counts
@@ -62,7 +66,7 @@ class Host(Protocol):
         """Keep the tally durably. After a crash, the same result may come again."""
 
 
-class _Round(NamedTuple):
+class OpenRound(NamedTuple):
     id: int
     pack_version: int
     size: int
@@ -70,6 +74,7 @@ class _Round(NamedTuple):
     opened: float
     answered: int
     missing: int
+    one_district: bool
 
 
 class Rounds:
@@ -77,6 +82,8 @@ class Rounds:
         self._store = Store(folder / DATABASE, COLLECTOR_SCHEMA)
         self._key, self._pace, self._host = key, pace, host
         self._seen: dict[str, float] = {}  # exact, where the stored time spares an SD card
+        self._heard: dict[int, float] = {}  # when each round last had an answer
+        self._asked: dict[int, set[bytes]] = {}  # whose answer each is waiting for
         self._most_places = max(place_counts(self._store).values(), default=0)
 
     def close(self) -> None:
@@ -85,19 +92,28 @@ class Rounds:
     def request_limit(self) -> int:
         return CIRCLE.request_limit + 2 * int(self._most_places)
 
+    def is_summing(self) -> bool:
+        return bool(self._store.value("SELECT 1 FROM rounds LIMIT 1"))
+
+    def has_question_for(self, member: bytes) -> bool:
+        """From memory, so any thread may ask."""
+        return any(member in asked for asked in list(self._asked.values()))
+
     def resume(self, now: float) -> None:
         """Call this first, and never turn `now` back. Waits that another clock stamped begin again."""
         with self._store.transaction() as db:
             db.create_function("is_believable", 2, is_believable)
             for table, stamp in (("rounds", "opened"), ("sign_ups", "joined"), ("sign_ups", "seen")):
                 db.execute(f"UPDATE {table} SET {stamp} = ?1 WHERE NOT is_believable({stamp}, ?1)", [now])
+        for round_ in _open_rounds(self._store):
+            self._heard[round_.id], self._asked[round_.id] = now, set(self._collector(round_).waiting_for())
 
     def answer(self, device: Identity, request: CircleRequest, now: float) -> Turn:
         with self._store.transaction() as db:
             same = "SELECT round FROM sign_ups WHERE name = ? AND advert = ?"
             known = self._store.query(same, [device.name, request.advert])
             if known and known[0][0] is not None:
-                turn = self._take_turn(self._round(known[0][0]), device.key, request.answer, now)
+                turn = self._take_turn(self._round(known[0][0]), device.key, request, now)
             elif request.sign_up and self._host.welcomes(device):
                 turn = self._wait(device, request, now) if known else self._sign_up(device, request, now)
             else:
@@ -106,17 +122,17 @@ class Rounds:
                 db.execute("DELETE FROM sign_ups WHERE name = ?", [device.name])
             return turn
 
-    def tick(self, now: float) -> None:
-        """Do what is due by the clock."""
+    def tick(self, now: float, epoch: Epoch | None = None) -> None:
+        """Do what is due by the clock. Circles form once in an `epoch`, unless one fails."""
         with self._store.transaction():
             self._shut_out(self._host.revoked())
-            for (version,) in self._store.query(
-                "SELECT DISTINCT pack_version FROM sign_ups WHERE round IS NULL"
-            ):
-                self._gather(version, now)
+            pools = "SELECT DISTINCT pack_version, one_district FROM sign_ups WHERE round IS NULL"
+            if epoch is None or epoch.number != self._store.get(_GATHERED, int):
+                for version, one_district in self._store.query(pools):
+                    self._gather(version, one_district, now, epoch)
             drop_places(self._store, self._store.column(_VERSIONS_IN_USE))
-        for row in self._store.query("SELECT * FROM rounds"):
-            self._review(_Round(*row), now)
+        for round_ in _open_rounds(self._store):
+            self._review(round_, now)
 
     # Before a circle forms
 
@@ -127,7 +143,9 @@ class Rounds:
         advert = wire.decode(request.advert, Answer)
         if (advert.step, advert.member) != (Step.ADVERTISE, device.key):
             raise ProtocolError("a device can sign up with its own advert only")
-        check_advert(circle_context(self._key, pack.version, len(pack.catalogue)), advert)
+        check_advert(
+            circle_context(self._key, pack.version, len(pack.catalogue), request.one_district), advert
+        )
         self._most_places = max(self._most_places, len(pack.catalogue))
         with self._store.transaction() as db:
             keep_places(self._store, pack)
@@ -136,11 +154,12 @@ class Rounds:
                 "SELECT joined FROM sign_ups WHERE name = ? AND round IS NULL", [device.name]
             )
             identity = [device.name, device.key, device.certificate]
-            terms = [request.advert, pack.version, request.minimum, earlier[0][0] if earlier else now, now]
+            terms = [request.advert, pack.version, request.one_district, request.minimum]
             db.execute(
-                "REPLACE INTO sign_ups (name, key, certificate, advert, pack_version, minimum, joined, seen)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                identity + terms,
+                "REPLACE INTO sign_ups"
+                " (name, key, certificate, advert, pack_version, one_district, minimum, joined, seen)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [*identity, *terms, earlier[0][0] if earlier else now, now],
             )
         return self._wait(device, request, now)
 
@@ -159,12 +178,15 @@ class Rounds:
         for name, round_id in self._store.query(_NOT_PAST_ROSTER, [Step.SHARE]) if revoked else ():
             if name in revoked:
                 self._delete("sign_ups", "name", name)
-                self._delete("rounds", "id", round_id)
+                if round_id is not None:
+                    self._end(round_id, failed=True)
 
-    def _gather(self, version: int, now: float) -> None:
-        pool = "SELECT name, joined, seen, minimum FROM sign_ups WHERE round IS NULL AND pack_version = ?"
+    def _gather(self, version: int, one_district: bool, now: float, epoch: Epoch | None) -> None:
+        pool = """
+            SELECT name, joined, seen, minimum FROM sign_ups
+            WHERE round IS NULL AND pack_version = ? AND one_district = ?"""
         names, sign_ups = [], []
-        for name, joined, stored, minimum in self._store.query(pool, [version]):
+        for name, joined, stored, minimum in self._store.query(pool, [version, one_district]):
             sign_up = SignUp(joined, self._seen.get(name, stored), minimum)
             if self._pace.has_lapsed(sign_up, now):
                 self._delete("sign_ups", "name", name)
@@ -172,37 +194,45 @@ class Rounds:
                 names.append(name)
                 sign_ups.append(sign_up)
         busy = self._store.query("SELECT count(round) FROM sign_ups")[0][0]
-        if chosen := self._pace.gathered(sign_ups, self._host.devices() - busy, now):
+        began = now - epoch.age if epoch else -math.inf
+        if chosen := self._pace.gathered(sign_ups, self._host.devices() - busy, now, began):
             who = "SELECT name, key, certificate FROM sign_ups WHERE name = ?"
             devices = [Identity(*self._store.query(who, [names[i]])[0]) for i in chosen]
             for circle in self._host.group(devices, max(sign_ups[i].minimum for i in chosen)):
-                self._form(version, circle, now)
+                self._form(version, one_district, circle, now)
+            self._store.set(_GATHERED, epoch and epoch.number)
 
-    def _form(self, version: int, circle: list[Identity], now: float) -> None:
+    def _form(self, version: int, one_district: bool, circle: list[Identity], now: float) -> None:
         with self._store.transaction():
             ((round_id,),) = self._store.query(
-                "INSERT INTO rounds (pack_version, size, step, opened, answered, missing)"
-                " VALUES (?, ?, 0, 0, 0, 0) RETURNING id",
-                [version, len(circle)],
+                "INSERT INTO rounds (pack_version, one_district, size, step, opened, answered, missing)"
+                " VALUES (?, ?, ?, 0, 0, 0, 0) RETURNING id",
+                [version, one_district, len(circle)],
             )
-            gathering = Collector(self._context(version), records := dict[str, bytes]())
+            gathering = Collector(self._context(version, one_district), records := dict[str, bytes]())
             for device in circle:
                 assign = "UPDATE sign_ups SET round = ? WHERE name = ? RETURNING advert"
                 gathering.receive(self._store.query(assign, [round_id, device.name])[0][0])
             gathering.advance()
             records["certificates"] = wire.encode({device.key: device.certificate for device in circle})
             Records(self._store, round_id).update(records)
-            self._note(round_id, gathering, now)
+            self._note(round_id, gathering, now, now)
         log.info("a circle of %d has formed", len(circle))
 
     # During a round
 
-    def _take_turn(self, round_: _Round, member: bytes, answer: bytes | None, now: float) -> Turn:
-        collector = self._collector(round_)
+    def _take_turn(self, round_: OpenRound, member: bytes, request: CircleRequest, now: float) -> Turn:
+        collector, answer = self._collector(round_), request.answer
         # An answer that comes after its step has closed is no fault: two thirds were quicker.
         if answer is not None and wire.decode(answer, Answer).step == round_.step:
+            if round_.step == Step.UNMASK and request.surplus is not None:
+                Surplus.read(request.surplus, collector.context.length)
+                Records(self._store, round_.id)[_SURPLUS + member.hex()] = request.surplus
+            is_new = member in collector.waiting_for()
             collector.receive(answer, {member})
-            self._note(round_.id, collector, round_.opened)
+            self._note(
+                round_.id, collector, round_.opened, now if is_new else self._heard.get(round_.id, now)
+            )
             if not self._review(self._round(round_.id), now):
                 return Turn(Step.DONE)
         step = collector.step
@@ -211,10 +241,10 @@ class Rounds:
         roster = tuple(self._roster(round_).values()) if step is Step.SHARE else ()
         return Turn(step, round_.size, collector.question(member), roster)
 
-    def _review(self, round_: _Round, now: float) -> bool:
+    def _review(self, round_: OpenRound, now: float) -> bool:
         """Close the open step or end the round, if that is due. Says whether the round goes on."""
-        step = Step(round_.step)
-        verdict = self._pace.verdict(step, round_.size, round_.answered, round_.missing, now - round_.opened)
+        waits = now - round_.opened, now - self._heard.setdefault(round_.id, now)
+        verdict = self._pace.verdict(Step(round_.step), round_.size, round_.answered, round_.missing, *waits)
         if verdict is Decision.WAIT:
             return True
         with self._store.transaction():
@@ -225,39 +255,53 @@ class Rounds:
                 log.warning("a circle of %d has failed: %s", round_.size, error)
             else:
                 if collector.step is not Step.DONE:
-                    self._note(round_.id, collector, now)
+                    self._note(round_.id, collector, now, now)
                     return True
                 self._publish(round_, collector)
-            self._delete("rounds", "id", round_.id)
+            self._end(round_.id, failed=collector.step is not Step.DONE)
             return False
 
-    def _publish(self, round_: _Round, collector: Collector) -> None:
+    def _end(self, round_id: int, *, failed: bool) -> None:
+        self._delete("rounds", "id", round_id)
+        self._heard.pop(round_id, None)
+        self._asked.pop(round_id, None)
+        if failed:
+            self._store.set(_GATHERED, None)
+
+    def _publish(self, round_: OpenRound, collector: Collector) -> None:
         proof = collector.proof()
         members = len(proof.survivors.members)
         keys = kept_places(self._store, round_.pack_version)
-        counts = counts_of(keys, collector.total(), round_.size, members)
+        total, records = collector.total().astype(np.int64), Records(self._store, round_.id)
+        trimmed = [name for name in records if name.startswith(_SURPLUS)]
+        for name in trimmed:
+            Surplus.read(records[name], len(keys)).take_from(total)
+        counts = counts_of(keys, total, round_.size, members, len(trimmed), bool(round_.one_district))
         self._host.publish(Result(proof, counts, round_.pack_version, self._roster(round_)))
         log.info("a circle of %d has made a tally of %d inputs", round_.size, members)
 
-    def _note(self, round_id: int, collector: Collector, opened: float) -> None:
+    def _note(self, round_id: int, collector: Collector, opened: float, heard: float) -> None:
         """Copy out what deadlines depend on, so that a tick reads one row a round."""
-        step = collector.step
+        step, asked = collector.step, set(collector.waiting_for())
+        self._heard[round_id], self._asked[round_id] = heard, asked
         with self._store.transaction() as db:
             db.execute(
                 "UPDATE rounds SET step = ?, opened = ?, answered = ?, missing = ? WHERE id = ?",
-                [step, opened, len(collector.answered(step)), len(collector.waiting_for()), round_id],
+                [step, opened, len(collector.answered(step)), len(asked), round_id],
             )
 
-    def _round(self, round_id: int) -> _Round:
-        return _Round(*self._store.query("SELECT * FROM rounds WHERE id = ?", [round_id])[0])
+    def _round(self, round_id: int) -> OpenRound:
+        return OpenRound(*self._store.query("SELECT * FROM rounds WHERE id = ?", [round_id])[0])
 
-    def _context(self, version: int) -> Context:
-        return circle_context(self._key, version, place_counts(self._store)[version])
+    def _context(self, version: int, one_district: bool) -> Context:
+        return circle_context(self._key, version, place_counts(self._store)[version], bool(one_district))
 
-    def _collector(self, round_: _Round) -> Collector:
-        return Collector(self._context(round_.pack_version), Records(self._store, round_.id))
+    def _collector(self, round_: OpenRound) -> Collector:
+        return Collector(
+            self._context(round_.pack_version, round_.one_district), Records(self._store, round_.id)
+        )
 
-    def _roster(self, round_: _Round) -> dict[bytes, bytes]:
+    def _roster(self, round_: OpenRound) -> dict[bytes, bytes]:
         return wire.decode(Records(self._store, round_.id)["certificates"], dict[bytes, bytes])
 
     def _delete(self, table: str, column: str, value: object) -> None:
@@ -265,6 +309,28 @@ class Rounds:
             db.execute(f"DELETE FROM {table} WHERE {column} = ?", [value])
 
 
+def _open_rounds(store: Store) -> list[OpenRound]:
+    return [OpenRound(*row) for row in store.query("SELECT * FROM rounds")]
+
+
+class Progress(NamedTuple):
+    """Where a collector stands."""
+
+    gathered: int | None  # the epoch whose circles have formed
+    sign_ups: list[SignUp]  # that are in no circle yet
+    rounds: list[OpenRound]
+
+
+def read_progress(folder: Path) -> Progress:
+    """For another thread or process than the collector's."""
+    if not (folder / DATABASE).exists():
+        return Progress(None, [], [])
+    with closing(Store(folder / DATABASE, COLLECTOR_SCHEMA)) as store:
+        waiting = store.query("SELECT joined, seen, minimum FROM sign_ups WHERE round IS NULL")
+        return Progress(store.get(_GATHERED, int), [SignUp(*row) for row in waiting], _open_rounds(store))
+
+
+_GATHERED, _SURPLUS = "gathered", "surplus/"
 _NOT_PAST_ROSTER = """
     SELECT name, round FROM sign_ups WHERE round IS NULL OR round IN (SELECT id FROM rounds WHERE step = ?)"""
 _VERSIONS_IN_USE = """
@@ -277,14 +343,20 @@ class Collecting:
         self._rounds, self._pace = Rounds(folder, key, pace, host), pace
         self._busy = asyncio.Lock()  # so that a whole circle's calls take up one worker thread
         self.request_limit = self._rounds.request_limit
+        self.has_question_for = self._rounds.has_question_for
         self._boot = time.time() - time.monotonic()
         self._rounds.resume(self._now())
 
     async def answer(self, device: Identity, request: CircleRequest) -> Turn:
         return await self._in_turn(lambda: self._rounds.answer(device, request, self._now()))
 
-    async def keep_time(self) -> None:
-        await repeat(lambda: self._in_turn(lambda: self._rounds.tick(self._now())), self._pace.quiet / 2)
+    async def keep_time(self, epoch: Callable[[bool], Epoch | None] = lambda summing: None) -> None:
+        """`epoch` is told whether any round is open, and gives the current one."""
+
+        def tick() -> None:
+            self._rounds.tick(self._now(), epoch(self._rounds.is_summing()))
+
+        await repeat(lambda: self._in_turn(tick), self._pace.quiet / 2)
 
     def close(self) -> None:
         self._rounds.close()

@@ -14,12 +14,13 @@ from deckg import wire
 from deckg.arrays import Ints, Keys, positions
 from deckg.errors import PrivacyError, ProtocolError
 from deckg.fleet import membership
-from deckg.fleet.membership import choices, start_of_wait
+from deckg.fleet.membership import choices, has_one_district, start_of_wait
 from deckg.home import HomeFolder
 from deckg.protocol import certificates, circle
-from deckg.protocol.circle import CircleRequest, Turn
+from deckg.protocol.circle import CircleRequest, Surplus, Turn
 from deckg.protocol.disclosures import MAX_CIRCLE
-from deckg.protocol.private_sum import Member, Step
+from deckg.protocol.noise import Jumps
+from deckg.protocol.private_sum import Member, Proof, Step
 from deckg.protocol.schedule import Pace
 from deckg.store import Store, messages, rounds
 
@@ -36,6 +37,8 @@ class Participation(Struct, frozen=True):
     since: float  # when that was
     members: int = 0  # on the roster, or signed up so far
     longest: float = 0  # that it has waited for a step
+    noise: bytes | None = None  # the Jumps in its input, and secret
+    surplus: bytes | None = None  # what it gives up of them, once the survivors are proved
 
     @property
     def in_circle(self) -> bool:
@@ -63,14 +66,19 @@ class Participant:
     def fresh(self, collector: str, key: bytes, now: float) -> Participation:
         """With new secrets. It need not be stored until a collector has taken its advert."""
         pack, minimum = self._home.pack(), choices(self._store).minimum
-        context = circle.circle_context(key, pack.version, len(pack.catalogue))
+        context = circle.circle_context(key, pack.version, len(pack.catalogue), has_one_district(self._store))
         state = Member(context, self._membership.key, minimum=minimum).to_bytes()
         return Participation(
             collector, pack.version, minimum, self._home.ledger.lineage(), state, Step.ADVERTISE, now
         )
 
     def is_outdated(self, part: Participation) -> bool:
-        return (part.pack_version, part.minimum) != (self._home.pack().version, choices(self._store).minimum)
+        terms = part.pack_version, part.minimum, circle.has_one_district(self._member(part).context)
+        return terms != (
+            self._home.pack().version,
+            choices(self._store).minimum,
+            has_one_district(self._store),
+        )
 
     def is_overdue(self, part: Participation, pace: Pace) -> bool:
         return pace.is_overdue(part.step, self._waited(part, time.time()))
@@ -79,8 +87,11 @@ class Participant:
         return pace.pause(self._waited(part, time.time()), part.longest)
 
     def request(self, part: Participation, *, sign_up: bool, answer: bytes | None = None) -> CircleRequest:
-        advert = self._member(part).advertise()
-        return CircleRequest(part.pack_version, part.minimum, advert, sign_up and not part.in_circle, answer)
+        member, signs_up = self._member(part), sign_up and not part.in_circle
+        one_district, surplus = circle.has_one_district(member.context), part.surplus if answer else None
+        return CircleRequest(
+            part.pack_version, part.minimum, member.advertise(), signs_up, answer, one_district, surplus
+        )
 
     def keep(self, part: Participation) -> None:
         with self._store.transaction():
@@ -105,28 +116,34 @@ class Participant:
             raise PrivacyError("this device has left the round")
         member, question = self._member(part), turn.question
 
-        def moved_on() -> None:
+        def moved_on(**changes: bytes | None) -> None:
             if member.size > MAX_CIRCLE:
                 raise ProtocolError(f"a circle has at most {MAX_CIRCLE} members, not {member.size}")
             if turn.step > part.step:
-                moved = replace(part, state=member.to_bytes(), step=turn.step, members=member.size)
+                moved = replace(part, state=member.to_bytes(), step=turn.step, members=member.size, **changes)
                 self.keep(replace(moved, since=now, longest=max(part.longest, self._waited(part, now))))
 
-        def mask(ones: Ints, rng: np.random.Generator) -> bytes:
+        def mask(ones: Ints, epsilon: float, rng: np.random.Generator) -> bytes:
             if member.size < choices(self._store).minimum:
                 raise PrivacyError(f"the owner no longer accepts a circle of {member.size}")
             rows = positions(self._places(part), pack.catalogue.keys[np.flatnonzero(ones)])
-            noisy = circle.noise(member.context.length, member.size, rng)
+            noise = circle.noise(member.context.length, member.size, epsilon, rng)
+            noisy = noise.total(member.context.length)
             noisy[rows[rows >= 0]] += 1
             masked = member.mask(question, noisy)
-            moved_on()
+            moved_on(noise=wire.encode(noise))
             return masked
 
         if turn.step is Step.MASK:
-            pack = self._home.pack()
-            return self._home.ledger.release_tally(pack, member.scope, part.collector, mask)
+            pack, one_district = self._home.pack(), circle.has_one_district(member.context)
+            return self._home.ledger.release_tally(pack, member.scope, part.collector, mask, one_district)
         answer = member.answer(turn.step, question, self._trusted(turn.certificates))
-        moved_on()
+        if turn.step is Step.UNMASK and part.noise:  # the member has checked the proof, and there is no other
+            survivors, noise = wire.decode(question, Proof).survivors.members, wire.decode(part.noise, Jumps)
+            surplus = Surplus.of(noise, member.context.length, member.size, len(survivors))
+            moved_on(noise=None, surplus=wire.encode(surplus))
+        else:
+            moved_on()
         return answer
 
     def _waited(self, part: Participation, now: float) -> float:

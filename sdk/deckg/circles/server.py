@@ -42,7 +42,8 @@ class ServerCircles:
             and not part.in_circle
             and (not willing or await to_thread(self._participant.is_outdated, part))
         )
-        if abs(now - self._called) < (min(self._pause, MINUTE) if stale else self._pause):
+        asked, server.asked = server.asked, False
+        if not asked and abs(now - self._called) < (min(self._pause, MINUTE) if stale else self._pause):
             return
         if part:
             part = await take_turns(self._participant, part, self._line, willing=willing)

@@ -51,6 +51,7 @@ class ServerClient:
         self._context = tls.for_server(member.authority, member.credentials)
         self._address = membership.server_address(home, member)
         self.tallies = Tallies(home)
+        self.asked = False  # by its round, says the latest news
 
     async def call(self, call: Call[Q, R], request: Q) -> R:
         """The request may arrive twice, if the server has several addresses and one hangs up."""
@@ -77,6 +78,8 @@ class ServerClient:
                 await asyncio.to_thread(self._note_revoked, True)
             raise
         await asyncio.to_thread(self._note_revoked, False)
+        await asyncio.to_thread(membership.note_news, self._home, news, time.time())
+        self.asked = news.asked
         if news.last_sync:
             await asyncio.to_thread(self._home.ledger.heard_of, "sync", news.last_sync)
         await catch_up(self._home, self.call, news.versions, calls.PACK)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from deckg.errors import InputError, NotReadyError, PackError
 from deckg.home import HomeFolder
-from deckg.protocol.calls import Versions
+from deckg.protocol.calls import News, Versions
 from deckg.protocol.certificates import Revocations
 from deckg.protocol.circle import HIGHEST_MINIMUM
 from deckg.protocol.disclosures import MIN_CIRCLE
@@ -134,9 +134,41 @@ def withdraw(store: Store, network: str | None) -> None:
         store.set("circles", replace(chosen, networks=left))
 
 
+class Heard(Struct, frozen=True):
+    """What the server last said of the whole fleet."""
+
+    one_district: bool = False
+    epoch: int | None = None
+    began: float | None = None  # by this device's clock
+
+
+def _heard(store: Store) -> Heard:
+    return store.get("heard", Heard) or Heard()
+
+
+def note_news(home: HomeFolder, news: News, now: float) -> None:
+    """It writes only when something has changed, if only this device's clock."""
+    held, epoch = _heard(home.store), news.epoch
+    heard = Heard(news.districts <= 1)
+    if epoch and is_believable(now - epoch.age, now):
+        began = now - epoch.age
+        if epoch.number == held.epoch and held.began is not None and abs(began - held.began) < 10 * MINUTE:
+            began = held.began
+        heard = replace(heard, epoch=epoch.number, began=began)
+    if heard != held:
+        home.store.set("heard", heard)
+
+
+def has_one_district(store: Store) -> bool:
+    return _heard(store).one_district
+
+
 def rest_left(store: Store, schedule: Schedule, now: float) -> float:
-    times = list(messages.rounds(store).values())
-    return schedule.rest_left(len(times), start_of_wait(store, "rest", times[-1], now), now) if times else 0
+    if not (times := list(messages.rounds(store).values())):
+        return 0
+    began = _heard(store).began
+    epoch_age = now - began if began is not None and is_believable(began, now) else None
+    return schedule.rest_left(now - start_of_wait(store, "rest", times[-1], now), epoch_age)
 
 
 BOOT_SECONDS = 10 * MINUTE  # within which a machine that can set its clock has done so

@@ -10,7 +10,7 @@ from deckg import wire
 from deckg.arrays import positions
 from deckg.home import HomeFolder
 from deckg.pack.format import Pack
-from deckg.privacy.ledger import Kind
+from deckg.privacy.mechanisms import Kind
 from deckg.protocol.disclosures import SyncRequest
 from deckg.store import Store, check_ins, marks, messages, sources
 
@@ -21,7 +21,7 @@ class Message:
     at: datetime  # when it was made; it may have been sent later, or never
     recipient: str | None  # None if another copy of this device sent it
     places: list[str]  # the owner's places that paid for it; the recipient cannot read them
-    epsilon: float  # what each of them paid
+    epsilon: float  # the most that one of them paid
     district: str | None  # a sync's vote
     decoys: list[str]  # a sync's decoys, as far as the installed pack has them
 
@@ -87,10 +87,10 @@ def read_report(home: HomeFolder) -> PrivacyReport:
 
 
 def _messages(store: Store, pack: Pack | None) -> list[Message]:
-    places, prices = defaultdict(list), {}
+    places, prices = defaultdict(list), dict[int | None, float]()
     for place_id, message, price in messages.charges(store):
         places[message].append(place_id)
-        prices[message] = round(price, 6)
+        prices[message] = max(prices.get(message, 0.0), round(price, 6))
     return [
         Message(kind, _time(at), recipient, places[number], prices.get(number, 0.0), *_contents(body, pack))
         for number, kind, at, recipient, body in messages.listed(store)

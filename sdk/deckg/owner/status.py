@@ -50,7 +50,7 @@ def _state(home: HomeFolder) -> str:
             sent = "its masked input is sent" if part.step >= Step.MASK else "nothing is spent yet"
             return f"in a circle of {part.members} that {part.collector} collects for; {sent}"
     if rest := rest_left(store, Schedule(), time.time()):
-        return f"resting; the next is in {math.ceil(rest / DAY)} days or later"
+        return f"resting until the next epoch, in about {math.ceil(rest / DAY)} days"
     if any(part.members >= chosen.minimum for part in parts):
         return f"forming, with {max(part.members for part in parts)} devices so far; nothing is spent yet"
     needs = [f"{part.members} signed up with {part.collector}" for part in parts]

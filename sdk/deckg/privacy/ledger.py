@@ -7,23 +7,23 @@ that may spend nothing (a copy, one at ε = 0, one that forgot everything) speak
 
 import time
 from collections.abc import Callable
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 from msgspec import Raw
 
 from deckg import wire
-from deckg.arrays import Ints, positions
+from deckg.arrays import Floats, Ints, positions
 from deckg.errors import PackError, PrivacyError
 from deckg.pack.format import Pack
 from deckg.privacy import mechanisms
 from deckg.privacy.copies import CopyDetector, CopyReason
+from deckg.privacy.mechanisms import Kind
 from deckg.protocol.disclosures import Gradient
 from deckg.protocol.noise import Budget, secure_generator
 from deckg.store import Store, added_places, check_ins, marks, messages, opinions, sources
 
-Kind = Literal["sync", "tally"]
-Compose = Callable[[Ints, Budget, np.random.Generator], tuple[Ints, bytes]]
+Compose = Callable[[Ints, Floats, Budget, np.random.Generator], tuple[Ints, bytes]]
 
 TICK = 0.1  # seconds; a release takes a whole number of these, however many places it reads
 
@@ -74,37 +74,52 @@ class Ledger:
         return rows[~pack.catalogue.withheld[rows]]
 
     def unspent(self, pack: Pack, kind: Kind) -> Ints:
-        """The rows of the places that would feed a new message of this kind."""
-        budget = self.budget
-        price = _price(kind, budget)
-        if not price or self.copy_reason():
-            return np.zeros(0, np.int64)
-        used_up = messages.used_up(self._store, kind, budget.total - price + 1e-9)
-        return np.setdiff1d(self.eligible(pack), pack.catalogue.rows(used_up))
+        """The rows of the places that could still feed a message of this kind."""
+        return self._payers(pack, kind, self.budget.among(1))[0]
+
+    def _payers(self, pack: Pack, kind: Kind, budget: Budget) -> tuple[Ints, Floats]:
+        """The rows of the places that would feed a new message, and what each would pay."""
+        rows = np.zeros(0, np.int64) if self.copy_reason() else self.eligible(pack)
+        prices = mechanisms.prices(kind, self._paid([pack.catalogue.ids[row] for row in rows]), budget)
+        return rows[prices > 0], prices[prices > 0]
+
+    def _paid(self, ids: list[str]) -> dict[Kind, Floats]:
+        by_kind = {kind: messages.paid(self._store, kind) for kind in get_args(Kind)}
+        return {kind: np.array([paid.get(id_, 0.0) for id_ in ids]) for kind, paid in by_kind.items()}
 
     # Spending
 
     def release_sync(self, pack: Pack, tag: bytes, recipient: str, districts: int) -> bytes:
         """An encoded `SyncRequest`."""
 
-        def compose(places: Ints, budget: Budget, rng: np.random.Generator) -> tuple[Ints, bytes]:
+        def compose(
+            places: Ints, prices: Floats, budget: Budget, rng: np.random.Generator
+        ) -> tuple[Ints, bytes]:
             return places, wire.encode(mechanisms.sync_request(pack, places, districts, budget, rng))
 
-        return self._release(pack, "sync", tag, recipient, compose)
+        return self._release(pack, "sync", tag, recipient, mechanisms.votable(pack, districts), compose)
 
     def release_tally(
-        self, pack: Pack, tag: bytes, recipient: str, mask: Callable[[Ints, np.random.Generator], bytes]
+        self,
+        pack: Pack,
+        tag: bytes,
+        recipient: str,
+        mask: Callable[[Ints, float, np.random.Generator], bytes],
+        one_district: bool = False,
     ) -> bytes:
-        """A masked input. `mask` gets the (P,) zeros and ones, and must add `circle.noise` and the masks.
+        """A masked input. `mask` gets the (P,) zeros and ones, and the ε of the noise that it must add.
 
         It runs inside the transaction, so whatever it writes to the store is kept or lost with the rest.
         """
 
-        def compose(places: Ints, budget: Budget, rng: np.random.Generator) -> tuple[Ints, bytes]:
-            included = mechanisms.contribution(places, budget, rng)
-            return included, mask(np.bincount(included, minlength=len(pack.catalogue)), rng)
+        def compose(
+            places: Ints, prices: Floats, budget: Budget, rng: np.random.Generator
+        ) -> tuple[Ints, bytes]:
+            included = mechanisms.contribution(places, prices, budget, rng)
+            ones = np.bincount(included, minlength=len(pack.catalogue))
+            return included, mask(ones, budget.tally_noise, rng)
 
-        return self._release(pack, "tally", tag, recipient, compose)
+        return self._release(pack, "tally", tag, recipient, 1 if one_district else 2, compose)
 
     def contributed(self, pack: Pack) -> dict[bytes, Ints]:
         """For each round's tag, the rows that this device put into its tally."""
@@ -147,15 +162,24 @@ class Ledger:
             if moved and doubt is CopyReason.BEHIND:
                 raise PrivacyError(f"this device was not only moved: {doubt}; resume it as restored")
             for kind in () if moved or self.ended else get_args(Kind):
-                visited = dict.fromkeys(check_ins.places(self._store), False)
-                messages.charge(self._store, kind, _price(kind, Budget()), None, visited)
+                self._write_off(kind)
             self._copies.settle()
+
+    def _write_off(self, kind: Kind) -> None:
+        """A sync, and then a tally, leave each place with nothing, whatever the districts were."""
+        ids = list(check_ins.places(self._store))
+        paid = self._paid(ids)
+        prices = np.maximum(*(mechanisms.prices(kind, paid, Budget().among(n)) for n in (1, 2))).tolist()
+        owing = ((id_, price, False) for id_, price in zip(ids, prices, strict=True) if price)
+        messages.charge(self._store, kind, None, owing)
 
     def _is_unused(self) -> bool:
         store = self._store
         return not check_ins.last_id(store) and messages.is_empty(store) and not store.get("membership", Raw)
 
-    def _release(self, pack: Pack, kind: Kind, tag: bytes, recipient: str, compose: Compose) -> bytes:
+    def _release(
+        self, pack: Pack, kind: Kind, tag: bytes, recipient: str, districts: int, compose: Compose
+    ) -> bytes:
         started = time.monotonic()
         try:
             with self._store.transaction():
@@ -168,24 +192,12 @@ class Ledger:
                         "this device's input to that round is gone, and it makes no second one"
                     )
                 # A sync that was forgotten, or that another copy made, is answered as an empty device would.
-                places = np.zeros(0, np.int64) if stored else self.unspent(pack, kind)
-                return self._charge(pack, kind, tag, recipient, places, compose)
+                budget, nothing = self.budget.among(districts), (np.zeros(0, np.int64), np.zeros(0))
+                places, prices = nothing if stored else self._payers(pack, kind, budget)
+                included, body = compose(places, prices, budget, self._generator())
+                message = messages.add(self._store, kind, tag, recipient, body)
+                ids, taken = (pack.catalogue.ids[row] for row in places), np.isin(places, included).tolist()
+                messages.charge(self._store, kind, message, zip(ids, prices.tolist(), taken, strict=True))
+                return body
         finally:
             time.sleep((started - time.monotonic()) % TICK)
-
-    def _charge(
-        self, pack: Pack, kind: Kind, tag: bytes, recipient: str, places: Ints, compose: Compose
-    ) -> bytes:
-        budget = self.budget
-        included, body = compose(places, budget, self._generator())
-        message = messages.add(self._store, kind, tag, recipient, body)
-        taken = zip(
-            (pack.catalogue.ids[row] for row in places), np.isin(places, included).tolist(), strict=True
-        )
-        messages.charge(self._store, kind, _price(kind, budget), message, dict(taken))
-        return body
-
-
-def _price(kind: Kind, budget: Budget) -> float:
-    """A new kind of message fails here until it is given a share of the budget."""
-    return {"sync": budget.vote + budget.decoys, "tally": budget.tally}[kind]

@@ -1,24 +1,49 @@
 """The three things that a device derives from its places for strangers: decoys, a vote and a contribution.
 
-`places` is always distinct pack rows that are eligible and have fed no earlier message of the kind.
+`places` is always distinct pack rows that are eligible and can pay, as `prices` decides for each by itself.
 Nothing else about the history, and no learned state, gets here.
 """
 
 import math
+from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 
-from deckg.arrays import Ints
+from deckg.arrays import Floats, Ints
 from deckg.pack.format import Pack
 from deckg.protocol.disclosures import SLOTS, SyncRequest
 from deckg.protocol.noise import Budget
+
+Kind = Literal["sync", "tally"]
+
+_ROUNDING = 1e-9
+
+
+def prices(kind: Kind, paid: Mapping[Kind, Floats], budget: Budget) -> Floats:
+    """(n,) what each place pays to feed a message, given what it has `paid` for each kind; 0 if it cannot.
+
+    A sync has one price. A tally takes what a place has left, up to its share, and a coin makes up for less.
+    """
+    left = np.where(paid[kind] > 0, 0, budget.total - sum(paid.values()))
+    match kind:
+        case "sync":
+            price = budget.vote + budget.decoys
+            return np.where(left + _ROUNDING >= price, price, 0.0)
+        case "tally":
+            return np.where(left > _ROUNDING, np.minimum(left, budget.tally), 0.0)
+
+
+def votable(pack: Pack, districts: int) -> int:
+    """How many districts a device votes among, whatever the server has claimed."""
+    return min(max(districts, 1), pack.districts.most)
 
 
 def sync_request(
     pack: Pack, places: Ints, districts: int, budget: Budget, rng: np.random.Generator
 ) -> SyncRequest:
     """Always the same length, and (budget.vote + budget.decoys)-differentially private in each place."""
-    districts = min(max(districts, 1), pack.districts.most)
+    districts = votable(pack, districts)
     district = vote(pack.districts.of(places, districts), districts, budget.vote, rng)
     # Only themes that have a place: a draw that could fail, and be made again for free, would leak.
     kinds = np.flatnonzero(np.bincount(pack.themes))
@@ -71,6 +96,6 @@ def _draw_places(pack: Pack, themes: Ints, first: int, end: int, rng: np.random.
     return decoys
 
 
-def contribution(places: Ints, budget: Budget, rng: np.random.Generator) -> Ints:
-    """The places that go into a tally: all of them, unless the owner has lowered ε."""
-    return places[rng.random(len(places)) < budget.inclusion]
+def contribution(places: Ints, prices: Floats | float, budget: Budget, rng: np.random.Generator) -> Ints:
+    """The places that go into a tally: each that pays the noise's whole ε, and the others by a coin."""
+    return places[rng.random(len(places)) < budget.inclusion(prices)]

@@ -12,6 +12,7 @@ from deckg.pack.subgraph import MAX_SUBGRAPH_BYTES
 from deckg.protocol.certificates import MAX_LIST_BYTES, Revocations
 from deckg.protocol.disclosures import GRADIENT_REPLY_BYTES, MAX_GRADIENT_BYTES, Gradient, SyncRequest
 from deckg.protocol.link import Port
+from deckg.protocol.schedule import Epoch
 
 Q = TypeVar("Q")
 R = TypeVar("R")
@@ -66,6 +67,8 @@ class News(Struct, frozen=True):
     districts: Count  # how many to vote among
     last_sync: Tag | None  # a device that does not know this tag was restored or cloned
     tallies: int  # changes when the server's tallies do
+    epoch: Epoch | None = None
+    asked: bool = False  # the caller's round has a question for it
 
 
 class TaggedSync(Struct, frozen=True):

@@ -34,6 +34,7 @@ class SyncRequest(msgspec.Struct, frozen=True):
 MIN_CIRCLE = 32
 MAX_CIRCLE = 256
 MAX_COUNTED_PLACES = 32_768
+WHOLE_CITY = 0  # the district of a fleet that has only one
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class Counts:
     counts: Ints  # (n,) from 1 to `members`
     members: int  # whose inputs are in the sum
     variance: float  # of the noise in each count
+    visits: int | None = None  # the sum over all places, with its signs, in which the noise mostly cancels
+    district: int | None = None  # the same for all tallies of one district; None if it is not known
 
     def __post_init__(self) -> None:
         expect("keys", self.keys, np.uint64, None)
@@ -55,13 +58,16 @@ class Counts:
             raise ValueError("a tally's variance is out of range")
 
     @classmethod
-    def of(cls, keys: Keys, total: Ints, members: int, variance: float) -> "Counts":
+    def of(
+        cls, keys: Keys, total: Ints, members: int, variance: float, district: int | None = None
+    ) -> "Counts":
         """From a private sum over a pack's (P,) places. In a large city only the higher counts fit."""
         least = 1
         while np.count_nonzero(total >= least) > MAX_COUNTED_PLACES and least <= members:
             least += 1
         rows = np.flatnonzero(total >= least)[:MAX_COUNTED_PLACES]
-        return cls(keys[rows], np.minimum(total[rows], members).astype(np.int16), members, variance)
+        counts = np.minimum(total[rows], members).astype(np.int16)
+        return cls(keys[rows], counts, members, variance, int(total.sum(dtype=np.int64)), district)
 
 
 USER_LENGTH = 2.0  # of a user vector where refinement starts, and so of a direction

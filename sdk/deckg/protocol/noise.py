@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deckg.arrays import Ints
+from deckg.arrays import Floats, Ints
 from deckg.errors import InputError
 
 
@@ -23,10 +23,17 @@ class Budget:
     def total(self) -> float:
         return self.vote + self.decoys + self.tally
 
-    @property
-    def inclusion(self) -> float:
-        """The chance of putting a place into a tally that turns `tally_noise` into `tally`."""
-        return math.expm1(self.tally) / math.expm1(self.tally_noise)
+    def inclusion(self, prices: Floats | float) -> Floats:
+        """The chance of putting a place into a tally that turns `tally_noise` into the ε that it pays."""
+        return np.asarray(np.expm1(prices) / np.expm1(self.tally_noise))
+
+    def among(self, districts: int) -> "Budget":
+        """With one district there is nothing to vote on, so the vote's share goes to the tally."""
+        if districts > 1:
+            return self
+        usual = Budget()
+        noise = self.tally_noise * (usual.tally + usual.vote) / usual.tally
+        return Budget(0.0, self.decoys, self.tally + self.vote, noise)
 
     def lowered(self, total: float) -> "Budget":
         if not 0 <= total <= self.total:
@@ -61,6 +68,33 @@ def polya_noise(length: int, epsilon: float, doses: float, rng: np.random.Genera
     if not (0 < epsilon < math.inf and 0 <= doses < math.inf):
         raise InputError(f"noise needs ε above 0 and no negative dose, not ε {epsilon} and {doses} doses")
     return _polya(length, epsilon, doses, rng) - _polya(length, epsilon, doses, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class Jumps:
+    """`polya_noise` as a Poisson number of logarithmic jumps, up or down.
+
+    Those whose lot is below s are s of the doses, and independent of the others (Poisson thinning).
+    So the others can be made public, and those doses stay as secret as they were.
+    """
+
+    rows: Ints  # (n,) int32
+    sizes: Ints  # (n,) int16
+    lots: Floats  # (n,) uniform from 0 to 1
+
+    @classmethod
+    def draw(cls, length: int, epsilon: float, doses: float, rng: np.random.Generator) -> "Jumps":
+        count = rng.poisson(-2 * doses * math.log(-math.expm1(-epsilon)) * length)
+        sizes = rng.logseries(math.exp(-epsilon), count) * (2 * rng.integers(2, size=count) - 1)
+        return cls(
+            rng.integers(length, size=count, dtype=np.int32), sizes.astype(np.int16), rng.random(count)
+        )
+
+    def total(self, length: int, from_lot: float = 0) -> Ints:
+        """(length,) the sum of the jumps whose lot is at least `from_lot`."""
+        total, chosen = np.zeros(length, np.int64), self.lots >= from_lot
+        np.add.at(total, self.rows[chosen], self.sizes[chosen])
+        return total
 
 
 def noise_variance(epsilon: float, doses: float) -> float:

@@ -1,8 +1,9 @@
-"""When devices sync, circles form and steps close. Times are seconds, and the caller owns the clock.
+"""When devices sync, epochs begin, circles form and steps close.
 
-Nothing here reads a history, so timing gives nothing away.
+Times are seconds, and the caller owns the clock. Nothing here reads a history, so timing gives nothing away.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -36,6 +37,14 @@ class Decision(Enum):
 
 
 @dataclass(frozen=True)
+class Epoch:
+    """A stretch of time in which the whole fleet makes one round of tallies."""
+
+    number: int  # from 1
+    age: float  # how long ago it began
+
+
+@dataclass(frozen=True)
 class SignUp:
     joined: float
     seen: float
@@ -50,10 +59,13 @@ class Pace:
     latest: float  # and when nothing has for long
     lease: float  # a sign-up lapses when its device has not called for this long
     gather: float  # for more members, once there are enough
-    quiet: float  # in place of `gather`, when every device that could sign up has
+    quiet: float  # in place of `gather`, when `most` of the devices that could sign up have
     stragglers: float  # for the last third, at the share and mask steps
     patience: float  # for two thirds, while nothing is spent
     last_hope: float  # for two thirds, once places are spent
+    most: float = 1.0  # a share
+    silence: float = math.inf  # in place of `stragglers`, since the last answer; longer in a slow step
+    linger: float = 0  # since the last answer, for the last third's surplus noise
 
     def pause(self, waited: float, longest: float) -> float:
         """Between calls of a member that has `waited` since its last step: each pause doubles the wait.
@@ -65,8 +77,13 @@ class Pace:
     def has_lapsed(self, sign_up: SignUp, now: float) -> bool:
         return now - sign_up.seen > self.lease
 
-    def gathered(self, sign_ups: Sequence[SignUp], devices: int, now: float) -> list[int]:
-        """The sign-ups, by position, to put into circles now. `devices` could sign up at most."""
+    def gathered(
+        self, sign_ups: Sequence[SignUp], devices: int, now: float, began: float = -math.inf
+    ) -> list[int]:
+        """The sign-ups, by position, to put into circles now.
+
+        `devices` could sign up at most, and the wait for them starts no sooner than the epoch `began`.
+        """
         live = [i for i, sign_up in enumerate(sign_ups) if not self.has_lapsed(sign_up, now)]
         chosen = sorted(live, key=lambda i: sign_ups[i].minimum)
         while chosen and sign_ups[chosen[-1]].minimum > len(chosen):
@@ -74,17 +91,25 @@ class Pace:
         if not chosen:
             return []
         joined = sorted(sign_ups[i].joined for i in chosen)
-        enough_since = joined[sign_ups[chosen[-1]].minimum - 1]
-        settled = len(live) >= devices and now - joined[-1] >= self.quiet
+        enough_since = max(joined[sign_ups[chosen[-1]].minimum - 1], began)
+        settled = len(live) >= self.most * devices and now - joined[-1] >= self.quiet
         return sorted(chosen) if settled or now - enough_since >= self.gather else []
 
-    def verdict(self, step: Step, size: int, answered: int, missing: int, waited: float) -> Decision:
-        """What to do about a step that has been open for `waited` in a circle of `size`."""
+    def verdict(
+        self, step: Step, size: int, answered: int, missing: int, waited: float, silent: float = 0
+    ) -> Decision:
+        """What to do about a step that has been open for `waited`, and had no answer for `silent`."""
         if answered < threshold(size):
             return Decision.GIVE_UP if waited >= self._limit(step) else Decision.WAIT
-        # After the mask step the total is fixed, and any two thirds can finish the round.
-        done = step > Step.MASK or not missing or waited >= self.stragglers
-        return Decision.CLOSE if done else Decision.WAIT
+        if step <= Step.MASK:
+            done = waited >= self.stragglers or silent >= max(self.silence, waited / 2)
+        else:  # the total is fixed, and any two thirds can finish the round
+            done = step is Step.CONFIRM or silent >= self.linger
+        return Decision.CLOSE if done or not missing else Decision.WAIT
+
+    def longest_wait(self, step: Step, size: int, answered: int) -> float:
+        """From the opening of a step until it is closed or given up, as things stand."""
+        return self._limit(step) if answered < threshold(size) else self.stragglers
 
     def is_overdue(self, answered: Step, waited: float) -> bool:
         """Whether a member should give up on a collector: that step and the next must both have ended."""
@@ -105,6 +130,7 @@ class Schedule:
         stragglers=MINUTE,
         patience=10 * MINUTE,
         last_hope=7 * DAY,
+        linger=10,
     )
     # For devices that are online on 30% of days: 97% of them call within any ten days.
     server: Pace = Pace(
@@ -116,13 +142,30 @@ class Schedule:
         stragglers=10 * DAY,
         patience=20 * DAY,
         last_hope=60 * DAY,
+        most=0.9,
+        silence=2 * HOUR,
+        linger=20 * MINUTE,
     )
-    rest: float = 30 * DAY  # after a first round; twice that after a second, then three times
+    rest: float = 3 * DAY  # the least between a device's inputs, whatever the server says
     lan_first: float = 5 * MINUTE  # a LAN circle's head start over the server, where one could form
+    epoch: float = 14 * DAY
 
-    def rest_left(self, rounds: int, last_input: float, now: float) -> float:
-        """How long a device that has sent `rounds` inputs waits before it signs up again.
+    def epoch_left(self, epoch: Epoch, summing: bool) -> float:
+        """Until it ends. The first is short, as its devices have only just begun.
 
-        Every round adds noise and a place is counted once, so rounds must be few.
+        An epoch outlasts its rounds, so that all members are ready for the next together.
         """
-        return max(self.rest * min(rounds, 3) - (now - last_input), 0)
+        return max(self.epoch * (2 if summing else 0.5 if epoch.number == 1 else 1) - epoch.age, 0)
+
+    def rest_left(self, since_input: float, epoch_age: float | None) -> float:
+        """How long a device waits, at least, before it signs up again: one input to each epoch.
+
+        `epoch_age` is that of the latest that it has heard of. With no word from the server, it counts on.
+        """
+        if epoch_age is None:
+            return max(max(self.rest, self.epoch) - since_input, 0)
+        if epoch_age >= 2 * self.epoch:
+            epoch_age %= self.epoch
+        # An epoch that is overdue may end at any moment.
+        next_epoch = 0 if since_input > epoch_age else max(self.epoch - epoch_age, self.server.soonest)
+        return max(self.rest - since_input, next_epoch)

@@ -16,7 +16,7 @@ from deckg.errors import ProtocolError
 from deckg.protocol import certificates, circle
 from deckg.protocol.calls import Call, Count, Key
 from deckg.protocol.certificates import Revocations
-from deckg.protocol.disclosures import MAX_CIRCLE, MAX_COUNTED_PLACES, MIN_CIRCLE, Counts
+from deckg.protocol.disclosures import MAX_CIRCLE, MAX_COUNTED_PLACES, MIN_CIRCLE, WHOLE_CITY, Counts
 from deckg.protocol.private_sum import MIN_MEMBERS, Proof, colluders, threshold
 
 KEPT = 128  # tallies on a device
@@ -109,7 +109,7 @@ class Tally(Struct, frozen=True):
         counts = wire.decode(self.counts, Counts)
         if not threshold(self.size) <= counts.members <= self.size:
             raise ProtocolError(f"a circle of {self.size} cannot have summed {counts.members} inputs")
-        if not math.isclose(counts.variance, circle.variance(self.size, counts.members)):
+        if not circle.states_its_noise(counts, self.size):
             raise ProtocolError("the tally misstates its noise")
         content, endorsement = (self.id, self.size, self.counts), self.endorsement
         if endorsement is None:
@@ -147,7 +147,7 @@ class Tally(Struct, frozen=True):
         if (survivors.scope, survivors.size, len(survivors.members)) != (self.id, self.size, counts.members):
             raise ProtocolError("the tally carries the proof of another round")
         if survivors.context != circle.circle_context(
-            collector, attestation.pack_version, survivors.context.length
+            collector, attestation.pack_version, survivors.context.length, counts.district == WHOLE_CITY
         ):
             raise ProtocolError("the tally's circle chose another collector")
         certified = [
@@ -189,6 +189,8 @@ class _ByRow(Struct, frozen=True, array_like=True):
     counts: bytes  # each less one
     members: int
     variance: float
+    visits: int | None = None
+    district: int | None = None
 
 
 def wish_for(tally_id: bytes, catalogue: Keys) -> Wish:
@@ -205,7 +207,14 @@ def abridged(tally: Tally, wish: Wish, catalogue: Keys) -> Tally:
     counted = np.zeros(len(catalogue), bool)
     counted[rows] = True
     lessened = (counts.counts - 1).astype(np.uint8)
-    by_row = _ByRow(np.packbits(counted).tobytes(), lessened.tobytes(), counts.members, counts.variance)
+    by_row = _ByRow(
+        np.packbits(counted).tobytes(),
+        lessened.tobytes(),
+        counts.members,
+        counts.variance,
+        counts.visits,
+        counts.district,
+    )
     short = replace(tally, counts=wire.encode(by_row))
     # What was signed are the collector's very bytes, and it may have spelled them in another way.
     return short if len(short.counts) < len(tally.counts) and restored(short, catalogue) == tally else tally
@@ -219,7 +228,9 @@ def restored(tally: Tally, catalogue: Keys) -> Tally:
     counted = np.unpackbits(np.frombuffer(by_row.counted, np.uint8))[: len(catalogue)].view(bool)
     numbers = np.frombuffer(by_row.counts, np.uint8).astype(np.int16) + np.int16(1)
     try:
-        counts = Counts(catalogue[counted], numbers, by_row.members, by_row.variance)
+        counts = Counts(
+            catalogue[counted], numbers, by_row.members, by_row.variance, by_row.visits, by_row.district
+        )
     except (IndexError, ValueError) as error:
         raise ProtocolError(f"malformed abridged tally: {error}") from error
     return replace(tally, counts=wire.encode(counts))

@@ -1,6 +1,7 @@
 """What the tallies say about where other people go."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,16 +16,25 @@ BUSIEST = 16_384  # places whose counts are also kept dense, to find candidates 
 MANY = 64  # with more tallies than this, only half as many places are kept dense
 PRIOR = b"prior"  # a federation's counts serve as one more tally
 SUPPORT = 3  # visitors that a tally may claim for each one in the next highest count of a place
+TELLING = 250  # visits, for each unit of its noise's variance, at which a tally counts for half
+DOUBT = 16  # times the noise's variance is the count that is half believed
+HISTORY = 20  # visits that are worth one person's history
+FEW = 30  # people; a crowd of so many has two thirds of its full strength
 _BLOCK = 256  # places
 
 
 @dataclass(frozen=True, eq=False)
 class Crowd:
-    """T tallies on a pack's rows. It is public data, so simulated devices share one."""
+    """The tallies on a pack's rows, added up in T columns: one for each district, or tally without one.
 
-    ids: list[bytes]
+    It is public data, so simulated devices share one.
+    """
+
+    ids: list[bytes]  # of the tallies
+    columns: list[int]  # that each is in
+    weights: list[float]  # with which it is
     variances: Floats  # (T,)
-    sizes: Floats  # (T,) the sum of each tally's denoised counts
+    sizes: Floats  # (T,) the sum of each column's denoised counts
     strength: float  # from 0 with nobody counted, to 1
     table: "_Table"
     total: Floats  # (P,) denoised
@@ -37,25 +47,37 @@ class Crowd:
     def of(cls, pack: Pack, tallies: Iterable[tuple[bytes, Counts]]) -> "Crowd":
         """`tallies` is read once and no tally is kept, so a device never holds them all at once."""
         catalogue = pack.catalogue
-        columns = sorted((_Column.of(catalogue, *tally) for tally in tallies), key=lambda column: column.id)
+        held = sorted((_Column.of(catalogue, *tally) for tally in tallies), key=lambda tally: tally.id)
+        districts: dict[int | bytes, list[_Column]] = {}
+        for tally in held:
+            districts.setdefault(tally.id if tally.district is None else tally.district, []).append(tally)
+        placed = [(one.id, at, one.weight) for at, some in enumerate(districts.values()) for one in some]
+        second, count = _second_highest(held, len(catalogue)), len(held)
+        del held
+        columns = [_Column.sum(districts.pop(name), second, count) for name in list(districts)]
         if pack.prior:
             counted = pack.prior.counts > 0
             counts = pack.prior.counts[counted]
-            columns.append(_Column(PRIOR, np.packbits(counted), counts, pack.prior.variance, MAX_CIRCLE))
+            columns.append(
+                _Column(PRIOR, np.packbits(counted), counts, pack.prior.variance, MAX_CIRCLE, MAX_CIRCLE)
+            )
         variances = np.array([column.variance for column in columns], np.float32)
         table, total, sizes = _tabulate(columns, len(catalogue))
-        ids, members = [column.id for column in columns], sum(column.members for column in columns)
+        people = sum(column.people for column in columns)
         del columns
-        busiest = np.sort(best(total, 1 if not ids else BUSIEST if len(ids) <= MANY else BUSIEST // 2))
-        busiest_counts = np.empty((len(busiest), len(ids)), np.float32)
+        width = table.width
+        busiest = np.sort(best(total, 1 if not width else BUSIEST if width <= MANY else BUSIEST // 2))
+        busiest_counts = np.empty((len(busiest), width), np.float32)
         for at in range(0, len(busiest), _BLOCK):
             busiest_counts[at : at + _BLOCK] = denoised(table.dense(busiest[at : at + _BLOCK]), variances)
         shares = _shares(catalogue, total + _floor_of_all(variances) / 4)
         return cls(
-            ids,
+            [tally for tally, _, _ in placed],
+            [column for _, column, _ in placed],
+            [weight for _, _, weight in placed],
             variances,
             sizes,
-            float(-np.expm1(-members / 100)),
+            float(-np.expm1(-people / FEW)),
             table,
             total,
             busiest,
@@ -83,16 +105,55 @@ class _Column:
     counts: Array
     variance: float
     members: int
+    people: float  # whose histories it is worth
+    weight: float = 1.0
+    district: int | None = None
 
     @classmethod
     def of(cls, catalogue: Catalogue, tag: bytes, tally: Counts) -> "_Column":
         rows = positions(catalogue.keys, tally.keys)
         counted = np.zeros(len(catalogue), bool)
         counted[rows[rows >= 0]] = True
-        return cls(tag, np.packbits(counted), tally.counts[rows >= 0], tally.variance, tally.members)
+        visits, weight = _sure_visits(tally, len(catalogue)), weight_of(tally, len(catalogue))
+        people = min(tally.members, visits / HISTORY)
+        counts = tally.counts[rows >= 0]
+        return cls(
+            tag, np.packbits(counted), counts, tally.variance, tally.members, people, weight, tally.district
+        )
+
+    @classmethod
+    def sum(cls, some: Sequence["_Column"], second: Floats, tallies: int) -> "_Column":
+        """Of `some` among so many `tallies`, whose `second` highest counts are (P,).
+
+        Noise is rare, so a count below zero says nothing of the noise above zero. Leaving those out, and
+        taking the mean of the rest off the sum, halves the variance of a sum with signs.
+        """
+        total = np.zeros(len(second), np.float32)
+        for one in some:
+            rows, counts = one.entries()
+            total[rows] += one.weight * np.minimum(counts, _credible(one.members, tallies, second[rows]))
+        total -= sum(one.weight * one.variance / 2 for one in some)
+        variance, members = (
+            sum(one.weight**2 * one.variance for one in some),
+            max(one.members for one in some),
+        )
+        people = min(members, sum(one.people for one in some))
+        return cls(
+            some[0].id, np.packbits(total > 0), total[total > 0].astype(np.float16), variance, members, people
+        )
 
     def entries(self) -> tuple[Ints, Floats]:
         return np.flatnonzero(np.unpackbits(self.bits).view(bool)), self.counts.astype(np.float32)
+
+
+def weight_of(tally: Counts, places: int) -> float:
+    """From 0 for a tally of pure noise, to 1 for one whose visits drown it."""
+    return 1 - TELLING * tally.variance / (_sure_visits(tally, places) + TELLING * tally.variance + 1e-9)
+
+
+def _sure_visits(tally: Counts, places: int) -> float:
+    """Less the noise in their sum. A tally that does not say is taken to hold whole histories."""
+    return math.inf if tally.visits is None else max(tally.visits - math.sqrt(places * tally.variance), 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,14 +173,20 @@ class _Table:
         return counts
 
 
-def _tabulate(columns: list[_Column], places: int) -> tuple[_Table, Floats, Floats]:
-    """The table, and its denoised sums by place and by tally. No temporary is larger than one tally."""
-    (highest, second), starts = np.zeros((2, places), np.float32), np.zeros(places + 1, np.int32)
+def _second_highest(columns: Sequence[_Column], places: int) -> Floats:
+    highest, second = np.zeros((2, places), np.float32)
     for column in columns:
         rows, counts = column.entries()
         second[rows] = np.maximum(second[rows], np.minimum(highest[rows], counts))
         highest[rows] = np.maximum(highest[rows], counts)
-        starts[rows + 1] += 1
+    return np.asarray(second)
+
+
+def _tabulate(columns: list[_Column], places: int) -> tuple[_Table, Floats, Floats]:
+    """The table, and its denoised sums by place and by column. No temporary is larger than one column."""
+    second, starts = _second_highest(columns, places), np.zeros(places + 1, np.int32)
+    for column in columns:
+        starts[column.entries()[0] + 1] += 1
     offsets = np.cumsum(starts, dtype=np.int32)
     tallies = np.zeros(offsets[-1], np.min_scalar_type(len(columns)))
     table = _Table(len(columns), offsets, tallies, np.zeros(offsets[-1], np.float16))
@@ -159,7 +226,7 @@ def _floor_of_all(variances: Floats) -> float:
 
 def denoised(counts: Floats, variances: Floats | np.float32) -> Floats:
     """Most places have no visitor in a circle, so a low count is mostly noise and a high one is not."""
-    return shrunk(counts, counts, 8 * variances)
+    return shrunk(counts, counts, DOUBT * variances)
 
 
 def shrunk(values: Floats, signal: Floats | float, noise: Floats | np.floating | float) -> Floats:
@@ -195,9 +262,9 @@ class Affinity:
     def __init__(self, crowd: Crowd, places: Ints, contributed: Mapping[bytes, Ints]) -> None:
         self._crowd = crowd
         counts = crowd.table.dense(places)
-        for column, tag in enumerate(crowd.ids):
+        for tag, column, weight in zip(crowd.ids, crowd.columns, crowd.weights, strict=True):
             if tag in contributed:  # the owner's own visit is no evidence of anyone else's
-                counts[positions(np.sort(contributed[tag]), places) >= 0, column] -= 1
+                counts[positions(np.sort(contributed[tag]), places) >= 0, column] -= weight
         self._own = denoised(np.maximum(counts, 0), crowd.variances)
         self._credits = credits_of(self._own, crowd.sizes)
         self._weights = self._weigh(self._credits.sum(axis=0))
@@ -222,7 +289,7 @@ class Affinity:
 
     def _weigh(self, credit: Floats) -> Floats:
         """(..., T) each tally's weight, such that a weighted sum of counts means something from 1 on."""
-        crowd, count = self._crowd, len(self._crowd.ids)
+        crowd, count = self._crowd, self._crowd.table.width
         if not count:
             return credit
         weights = tally_weights(credit, crowd.sizes)

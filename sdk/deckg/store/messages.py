@@ -74,13 +74,12 @@ def contributions(store: Store) -> dict[bytes, list[str]]:
     return places
 
 
-def charge(store: Store, kind: str, price: float, message: int | None, included: dict[str, bool]) -> None:
-    """Without a `message`, the places are written off, unless they have paid already."""
+def charge(store: Store, kind: str, message: int | None, places: Iterable[tuple[str, float, bool]]) -> None:
+    """Each place with its ε, and whether it was included. Without a `message`, they are written off."""
     with store.transaction() as db:
         db.executemany(
-            f"INSERT {'' if message else 'OR IGNORE'} INTO spent (place_id, kind, epsilon, message, included)"
-            " VALUES (?, ?, ?, ?, ?)",
-            [(place_id, kind, price, message, taken) for place_id, taken in included.items()],
+            "INSERT INTO spent (place_id, kind, epsilon, message, included) VALUES (?, ?, ?, ?, ?)",
+            [(place_id, kind, price, message, taken) for place_id, price, taken in places],
         )
 
 
@@ -89,10 +88,9 @@ def charges(store: Store) -> list[tuple[str, int | None, float]]:
     return store.query("SELECT place_id, message, epsilon FROM spent ORDER BY 1")
 
 
-def used_up(store: Store, kind: str, most: float) -> list[str]:
-    """The places that have fed a message of this kind, or have paid more than `most`."""
-    select = "SELECT place_id FROM spent GROUP BY place_id HAVING max(kind = ?) OR sum(epsilon) > ?"
-    return store.column(select, [kind, most])
+def paid(store: Store, kind: str) -> dict[str, float]:
+    """The ε of each place that has fed a message of this kind."""
+    return dict(store.query("SELECT place_id, epsilon FROM spent WHERE kind = ?", [kind]))
 
 
 def most_paid(store: Store) -> float:

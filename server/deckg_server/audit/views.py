@@ -63,7 +63,7 @@ def private_views(
         fewest, order = threshold(len(members)) - len(inside), rng.permutation(honest)
         for start in range(0, len(order), fewest):
             kept = np.roll(order, -start)[:fewest]
-            tally = unmasked_tally(fleet.pack, places_of(kept), len(members), fleet.method.budget, rng)
+            tally = unmasked_tally(fleet.pack, places_of(kept), len(members), fleet.budget, rng)
             narrowed |= dict.fromkeys(kept.tolist(), (background.spread(tally), fewest))
 
     def others(device: int) -> Clues:

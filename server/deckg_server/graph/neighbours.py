@@ -104,3 +104,12 @@ class Neighbourhood:
         votes = np.append(self._positions, np.nan).take(devices, mode="clip")
         in_order = devices[np.argsort(votes, kind="stable")]
         return np.array_split(in_order, circle_count(len(devices), largest))
+
+    def district(self, circle: Ints, districts: int) -> int | None:
+        """Names the district, among so many, of a circle's middle vote: by its first cell and its end."""
+        votes = np.append(self._positions, np.nan).take(circle, mode="clip")
+        if np.isnan(votes).all():
+            return None
+        bounds = self._pack.districts.bounds(districts)
+        at = np.searchsorted(bounds[1:-1], np.nanmedian(votes), side="right")
+        return int(bounds[at]) << 8 | int(bounds[at + 1])

@@ -40,7 +40,7 @@ def _sync(fleet: Fleet, device: int) -> tuple[int, int]:
     if fleet.method.decoys == "literal":  # no real device sends these, so they go as bare keys
         request: object = fleet.pack.catalogue.keys[fleet.evidence[device].decoys]
     else:
-        places, budget = fleet.eligible[device], fleet.method.budget
+        places, budget = fleet.eligible[device], fleet.budget
         request = TaggedSync(bytes(16), mechanisms.sync_request(fleet.pack, places, 1, budget, generator(0)))
     neighbours = fleet.neighbourhood.neighbours(device)
     names = (

@@ -1,5 +1,6 @@
 """The server as a collector for neighbours who are not on one LAN, and as a relay for tallies."""
 
+import dataclasses
 from asyncio import to_thread
 from collections.abc import Sequence, Set
 
@@ -11,7 +12,7 @@ from deckg.errors import ProtocolError
 from deckg.net.background import Task, repeat
 from deckg.net.listener import AnyRoute, Caller, Route
 from deckg.pack.format import Pack
-from deckg.protocol.certificates import Identity
+from deckg.protocol.certificates import Identity, identify
 from deckg.protocol.circle import CIRCLE
 from deckg.protocol.disclosures import MAX_CIRCLE
 from deckg.protocol.private_sum import Proof
@@ -49,6 +50,7 @@ class CircleService:
             state.registry.city.folder, state.registry.city_key, state.schedule.server, self
         )
         state.cleanup.callback(self._collecting.close)
+        state.has_question_for = self._collecting.has_question_for
         self._purged = 0  # the version of the revocation list
 
     def routes(self) -> list[AnyRoute]:
@@ -60,7 +62,10 @@ class CircleService:
         ]
 
     def tasks(self) -> list[Task]:
-        return [self._collecting.keep_time(), repeat(lambda: to_thread(self._purge), PURGE_SECONDS)]
+        return [
+            self._collecting.keep_time(self._state.epochs.advance),
+            repeat(lambda: to_thread(self._purge), PURGE_SECONDS),
+        ]
 
     # Collecting
 
@@ -71,7 +76,7 @@ class CircleService:
         return set(self._registry.revocations().names)
 
     def devices(self) -> int:
-        return self._registry.size() - len(self._registry.revocations().names)
+        return self._state.epochs.recently_seen()
 
     def welcomes(self, device: Identity) -> bool:
         """Devices sign up once they have synced. A restored server may have lost that sync."""
@@ -83,7 +88,11 @@ class CircleService:
         return [[by_number[number] for number in circle.tolist()] for circle in circles]
 
     def publish(self, result: Result) -> None:
-        self._keep(Tally.signed(self._registry.key, result.proof, result.counts, None), result.proof)
+        counts, registry = result.counts, self._registry
+        if counts.district is None:
+            members = [registry.number(identify(one, registry.city_key)) for one in result.roster.values()]
+            counts = dataclasses.replace(counts, district=self._state.build.district(np.array(members)))
+        self._keep(Tally.signed(registry.key, result.proof, counts, None), result.proof)
 
     # Relaying
 

@@ -1,6 +1,8 @@
 """What the tallies tell an operator: how many people go where, give or take the noise."""
 
 import math
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +13,7 @@ from deckg.arrays import Floats, Ints, Keys, best, positions
 from deckg.errors import InputError
 from deckg.pack.catalogue import Place
 from deckg.pack.format import unseal
-from deckg.protocol.circle import EPSILON
+from deckg.protocol.circle import epsilon_of
 from deckg.protocol.disclosures import MIN_CIRCLE, Counts
 from deckg.protocol.noise import noise_variance
 from deckg_server.service.circles import shelf_of
@@ -44,7 +46,7 @@ class Visitors:
         # Two rows: visitors, and the most that tallies which list only high counts may hide.
         self._unlisted = np.zeros((2, 1))  # of a place that no tally lists
         self._extra = np.zeros((2, len(keys)))
-        self._variance = 0.0
+        self._variances: defaultdict[float, float] = defaultdict(float)  # by the noise's ε
 
     @property
     def visitors(self) -> Floats:
@@ -53,25 +55,25 @@ class Visitors:
     def add(self, tally: Counts) -> None:
         """A tally omits low counts. Taking those as zero would let the noise add up, so they get its mean."""
         least = int(tally.counts.min()) if len(tally.counts) else 1
-        values, chances = _noise_law(tally.variance)
+        values, chances = _noise_law({epsilon_of(tally): tally.variance})
         omitted = np.average(values[values < least], weights=chances[values < least])
         rows = positions(self._keys, tally.keys)
         listed = rows[rows >= 0]
         self._unlisted[:, 0] += omitted, least - 1
         self._extra[0, listed] += tally.counts[rows >= 0] - omitted
         self._extra[1, listed] -= least - 1
-        self._variance += tally.variance
+        self._variances[epsilon_of(tally)] += tally.variance
 
     def interval(self) -> tuple[Floats, Floats]:
         """Whole numbers, as the truth is."""
-        margin = Z95 * math.sqrt(self._variance)
+        margin = Z95 * math.sqrt(sum(self._variances.values()))
         visitors, cut_off = self._unlisted + self._extra
         low, high = visitors - margin, visitors + margin + cut_off
         return np.maximum(np.rint(low), 0), np.maximum(np.rint(high), 0)
 
     def noise_ceiling(self) -> int:
         """The highest count that noise alone is likely to give any place. Its tails are wider than normal."""
-        values, chances = _noise_law(self._variance)
+        values, chances = _noise_law(self._variances)
         at_least = np.cumsum(chances[::-1])[::-1]
         return int(values[at_least * len(self._keys) > 0.05].max())
 
@@ -98,11 +100,11 @@ def read_insights(
     return Insights(len(counted), len(listings) - len(counted), places)
 
 
-def _noise_law(variance: float) -> tuple[Ints, Floats]:
-    """The values that a tally's noise takes, and their chances."""
-    doses = variance / noise_variance(EPSILON, 1)
-    if not doses:
-        return np.zeros(1, np.int64), np.ones(1)
-    polya = nbinom(doses, -math.expm1(-EPSILON))
-    chances = polya.pmf(np.arange(polya.isf(1e-14) + 1))
+def _noise_law(variances: Mapping[float, float]) -> tuple[Ints, Floats]:
+    """The values that noise takes, and their chances, given its variance at each ε."""
+    chances: Floats = np.ones(1)
+    for epsilon, variance in variances.items():
+        if variance:
+            polya = nbinom(variance / noise_variance(epsilon, 1), -math.expm1(-epsilon))
+            chances = np.convolve(chances, polya.pmf(np.arange(polya.isf(1e-14) + 1)))
     return np.arange(1 - len(chances), len(chances)), np.correlate(chances, chances, "full")

@@ -48,11 +48,14 @@ class DeviceRoutes:
     async def _news(self, caller: Caller, request: Empty) -> News:
         registry, pack = self._registry, self._state.build.pack
 
+        self._state.epochs.note_call(caller.name)
+
         def gather() -> News:
             versions = Versions(pack.version, registry.revocations().version)
             last_sync = registry.last_sync(registry.number(caller))
             tallies = registry.store.revisions()["tallies"]
-            return News(versions, district_count(pack, registry.size()), last_sync, tallies)
+            epoch, asked = self._state.epochs.current(), self._state.has_question_for(caller.key)
+            return News(versions, district_count(pack, registry.size()), last_sync, tallies, epoch, asked)
 
         return await asyncio.to_thread(gather)
 

@@ -9,7 +9,7 @@ from deckg.errors import PackError, ProtocolError
 from deckg.pack.format import unseal
 from deckg.protocol.calls import Assignment
 from deckg.protocol.disclosures import SLOTS
-from deckg_server.graph.neighbours import Evidence, Neighbourhood
+from deckg_server.graph.neighbours import Evidence, Neighbourhood, district_count
 from deckg_server.graph.subgraph import Cutter
 from deckg_server.service.registry import Registry
 
@@ -46,6 +46,10 @@ class ServedBuild:
         with self._lock:
             self._catch_up()
             return self._neighbourhood.circles(numbers, smallest, largest)
+
+    def district(self, circle: Ints) -> int | None:
+        with self._lock:
+            return self._neighbourhood.district(circle, district_count(self.pack, self._registry.size()))
 
     def _catch_up(self) -> None:
         registry = self._registry

@@ -1,6 +1,7 @@
 """A running server: what its routes and background tasks work with."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from deckg.errors import ProtocolError
@@ -9,6 +10,7 @@ from deckg.net.listener import Listener
 from deckg.protocol import certificates
 from deckg.protocol.certificates import SERVER_NAME, Identity
 from deckg.protocol.schedule import Schedule
+from deckg_server.service.epochs import Epochs
 from deckg_server.service.registry import Registry
 from deckg_server.service.served_build import ServedBuild
 
@@ -18,6 +20,8 @@ CONNECTIONS = 768  # at once; below the usual limit of 1,024 open files
 class ServerState:
     def __init__(self, registry: Registry, schedule: Schedule) -> None:
         self.registry, self.schedule = registry, schedule
+        self.epochs = Epochs(registry, schedule)
+        self.has_question_for: Callable[[bytes], bool] = lambda key: False  # the collector replaces it
         self.cleanup = ExitStack()  # closed after the listener and the tasks have stopped
         self.pack_stamp = self.stamp()
         self.build = ServedBuild(registry)  # replaced when the city is rebuilt

@@ -15,7 +15,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, best
 from deckg.pack.subgraph import SubGraph, read_subgraph
 from deckg.privacy import mechanisms
-from deckg.protocol.disclosures import MIN_CIRCLE, Counts, Gradient
+from deckg.protocol.disclosures import MIN_CIRCLE, WHOLE_CITY, Counts, Gradient
 from deckg.protocol.noise import keyed_generator
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Scores, Taste, own_edges
@@ -60,18 +60,19 @@ class Fleet:
             graph = replace(graph, triples=graph.triples[:, graph.triples[0] < len(self.pack.catalogue)])
         self._cutter = Cutter(self.pack, graph)
         self.eligible = [visits.own[~self.pack.catalogue.withheld[visits.own]] for visits in self.visits]
+        self.districts = district_count(self.pack, len(self.names))
+        self.budget = method.budget.among(self.districts)
 
     # What devices send
 
     @cached_property
     def evidence(self) -> list[Evidence]:
         """Each device's vote and decoys: all that the server sees of it."""
-        districts = district_count(self.pack, len(self.names))
         literal = LiteralDecoys(self.pack, self.method.literal_epsilon)
         found = []
         for name, places in zip(self.names, self.eligible, strict=True):
             rng = generator(self._seed, "sync", name)
-            request = mechanisms.sync_request(self.pack, places, districts, self.method.budget, rng)
+            request = mechanisms.sync_request(self.pack, places, self.districts, self.budget, rng)
             evidence = Evidence.of(self.pack, [request])
             if self.method.decoys == "literal":
                 evidence = replace(evidence, decoys=literal.draw(places, rng))
@@ -89,7 +90,9 @@ class Fleet:
     def contributions(self) -> list[Ints]:
         """The rows inside each device's masked input, which nobody else sees."""
         return [
-            mechanisms.contribution(places, self.method.budget, generator(self._seed, "coin", name))
+            mechanisms.contribution(
+                places, self.budget.tally, self.budget, generator(self._seed, "coin", name)
+            )
             for name, places in zip(self.names, self.eligible, strict=True)
         ]
 
@@ -148,12 +151,18 @@ class Fleet:
                 self.pack,
                 [self.contributions[device] for device in members],
                 len(members),
-                self.method.budget,
+                self.budget,
                 generator(self._seed, "noise", tag),
+                district=self._district_of(members),
             )
             for tag, members in self.groups.items()
             if len(members) >= MIN_CIRCLE
         }
+
+    def _district_of(self, circle: Ints) -> int | None:
+        if self.districts == 1:
+            return WHOLE_CITY
+        return self.neighbourhood.district(circle, self.districts) if self.method.assigned else None
 
     @cached_property
     def _crowd(self) -> Crowd:

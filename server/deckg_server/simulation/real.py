@@ -27,5 +27,7 @@ def real_device(fleet: Fleet, device: int | None, folder: Path, pack: bytes) -> 
             for peer in fleet.paired(device):
                 learning.keep_gradient(store, f"{peer:09}", fleet.gradients[peer])
             for tag in fleet.inputs(device).contributed:
-                home.ledger.release_tally(home.pack(), tag, "the simulator", lambda vector, rng: b"")
+                home.ledger.release_tally(
+                    home.pack(), tag, "the simulator", lambda *_: b"", fleet.districts == 1
+                )
     return Device(folder)

@@ -1,27 +1,30 @@
 """A fleet as it is in life: devices start empty, and each is online for an hour now and then.
 
-Syncs, circles and deadlines follow the deployed schedules, so places trickle out over several noisy
-rounds, members drop out, and the latest visits reach no tally.
+What a place pays is decided by `mechanisms.prices`, as in the ledger, and every wait by `Schedule`, as in a
+collector. So places trickle out over several noisy rounds, members drop out, and the latest visits reach
+no tally.
 """
 
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import get_args
 
 import numpy as np
 
-from deckg.arrays import Ints
+from deckg.arrays import Floats, Ints
 from deckg.errors import InputError
 from deckg.fleet.options import Options
 from deckg.privacy import mechanisms
+from deckg.privacy.mechanisms import Kind
 from deckg.protocol.disclosures import MIN_CIRCLE, Counts, SyncRequest
 from deckg.protocol.private_sum import Step
-from deckg.protocol.schedule import DAY, HOUR, Decision, Schedule, SignUp, sync_wait
+from deckg.protocol.schedule import DAY, HOUR, Decision, Epoch, SignUp, sync_wait
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.refinement import Inputs
 from deckg.ranking.visits import Visits
 from deckg_server.city import Build
-from deckg_server.graph.neighbours import Evidence, Neighbourhood, district_count
+from deckg_server.graph.neighbours import Evidence, Neighbourhood
 from deckg_server.simulation.fleet import Fleet, generator
 from deckg_server.simulation.methods import Method
 from deckg_server.simulation.tallies import unmasked_tally
@@ -30,26 +33,31 @@ ONLINE_DAYS = 0.3
 MAX_DAYS = 20 * 365
 
 
-@dataclass
+@dataclass(eq=False)
 class _ReplayedRound:
     tag: bytes
-    size: int
-    asked: set[int]
-    opened: float
+    members: Ints
+    answered: dict[Step, set[int]]
+    opened: float  # the step
+    heard: float  # the latest answer
     step: Step = Step.SHARE
-    answered: set[int] = field(default_factory=set)
-    inputs: dict[int, Ints] = field(default_factory=dict)
+    inputs: list[Ints] = field(default_factory=list)
+
+    def waiting_for(self) -> set[int]:
+        return self.answered[self.step.entry] - self.answered[self.step]
 
 
 @dataclass
 class _Life:
     """What one device has done so far."""
 
+    first_visits: Floats  # to each eligible place
+    paid: dict[Kind, Floats]  # by each
     synced: float
+    seen: float
     syncs: list[SyncRequest] = field(default_factory=list)
-    spent: dict[str, set[int]] = field(default_factory=lambda: {"sync": set(), "tally": set()})
     contributed: dict[bytes, Ints] = field(default_factory=dict)
-    last_input: float = 0
+    last_input: float = -np.inf
     round: _ReplayedRound | None = None
     tallies: int = 0  # how many had been published when it was last online
 
@@ -60,20 +68,24 @@ class Replay(Fleet):
         times = np.concatenate([visits.times for visits in self.visits])
         if np.isnan(times).any() or np.ptp(times) > MAX_DAYS * DAY:
             raise InputError("a replay needs a time for every check-in, all within twenty years")
-        self._rng = generator(seed, "replay")
-        self._schedule = Schedule()
-        self.lives = [_Life(times.min()) for _ in self.names]
+        self._rng, self._options = generator(seed, "replay"), Options()
+        self._schedule = self._options.schedule
+        self.lives = [self._born(device, times.min()) for device in range(len(self.names))]
+        self._epoch, self._began, self._gathered = 1, times.min(), False
         self._sign_ups: dict[int, SignUp] = {}
         self._rounds: list[_ReplayedRound] = []
         self._crowds: dict[int, Crowd] = {}
         self.neighbourhood = Neighbourhood(self.pack)
         self.tallies: dict[bytes, Counts] = {}
-        for day in np.arange(times.min(), times.max() - DAY, DAY):
+        for day in np.arange(times.min(), times.max() - DAY, DAY).tolist():
             online = np.flatnonzero(self._rng.random(len(self.names)) < ONLINE_DAYS)
             hours = self._rng.integers(24, size=len(online))
             for hour in range(24):
+                signed_up = len(self._sign_ups)
                 for device in online[hours == hour].tolist():
                     self._call(device, day + hour * HOUR)
+                if hour == 0 or len(self._sign_ups) > signed_up:
+                    self._gather(day + (hour + 1) * HOUR)
                 self._collect(day + (hour + 1) * HOUR)
         self.evidence = [Evidence.of(self.pack, life.syncs) for life in self.lives]
 
@@ -83,61 +95,84 @@ class Replay(Fleet):
             self._crowds[life.tallies] = Crowd.of(self.pack, list(self.tallies.items())[: life.tallies])
         return Inputs(self.indexed, self.visits[device], self._crowds[life.tallies], life.contributed)
 
-    def _spend(self, device: int, kind: str, now: float) -> Ints:
-        visits, spent = self.visits[device], self.lives[device].spent[kind]
-        fresh = (
-            set(np.intersect1d(visits.places[visits.times <= now], self.eligible[device]).tolist()) - spent
-        )
-        spent |= fresh
-        return np.array(sorted(fresh), np.int64)
+    def _born(self, device: int, now: float) -> _Life:
+        visits, eligible = self.visits[device], self.eligible[device]
+        places, first = np.unique(visits.places, return_index=True)
+        paid: dict[Kind, Floats] = {kind: np.zeros(len(eligible)) for kind in get_args(Kind)}
+        return _Life(visits.times[first[np.searchsorted(places, eligible)]], paid, now, now)
+
+    def _spend(self, device: int, kind: Kind, now: float) -> tuple[Ints, Floats]:
+        life = self.lives[device]
+        prices = mechanisms.prices(kind, life.paid, self.budget) * (life.first_visits <= now)
+        life.paid[kind] += prices
+        return self.eligible[device][prices > 0], prices[prices > 0]
 
     def _call(self, device: int, now: float) -> None:
         """An hour online, in which a device takes at most one step of a round."""
-        life, budget = self.lives[device], self.method.budget
-        life.tallies = len(self.tallies)
-        if now - life.synced >= sync_wait(Options().sync_interval, len(life.syncs)):
-            places, districts = self._spend(device, "sync", now), district_count(self.pack, len(self.names))
-            life.syncs.append(mechanisms.sync_request(self.pack, places, districts, budget, self._rng))
+        life = self.lives[device]
+        life.tallies, life.seen = len(self.tallies), now
+        if now - life.synced >= sync_wait(self._options.sync_interval, len(life.syncs)):
+            places, _ = self._spend(device, "sync", now)
+            life.syncs.append(
+                mechanisms.sync_request(self.pack, places, self.districts, self.budget, self._rng)
+            )
             life.synced = now
             self.neighbourhood.observe(device, Evidence.of(self.pack, life.syncs))
-        if (round_ := life.round) and round_.step is not Step.DONE and device in round_.asked:
-            if round_.step is Step.MASK and device not in round_.answered:
-                included = mechanisms.contribution(self._spend(device, "tally", now), budget, self._rng)
-                round_.inputs[device] = life.contributed[round_.tag] = included
-                life.last_input = now
-            round_.answered.add(device)
-        elif life.syncs and not self._schedule.rest_left(len(life.contributed), life.last_input, now):
+        if (round_ := life.round) in self._rounds and device in round_.answered[round_.step.entry]:
+            if device not in round_.answered[round_.step]:
+                self._answer(device, round_, now)
+        elif life.syncs and not self._schedule.rest_left(now - life.last_input, now - self._began):
             joined = self._sign_ups[device].joined if device in self._sign_ups else now
             self._sign_ups[device] = SignUp(joined, now, MIN_CIRCLE)
 
-    def _collect(self, now: float) -> None:
+    def _answer(self, device: int, round_: _ReplayedRound, now: float) -> None:
+        if round_.step is Step.MASK:
+            life = self.lives[device]
+            included = mechanisms.contribution(*self._spend(device, "tally", now), self.budget, self._rng)
+            round_.inputs.append(included)
+            life.contributed[round_.tag], life.last_input = included, now
+        round_.answered[round_.step].add(device)
+        round_.heard = now
+
+    def _gather(self, now: float) -> None:
         pace = self._schedule.server
-        chosen = np.array(list(self._sign_ups), int)[
-            pace.gathered([*self._sign_ups.values()], len(self.names), now)
+        if self._gathered or len(self._sign_ups) < MIN_CIRCLE:
+            return
+        free = sum(now - life.seen <= pace.lease and life.round not in self._rounds for life in self.lives)
+        chosen = np.array(list(self._sign_ups))[
+            pace.gathered([*self._sign_ups.values()], free, now, self._began)
         ]
         for members in self.neighbourhood.circles(chosen):
             tag = hashlib.sha256(repr((now, members.tolist())).encode()).digest()
-            self._rounds.append(_ReplayedRound(tag, len(members), set(members.tolist()), now))
+            answered = {step: set(members.tolist() if step is Step.ADVERTISE else ()) for step in Step}
+            self._rounds.append(_ReplayedRound(tag, members, answered, now, now))
+            self._gathered = True
             for device in members.tolist():
                 self.lives[device].round = self._rounds[-1]
                 del self._sign_ups[device]
-        for round_ in self._rounds:
-            missing = len(round_.asked - round_.answered)
-            verdict = pace.verdict(
-                round_.step, round_.size, len(round_.answered), missing, now - round_.opened
-            )
-            if verdict is Decision.GIVE_UP:
-                round_.step = Step.DONE
-            elif verdict is Decision.CLOSE:
-                self._advance(round_, now)
-        self._rounds = [round_ for round_ in self._rounds if round_.step is not Step.DONE]
 
-    def _advance(self, round_: _ReplayedRound, now: float) -> None:
-        if round_.step <= Step.MASK:  # after it, anyone whose input counts may answer
-            round_.asked = round_.answered
-        round_.step, round_.answered, round_.opened = Step(round_.step + 1), set(), now
-        if round_.step is Step.DONE:
-            inputs = list(round_.inputs.values())
-            self.tallies[round_.tag] = unmasked_tally(
-                self.pack, inputs, round_.size, self.method.budget, self._rng
-            )
+    def _collect(self, now: float) -> None:
+        for round_ in list(self._rounds):
+            step, waits = round_.step, (now - round_.opened, now - round_.heard)
+            answers = len(round_.answered[step]), len(round_.waiting_for())
+            verdict = self._schedule.server.verdict(step, len(round_.members), *answers, *waits)
+            if verdict is Decision.CLOSE:
+                round_.step, round_.opened, round_.heard = Step(step + 1), now, now
+            if round_.step is Step.DONE:
+                self._publish(round_)
+            if round_.step is Step.DONE or verdict is Decision.GIVE_UP:
+                self._rounds.remove(round_)
+                self._gathered &= round_.step is Step.DONE
+        if not self._schedule.epoch_left(Epoch(self._epoch, now - self._began), bool(self._rounds)):
+            self._epoch, self._began, self._gathered = self._epoch + 1, now, False
+
+    def _publish(self, round_: _ReplayedRound) -> None:
+        self.tallies[round_.tag] = unmasked_tally(
+            self.pack,
+            round_.inputs,
+            len(round_.members),
+            self.budget,
+            self._rng,
+            trimmed=len(round_.answered[Step.UNMASK]),
+            district=self._district_of(round_.members),
+        )

@@ -6,27 +6,27 @@ import numpy as np
 
 from deckg.arrays import Ints
 from deckg.pack.format import Pack
-from deckg.protocol import circle as circles
+from deckg.protocol import circle
 from deckg.protocol.disclosures import Counts
-from deckg.protocol.noise import Budget
+from deckg.protocol.noise import Budget, noise_variance, polya_noise
 
 
 def unmasked_tally(
     pack: Pack,
     contributions: Sequence[Ints],
-    circle: int,
+    size: int,
     budget: Budget,
-    rng: np.random.Generator | Sequence[np.random.Generator],
+    rng: np.random.Generator,
+    *,
+    trimmed: int | None = None,
+    district: int | None = None,
 ) -> Counts:
-    """The tally of the survivors' contributions in a circle of `circle`.
+    """The tally of the survivors' contributions in a circle of `size`, with their noise drawn in one go.
 
-    From one generator their noise is drawn in one go. From one for each, it is drawn as devices draw it.
+    All give up their surplus noise, unless only so many are `trimmed`.
     """
     keys, members, epsilon = pack.catalogue.keys, len(contributions), budget.tally_noise
+    doses = circle.doses(size, members, members if trimmed is None else trimmed)
     total = np.bincount(np.concatenate(contributions), minlength=len(keys))
-    if isinstance(rng, np.random.Generator):
-        total += circles.noise(len(keys), circle, rng, members, epsilon)
-    else:
-        for own in rng:
-            total += circles.noise(len(keys), circle, own, epsilon=epsilon)
-    return circles.counts_of(keys, total, circle, members, epsilon)
+    total += polya_noise(len(keys), epsilon, doses, rng)
+    return Counts.of(keys, total, members, noise_variance(epsilon, doses), district)

@@ -10,14 +10,17 @@ import shutil
 import tempfile
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
 from deckg import Device, wire
+from deckg.circles import collector
 from deckg.circles.collector import Rounds
 from deckg.privacy import mechanisms
 from deckg.protocol import circle
+from deckg.protocol.circle import Surplus
 from deckg.protocol.disclosures import Counts
 from deckg.protocol.private_sum import Answer, Member, Step
 from deckg_server.service.registry import Registry
@@ -116,7 +119,13 @@ class Owner:
             if scope in own:
                 inputs = {d: rest[2] for d, *rest in heard("made") if d in delivered and rest[1] == scope}
                 total = sum(np.frombuffer(vector, np.int8).astype(np.int64) for vector in inputs.values())
-                expected = Counts.of(self.pack.catalogue.keys, total, len(inputs), counts.variance)
+                for surplus in map(
+                    Surplus.read, dict(heard("totals"))[wire.encode(counts)], repeat(len(total))
+                ):
+                    total[surplus.rows] -= surplus.amounts
+                expected = Counts.of(
+                    self.pack.catalogue.keys, total, len(inputs), counts.variance, counts.district
+                )
                 assert wire.encode(counts) == wire.encode(expected), "a tally is not the sum of its inputs"
 
     def check_for_litter(self):
@@ -130,7 +139,7 @@ class Owner:
 
 def tap():
     """From now on, here and in all children, tell what goes into each message and which ones arrive."""
-    last_noise = []
+    last_noise, taken = [], []
 
     def sync_made(request, pack, places, *_):
         tell("made", _digest(request), places.tolist(), None, None)
@@ -151,8 +160,14 @@ def tap():
             tell(f"tally from {device.name}", request.advert, _digest(answer))
             tell("delivered", _digest(answer))
 
+    def total_made(counts, keys, total, *_):
+        tell("totals", wire.encode(counts), taken[:])
+        taken.clear()
+
     _listen(mechanisms, "sync_request", after=sync_made)
-    _listen(circle, "noise", after=lambda noise, *_: last_noise.append(noise.copy()))
+    _listen(circle, "noise", after=lambda noise, places, *_: last_noise.append(noise.total(places)))
+    _listen(Surplus, "take_from", before=lambda surplus, total: taken.append(wire.encode(surplus)))
+    _listen(collector, "counts_of", after=total_made)
     _listen(Member, "mask", after=input_made)
     _listen(Registry, "record_sync", before=sync_arrives)
     _listen(Rounds, "answer", before=input_arrives)

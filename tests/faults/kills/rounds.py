@@ -1,11 +1,11 @@
 """A LAN circle of three online processes. A trial lasts one round, in which faults strike one of them."""
 
 import asyncio
-import dataclasses
 import sys
 from contextlib import ExitStack, closing
 
 from deckg import wire
+from deckg.circles import lan
 from deckg.circles.collector import Rounds
 from deckg.circles.lan import by_precedence
 from deckg.circles.member import Participant
@@ -21,22 +21,14 @@ from tests.networking import quick
 class _Pace(Pace):
     """Only the share step has a deadline, as a sign-up can be lost. What is paid for must reach a tally."""
 
-    def verdict(self, step, size, answered, missing, waited):
-        return super().verdict(step, size, answered, missing, waited if step is Step.SHARE else 0)
+    def verdict(self, step, size, answered, missing, waited, silent):
+        return super().verdict(step, size, answered, missing, waited if step is Step.SHARE else 0, silent)
 
     def is_overdue(self, answered, waited):
         return False
 
 
 _PACE = _Pace(0.03, 0.2, lease=1, gather=0.1, quiet=0.1, stragglers=1, patience=1, last_hope=HOUR)
-
-
-@dataclasses.dataclass(frozen=True)
-class _Schedule(Schedule):
-    most_rounds: int = 0
-
-    def rest_left(self, rounds, last_input, now):
-        return HOUR if rounds >= self.most_rounds else 0
 
 
 class Round:
@@ -108,7 +100,8 @@ class Round:
 
     def _stay_online(self, owner, peers, rounds=sys.maxsize):
         """The victim rests after one more round, and the other two are too few without it."""
-        schedule = _Schedule(lan=_PACE, most_rounds=rounds + 1)
+        schedule = Schedule(lan=_PACE)
+        lan.rest_left = lambda store, *_: HOUR * (len(messages.rounds(store)) > rounds)  # in a child process
         options = quick(*peers, schedule=schedule, refine_interval=HOUR, peer_interval=0.3)
 
         async def stay(device):

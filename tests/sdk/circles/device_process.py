@@ -21,7 +21,7 @@ from deckg.protocol.noise import keyed_generator
 from deckg.protocol.private_sum import Step
 from tests.circles import schedule
 
-SCHEDULE = schedule(soonest=0.3, latest=1.5, quiet=1, stragglers=600)
+SCHEDULE = schedule(soonest=0.3, latest=1.5, quiet=1, stragglers=600, linger=600)
 
 
 def generator(number):

@@ -1,24 +1,30 @@
 """Real devices and a real collector, with calls made directly and a clock that the test turns."""
 
+import dataclasses
 import shutil
+import time
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from deckg import Device
+from deckg import Device, wire
 from deckg.circles.collector import Rounds
 from deckg.circles.member import CollectorLink, Participant, sign_up, take_turns
 from deckg.errors import NetworkError, PrivacyError, ProtocolError
 from deckg.fleet import membership
 from deckg.fleet.membership import rest_left
 from deckg.protocol import certificates
-from deckg.protocol.circle import Turn
-from deckg.protocol.private_sum import Step
-from deckg.protocol.schedule import DAY, Schedule
+from deckg.protocol.calls import News, Versions
+from deckg.protocol.circle import Surplus, Turn, dose, noise
+from deckg.protocol.noise import noise_variance
+from deckg.protocol.private_sum import Proof, Step
+from deckg.protocol.private_sum.messages import Survivors
+from deckg.protocol.schedule import DAY, Epoch, Schedule
 from deckg_server.build import build_city
 from deckg_server.catalogue.tables import select
-from tests.circles import count_of, ordinary_places, spent
+from tests.circles import count_of, ordinary_places, public, spent
 from tests.folders import opened
 from tests.networking import name, rebuild
 
@@ -35,7 +41,7 @@ class Circle:
         self.members = [fleet.device(self.place) for _ in range(size)]
         for device in self.members:
             device.set_minimum_circle(4)
-        self.rounds = None
+        self.rounds = self.epoch = None
         self.restart()
 
     def pack(self):
@@ -64,7 +70,7 @@ class Circle:
 
     def wait(self, days):
         self.now += days * DAY
-        self.rounds.tick(self.now)
+        self.rounds.tick(self.now, self.epoch)
 
     async def call(self, device, willing=True):
         member, participant = membership.joined(opened(device)), Participant(opened(device), "server")
@@ -101,7 +107,7 @@ def part_of(device):
 @pytest.fixture
 def circle(fleet, pack, monkeypatch):
     monkeypatch.setattr("deckg.privacy.ledger.TICK", 1e-9)
-    monkeypatch.setattr("deckg.protocol.circle.polya_noise", lambda places, *_: np.zeros(places, int))
+    monkeypatch.setattr("deckg.protocol.circle.noise", lambda places, size, *rest: noise(0, size, *rest))
     circle = Circle(fleet, pack)
     yield circle
     circle.rounds.close()
@@ -143,7 +149,7 @@ async def test_a_member_whose_clock_jumps_keeps_its_part_and_its_rest(circle, mo
     home, schedule = opened(circle.members[0]), Schedule()
     monkeypatch.setattr("time.time", lambda: now)
     assert not Participant(home, "server").is_overdue(part_of(circle.members[0]), schedule.server)
-    assert rest_left(home.store, schedule, now) == schedule.rest
+    assert rest_left(home.store, schedule, now) == schedule.epoch
 
 
 async def test_below_the_minimum_nothing_is_spent_and_status_says_why(circle):
@@ -167,6 +173,119 @@ async def test_a_third_may_vanish(circle, pack):
     assert count_of(circle.results[0].counts, pack, circle.place) == 4
     await circle.all_call()
     assert [bool(spent(device)) for device in circle.members] == [True] * 4 + [False] * 2
+
+
+async def test_one_device_that_is_switched_off_holds_a_round_up_for_hours(circle):
+    await circle.form()
+    await circle.all_call(circle.members[:5])
+    circle.wait(0.1)
+    await circle.all_call(circle.members[:5], times=4)
+    assert circle.results[0].counts.members == 5
+
+
+async def test_circles_form_once_in_an_epoch_unless_one_fails(circle):
+    def formed():
+        return circle.rounds.is_summing()
+
+    circle.epoch = Epoch(1, 0)
+    await circle.form()
+    circle.wait(20)
+    await circle.all_call()
+    assert not formed()
+    await circle.form()
+    await circle.all_call(times=5)
+    assert circle.results.pop()
+    await circle.form()
+    assert not formed()
+    circle.epoch = Epoch(2, 0)
+    circle.wait(0)
+    assert formed()
+
+
+async def test_the_collector_knows_whom_it_is_waiting_for_even_after_a_restart(circle):
+    keys = [public(membership.joined(opened(device)).key) for device in circle.members[:2]]
+    await circle.form()
+    await circle.call(circle.members[0])
+    for _ in range(2):
+        assert [circle.rounds.has_question_for(key) for key in keys] == [False, True]
+        circle.restart()
+
+
+async def test_the_surplus_noise_is_taken_off_the_tally(circle, pack, monkeypatch):
+    added = []
+
+    def spoiled(*arguments):
+        """All of it is surplus."""
+        added.append(jumps := noise(*arguments))
+        return dataclasses.replace(jumps, lots=np.ones(len(jumps.lots)))
+
+    monkeypatch.setattr("deckg.protocol.circle.noise", spoiled)
+    await circle.form()
+    await circle.all_call(times=5)
+    counts = circle.results[0].counts
+    assert sum(len(jumps.rows) for jumps in added) > 20
+    assert count_of(counts, pack, circle.place) == counts.counts.sum() == counts.visits == 6
+    assert counts.variance == pytest.approx(noise_variance(3.75, 6 * dose(6, 6)))
+
+
+@pytest.mark.parametrize("lie", ["an unproved list", "a list that nobody signed"])
+async def test_a_member_gives_up_no_noise_without_a_proof_of_the_survivors(circle, lie):
+    await circle.form()
+    await circle.all_call(times=2)
+    sent = []
+
+    def meddle(request, ask):
+        sent.append(request.surplus)
+        turn = ask(request)
+        if lie == "an unproved list" or turn.step is not Step.CONFIRM:
+            return turn
+        return replace(
+            turn, step=Step.UNMASK, question=wire.encode(Proof(wire.decode(turn.question, Survivors), {}))
+        )
+
+    circle.meddle = meddle
+    with nullcontext() if lie == "an unproved list" else pytest.raises(ProtocolError, match="signed the"):
+        await circle.call(circle.members[0])
+    assert sent and not any(sent)
+
+
+async def test_a_surplus_outside_the_catalogue_is_refused(circle):
+    await circle.form()
+    await circle.all_call(times=2)
+    outside = wire.encode(Surplus(np.array([10**6], np.uint32), np.ones(1, np.int16)))
+    circle.meddle = lambda request, ask: ask(replace(request, surplus=outside))
+    with pytest.raises(ProtocolError, match="does not have"):
+        await circle.all_call()
+
+
+async def test_a_collector_cannot_mix_members_who_add_different_noise(circle):
+    home = opened(circle.members[0])
+    membership.note_news(home, News(Versions(1, 0), 2, None, 0), 0)
+    await circle.form()
+    circle.wait(10)
+    await circle.all_call(times=5)
+    assert circle.results[0].counts.members == 5
+    assert not spent(circle.members[0])
+    circle.meddle = lambda request, ask: ask(replace(request, one_district=True))
+    circle.results = []
+    Participant(home, "server").leave()
+    with pytest.raises(ProtocolError, match="signature"):
+        await circle.call(circle.members[0])
+
+
+async def test_no_server_gets_inputs_more_often_than_a_device_rests(circle):
+    await circle.form()
+    await circle.all_call(times=5)
+    home, schedule, now = opened(circle.members[0]), Schedule(), time.time()
+
+    def days_left(later, number, age):
+        membership.note_news(
+            home, News(Versions(1, 0), 1, None, 0, Epoch(number, age * DAY)), now + later * DAY
+        )
+        return round(rest_left(home.store, schedule, now + later * DAY) / DAY, 2)
+
+    assert [days_left(1, 1, 5), days_left(1, 2, 0), days_left(3, 3, 0)] == [9, 2, 0]
+    assert [days_left(1, 4, age) for age in (-5, 1e9, float("nan"))] == [13] * 3
 
 
 async def test_a_round_that_fails_before_the_mask_step_costs_nothing(circle):

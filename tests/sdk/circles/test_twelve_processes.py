@@ -8,9 +8,9 @@ from deckg import wire
 from deckg.circles.collector import DATABASE
 from deckg.circles.lan import by_precedence
 from deckg.privacy import mechanisms
+from deckg.protocol import circle
 from deckg.protocol.noise import Budget
 from deckg.store import COLLECTOR_SCHEMA, Store
-from deckg_server.simulation.tallies import unmasked_tally
 from tests.circles import held, ordinary_places, spent
 from tests.networking import name, until
 from tests.sdk.circles import device_process
@@ -51,12 +51,16 @@ async def test_twelve_devices_with_one_killed_make_the_simulators_tally(fleet, p
     survivors = devices[:11]
     await until(lambda: all(map(held, survivors)), 120)
 
-    generators = [device_process.generator(number) for number in range(11)]
-    contributions = [
-        mechanisms.contribution(np.sort(pack.catalogue.rows(places)), Budget(), rng)
-        for places, rng in zip(visited[:11], generators, strict=True)
-    ]
-    simulated = wire.encode(unmasked_tally(pack, contributions, 12, Budget(), generators))
+    budget, total = Budget().among(1), np.zeros(len(pack.catalogue), np.int64)
+    for number, places in enumerate(visited[:11]):
+        rng = device_process.generator(number)
+        total[mechanisms.contribution(np.sort(pack.catalogue.rows(places)), budget.tally, budget, rng)] += 1
+        noise = circle.noise(len(total), 12, budget.tally_noise, rng)
+        total += noise.total(len(total))
+        circle.Surplus.of(noise, len(total), 12, 11).take_from(total)
+    simulated = wire.encode(
+        circle.counts_of(pack.catalogue.keys, total, 12, 11, trimmed=11, one_district=True)
+    )
     assert [[wire.encode(counts) for counts in held(device).values()] for device in survivors] == [
         [simulated]
     ] * 11

@@ -148,7 +148,7 @@ def test_the_lineage_changes_with_a_copy_and_not_with_a_message(folder, pack, tm
 def test_messages_that_are_never_committed_leave_one_file_in_all(device, ledger, pack):
     for _ in range(5):
         with pytest.raises(ZeroDivisionError):
-            ledger.release_tally(pack, b"1", "a circle", lambda ones, rng: 1 / 0)
+            ledger.release_tally(pack, b"1", "a circle", lambda *_: 1 / 0)
     assert len(list((device.home / "witness").iterdir())) == 2
     assert ledger.copy_reason() is None
 

@@ -89,7 +89,7 @@ def test_spent_places_make_a_device_speak_like_an_empty_one(device, twin, pack):
 def test_a_round_that_fails_before_its_input_is_stored_costs_nothing(device, ledger, pack):
     visit(device, places := ordinary(pack, 3))
     with pytest.raises(ZeroDivisionError):
-        ledger.release_tally(pack, b"1", "c", lambda ones, rng: 1 / 0)
+        ledger.release_tally(pack, b"1", "c", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError), (home := opened(device)).store.transaction():
         tally(home.ledger, pack, b"2")
         raise ZeroDivisionError
@@ -186,3 +186,25 @@ def test_lowering_epsilon_counts_what_a_place_has_paid_already(device, ledger, p
     device.limit_epsilon(paid)
     assert tally(ledger, pack, b"1") == []
     assert device.privacy().epsilon_spent == paid
+
+
+@pytest.mark.parametrize(
+    ("messages", "paid"),
+    [
+        ([("sync", 1), ("tally", 1)], [0.25, 3.75]),
+        ([("sync", 9), ("tally", 1)], [1, 3]),  # as did every sync in the first release
+        ([("sync", 1), ("tally", 9), ("sync", 9), ("tally", 1)], [0.25, 3]),
+        ([("tally", 1), ("sync", 9), ("sync", 1)], [3.75, 0.25]),
+        ([("tally", 9), ("sync", 9)], [3, 1]),
+    ],
+)
+def test_no_claim_about_districts_takes_a_place_past_its_budget(device, ledger, pack, messages, paid):
+    visit(device, ordinary(pack, 1))
+    spent = [0]
+    for number, (kind, districts) in enumerate(messages):
+        if kind == "sync":
+            ledger.release_sync(pack, bytes([number]), "s", districts)
+        else:
+            tally(ledger, pack, bytes([number]), districts == 1)
+        spent.append(ledger.epsilon_spent())
+    assert [step for step in np.diff(spent) if step] == paid

@@ -11,6 +11,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,6 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 from deckg import Device
 from deckg.errors import InputError, PackError
 from deckg.pack.texts import Texts
-from deckg.protocol.noise import Budget
 from tests.operators import Entry, Operator, history_file, spot
 from tests.sdk.privacy.spending import gradient, round_input, sync_request
 
@@ -29,7 +29,7 @@ REAL = [Entry("1", "Stamm", 0), Entry("2", "Geheim", 400), Entry("3", "Aava", 80
 CLINIC = 2
 OTHERS = [Entry(str(i), f"Filler {'abcdefgh'[i - 4] * 5}", i * 400) for i in range(4, 12)]
 KIOSK = Entry("12", "Kiosk", 4800)  # the owner adds it, and all packs but the first list it too
-PRICES = {sync_request: Budget().vote + Budget().decoys, round_input: Budget().tally, gradient: 0}
+PRICES = {sync_request: (1, 0.25), round_input: (3, 3.75), gradient: (0, 0)}  # with many districts, and one
 
 real_places = st.integers(0, len(REAL) - 1)
 tricks = st.sampled_from(["honest", "new id", "moved", "redrawn", "closed", "twice", "decoy", "relabelled"])
@@ -137,15 +137,17 @@ class Life(RuleBasedStateMachine):
         for device in (self.device, *self.without):
             device.check_in(device.add_place(KIOSK.name, spot(KIOSK.east), category="Café").id, at=at)
 
-    @rule()
-    def speak(self):
+    @rule(messages=st.permutations(list(PRICES)), claims=st.tuples(*[st.booleans()] * len(PRICES)))
+    def speak(self, messages, claims):
+        """The server says what it likes about districts, each time."""
         tag = str(self.later()).encode()
-        for message, price in PRICES.items():
-            said, in_silence, *others = (message(device, tag) for device in self.devices())
+        for message, one_district in zip(messages, claims, strict=True):
+            price = PRICES[message][one_district]
+            said, in_silence, *others = (message(device, tag, one_district) for device in self.devices())
             assert said == in_silence, f"a like, a save or an added place changed a {message.__name__}"
             for place in (place for place, other in enumerate(others) if other != said):
                 self.paid[place] += price
-                self.seen[message] += 1
+                self.seen[message, price] += 1
                 assert place not in self.kept_back, f"{REAL[place].name} changed a {message.__name__}"
                 assert self.paid[place] <= 4, f"{REAL[place].name} has paid {self.paid[place]}"
 
@@ -153,4 +155,12 @@ class Life(RuleBasedStateMachine):
 def test_no_place_pays_more_than_4_and_none_that_is_kept_back_changes_a_message():
     seen = Counter()
     run_state_machine_as_test(lambda: Life(seen), settings=settings(max_examples=20, stateful_step_count=25))
-    assert set(seen) == set(PRICES), "each kind of message must show the places that feed it"
+    for first in ([sync_request, round_input], [round_input, sync_request]):
+        for claims in product([False, True], repeat=2):
+            life = Life(seen)
+            life.begin()
+            life.speak(first, claims)
+            life.speak(first, [not claim for claim in claims])
+            life.teardown()
+    expected = {(message, price) for message, prices in PRICES.items() for price in prices}
+    assert set(seen) == expected, "each kind of message must show the places that feed it"

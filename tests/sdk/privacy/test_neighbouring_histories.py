@@ -14,7 +14,7 @@ from deckg.arrays import positions
 from deckg.privacy import mechanisms
 from deckg.protocol import circle
 from deckg.protocol.disclosures import MAX_CIRCLE, MIN_CIRCLE, SLOTS
-from deckg.protocol.noise import Budget, keyed_generator, polya_noise
+from deckg.protocol.noise import Budget, Jumps, keyed_generator
 
 BUDGET = Budget()
 SIGMAS = 4
@@ -146,15 +146,55 @@ def test_a_decoy_shows_nothing_of_a_place_beyond_its_theme(two_themes):
     assert requests[0] == requests[1]
 
 
-def tally_loss(size, budget, rng):
-    """Each entry is a trial. All who may drop out do, and all who may collude add no noise."""
-    honest = math.ceil(2 * size / 3) - (math.ceil(size / 3) - 1)
+def tally_loss(size, budget, rng, survivors=None, price=None):
+    """Each entry is a trial. All who may collude add no noise, and the collector takes off every surplus.
+
+    Unless so many `survivors` are proved, all who may drop out do.
+    """
+    survivors = survivors or math.ceil(2 * size / 3)
 
     def total(places):
-        ones = np.bincount(mechanisms.contribution(places, budget, rng), minlength=ENTRIES)
-        return ones + sum(circle.noise(ENTRIES, size, rng) for _ in range(honest))
+        found = np.bincount(
+            mechanisms.contribution(places, price or budget.tally, budget, rng), minlength=ENTRIES
+        )
+        for _ in range(survivors - (math.ceil(size / 3) - 1)):
+            noise = circle.noise(ENTRIES, size, budget.tally_noise, rng)
+            found += noise.total(ENTRIES)
+            circle.Surplus.of(noise, ENTRIES, size, survivors).take_from(found)
+        return found
 
     return Loss.between(total(np.arange(ENTRIES)) >= 1, total(np.arange(0)) >= 1)
+
+
+@pytest.mark.parametrize("districts", [1, 2])
+@pytest.mark.parametrize(("size", "survivors"), [(3, 3), (MIN_CIRCLE, 26), (MIN_CIRCLE, MIN_CIRCLE)])
+def test_a_tally_without_its_surplus_noise_loses_its_epsilon_and_no_more(size, survivors, districts, rng):
+    budget = BUDGET.among(districts)
+    assert budget.tally_noise == circle.EPSILONS[districts == 1]
+    assert tally_loss(size, budget, rng, survivors).meets(budget.tally)
+
+
+def test_too_large_a_surplus_is_caught(rng, monkeypatch):
+    real = circle.Surplus.of
+    monkeypatch.setattr(
+        circle.Surplus, "of", lambda noise, places, size, proved: real(noise, places, size, proved + 4)
+    )
+    assert tally_loss(MIN_CIRCLE, BUDGET, rng, 26).exceeds(BUDGET.tally)
+
+
+def test_the_surplus_says_nothing_of_the_noise_that_stays(rng):
+    noise, surplus = circle.noise(10 * ENTRIES, 3, BUDGET.tally_noise, rng), np.zeros(10 * ENTRIES, np.int64)
+    circle.Surplus.of(noise, len(surplus), 3, 3).take_from(surplus)
+    stays = noise.total(len(surplus)) + surplus
+    for seen in (surplus > 0, surplus < 0):
+        share = np.mean(stays > 0)
+        assert np.mean(stays[seen] > 0) == pytest.approx(share, abs=SIGMAS * math.sqrt(share / seen.sum()))
+
+
+def test_a_place_that_has_voted_loses_only_what_it_has_left_in_a_tally_of_one_district(rng):
+    budget, paid = BUDGET.among(1), {"sync": np.array([BUDGET.vote + BUDGET.decoys]), "tally": np.zeros(1)}
+    (price,) = mechanisms.prices("tally", paid, budget)
+    assert tally_loss(MIN_CIRCLE, budget, rng, price=price).meets(BUDGET.tally)
 
 
 @pytest.mark.parametrize("size", [3, MIN_CIRCLE, MIN_CIRCLE + 1, MIN_CIRCLE + 2, MAX_CIRCLE])
@@ -168,8 +208,8 @@ def test_a_tally_of_the_fewest_honest_members_loses_its_epsilon_and_no_more(size
         ("colluders", lambda size: 0),
         ("threshold", lambda size: size),
         ("colluders", lambda size: math.ceil(size / 3) - 3),
-        ("polya_noise", lambda n, epsilon, doses, rng: polya_noise(n, epsilon, 0.85 * doses, rng)),
-        ("polya_noise", lambda n, epsilon, doses, rng: polya_noise(n, 1.05 * epsilon, doses, rng)),
+        ("noise", lambda n, size, epsilon, rng: Jumps.draw(n, epsilon, 0.85 * circle.dose(size), rng)),
+        ("noise", lambda n, size, epsilon, rng: Jumps.draw(n, 1.05 * epsilon, circle.dose(size), rng)),
     ],
     ids=["no colluders", "no drop-outs", "two colluders fewer", "smaller doses", "higher epsilon"],
 )
@@ -186,9 +226,12 @@ def test_the_coin_lowers_a_tallys_loss_to_the_owners_epsilon(share, rng):
 
 def test_a_weakened_coin_is_caught(rng, monkeypatch):
     budget = BUDGET.lowered(BUDGET.total / 2)
-    monkeypatch.setattr(Budget, "inclusion", 1.2 * budget.inclusion)
+    likelier = 1.2 * budget.inclusion(budget.tally)
+    monkeypatch.setattr(Budget, "inclusion", lambda *_: likelier)
     assert tally_loss(MIN_CIRCLE, budget, rng).exceeds(budget.tally)
 
 
-def test_the_shares_add_up_to_the_promise():
-    assert BUDGET.vote + BUDGET.decoys + BUDGET.tally <= 4
+@pytest.mark.parametrize("districts", [1, 2])
+def test_the_shares_add_up_to_the_promise(districts):
+    budget = BUDGET.among(districts)
+    assert budget.vote + budget.decoys + budget.tally <= 4

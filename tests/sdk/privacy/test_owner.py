@@ -71,11 +71,11 @@ def test_the_report_lists_what_was_sent_and_to_whom(device, ledger, pack):
     device.hide(places[2])
     request = wire.decode(ledger.release_sync(pack, b"1", "guide.example", 1), SyncRequest)
     visit(device, places[3:4])
-    tally(ledger, pack, b"1")
+    tally(ledger, pack, b"1", one_district=True)
     confide(device)
     confide(device)
 
-    report, budget = device.privacy(), Budget()
+    report, budget = device.privacy(), Budget().among(1)
     sync, masked = report.messages
     assert (sync.recipient, sync.places, sync.district) == ("guide.example", places[:2], "the whole city")
     assert np.array_equal(place_keys(sync.decoys), request.decoy_keys)

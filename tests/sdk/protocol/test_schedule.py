@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deckg.protocol.private_sum import Step
-from deckg.protocol.schedule import DAY, HOUR, Decision, Schedule, SignUp
+from deckg.protocol.schedule import DAY, HOUR, Decision, Epoch, Schedule, SignUp
 
 SERVER = Schedule().server
 
@@ -47,8 +47,31 @@ def test_when_a_step_closes():
     assert SERVER.verdict(Step.MASK, 33, 21, 12, 20 * DAY) is Decision.WAIT
 
 
-def test_rests_grow():
-    assert [Schedule().rest_left(rounds, 0, 0) / DAY for rounds in range(5)] == [0, 30, 60, 90, 90]
+def test_a_circle_forms_when_most_have_signed_up():
+    assert not SERVER.gathered(sign_ups(44, seen=0), 50, DAY)
+    assert len(SERVER.gathered(sign_ups(45, seen=0), 50, SERVER.quiet)) == 45
+
+
+def test_sign_ups_from_an_earlier_epoch_wait_for_the_rest_of_the_fleet():
+    assert not SERVER.gathered(sign_ups(40), 500, 14 * DAY, began=13 * DAY)
+
+
+def test_a_quick_step_does_not_wait_long_for_the_last_third():
+    assert SERVER.verdict(Step.MASK, 33, 32, 1, 2 * HOUR, silent=HOUR) is Decision.WAIT
+    assert SERVER.verdict(Step.MASK, 33, 32, 1, 3 * HOUR, silent=2 * HOUR) is Decision.CLOSE
+    assert SERVER.verdict(Step.MASK, 33, 25, 8, 4 * DAY, silent=DAY / 2) is Decision.WAIT
+
+
+def test_an_epoch_outlasts_its_rounds_and_the_first_is_short():
+    left = [Schedule().epoch_left(Epoch(n, DAY), summing) / DAY for n, summing in [(1, 0), (2, 0), (2, 1)]]
+    assert left == [6, 13, 27]
+
+
+def test_with_no_word_from_the_server_a_device_counts_epochs_itself():
+    assert Schedule().rest_left(27 * DAY, 27.5 * DAY) > 0
+    assert Schedule().rest_left(28 * DAY, 28.5 * DAY) == 0
+    assert Schedule().rest_left(4 * DAY, 32.5 * DAY) == 9.5 * DAY
+    assert Schedule().rest_left(4 * DAY, None) == 10 * DAY
 
 
 def test_pauses_double_and_start_long_in_a_round_that_has_been_slow():
@@ -64,9 +87,9 @@ def test_circles_of_devices_that_are_online_on_three_days_in_ten_finish():
             calls = np.sort(rng.geometric(0.3, asked) * DAY - rng.uniform(0, DAY, asked))
             for waited in np.arange(0, 61 * DAY, 6 * HOUR):
                 answered = int(np.searchsorted(calls, waited))
-                if (
-                    verdict := SERVER.verdict(step, 32, answered, asked - answered, waited)
-                ) is not Decision.WAIT:
+                silent = waited - (calls[answered - 1] if answered else 0)
+                verdict = SERVER.verdict(step, 32, answered, asked - answered, waited, silent)
+                if verdict is not Decision.WAIT:
                     break
             assert verdict is Decision.CLOSE
             asked, now = answered if step <= Step.MASK else asked, now + waited

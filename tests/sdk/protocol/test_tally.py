@@ -103,7 +103,7 @@ def test_an_endorsement_that_is_forged_or_moved(lan):
         {"endorsement": None, "signature": endorsement.signature},
         {"id": bytes(32)},
         {"counts": fewer},
-        {"witnesses": lan.attestation},
+        {"attestation": lan.attestation},
     ):
         refused(replace(lan.endorsed, **change), "signature")
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from deckg.pack.format import Prior
-from deckg.protocol.disclosures import Counts
+from deckg.protocol.disclosures import WHOLE_CITY, Counts
+from deckg.protocol.noise import Budget
 from deckg.ranking import refinement
 from deckg.ranking.crowd import Affinity, Crowd
 from deckg.ranking.embeddings import unrefined
@@ -12,6 +13,7 @@ from deckg.ranking.habit import Habit, Known
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.ranking.refinement import Inputs, refine
 from deckg.ranking.visits import Visits
+from deckg_server.simulation.tallies import unmasked_tally
 
 
 def tally(pack, counts, members=200):
@@ -65,6 +67,38 @@ def test_a_falsified_count_is_bounded_from_the_first_tally(pack, members, others
     honest = {bytes([i]): tally(pack, {1: 30}) for i in range(others)}
     crowd = crowd_of(pack, honest | {b"poisoned": tally(pack, {2: 1, 3: members}, members)})
     assert crowd.total[[2, 3]].tolist() == [1, most]
+
+
+def epochs_of(pack, visits, count, district=WHOLE_CITY):
+    """Tallies of 64 devices, each of `visits` under real noise."""
+    rng, budget = np.random.default_rng(0), Budget().among(1)
+    made = (
+        unmasked_tally(pack, [visits, *[visits[:0]] * 63], 64, budget, rng, district=district)
+        for _ in range(count)
+    )
+    return {bytes([district, number]): counts for number, counts in enumerate(made)}
+
+
+def test_a_districts_tallies_add_up_and_their_noise_does_not(pack):
+    crowd = crowd_of(pack, epochs_of(pack, np.arange(100), 4))
+    assert crowd.table.width == 1
+    assert np.quantile(crowd.total[:100], 0.1) > 5 * crowd.total[100:].mean()
+    assert np.median(crowd.total[100:]) == 0
+    assert (
+        crowd_of(pack, epochs_of(pack, np.arange(9), 3, 1) | epochs_of(pack, np.arange(9), 3, 2)).table.width
+        == 2
+    )
+
+
+def test_tallies_of_pure_noise_count_for_next_to_nothing(pack):
+    crowd = crowd_of(pack, epochs_of(pack, np.arange(0), 12))
+    assert crowd.strength < 0.03
+    assert crowd.total.max() < 0.5
+
+
+def test_a_lie_that_is_told_in_every_epoch_is_bounded_as_one_lie_is(pack):
+    lie = replace(tally(pack, {3: 36}, 36), district=WHOLE_CITY)
+    assert crowd_of(pack, {bytes([epoch]): lie for epoch in range(10)}).total[3] == 4
 
 
 def test_a_prior_serves_as_a_tally(pack):

@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from deckg.protocol import circle
+from deckg.protocol.noise import polya_noise
 from deckg_server.cli import main
 from deckg_server.service.circles import shelf_of
 from deckg_server.service.insights import Visitors
@@ -16,7 +17,9 @@ def estimate(truth, tallies):
     keys, rng = np.arange(len(truth), dtype=np.uint64), np.random.default_rng(0)
     found = Visitors(keys)
     for _ in range(tallies):
-        found.add(circle.counts_of(keys, truth + circle.noise(len(keys), 64, rng, 60), 64, 60))
+        found.add(
+            circle.counts_of(keys, truth + polya_noise(len(keys), 3, circle.doses(64, 60), rng), 64, 60)
+        )
     return found
 
 

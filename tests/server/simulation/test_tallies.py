@@ -1,36 +1,42 @@
 import numpy as np
+import pytest
 from scipy import stats
 
-from deckg import wire
 from deckg.protocol import circle
-from deckg.protocol.noise import Budget, keyed_generator
+from deckg.protocol.disclosures import WHOLE_CITY
+from deckg.protocol.noise import Budget
 from deckg.protocol.private_sum import Step, run_sum
 from deckg_server.simulation.tallies import unmasked_tally
 
 VISITS = [np.arange(member, 40 + member) for member in range(9)]
 
 
-def generators(count):
-    return [keyed_generator(bytes([member]) * 32) for member in range(count)]
+def test_the_masks_cancel(pack):
+    inputs = [np.bincount(rows, minlength=len(pack.catalogue)) for rows in VISITS]
+    total = run_sum(circle.circle_context(b"", 1, len(inputs[0])), inputs, {7: Step.SHARE, 8: Step.MASK})
+    assert total.tolist() == sum(inputs[:7]).tolist()
 
 
-def test_skipping_the_masks_changes_nothing(pack):
-    places = len(pack.catalogue)
-    inputs = [
-        np.bincount(rows, minlength=places) + circle.noise(places, 9, rng)
-        for rows, rng in zip(VISITS, generators(9), strict=True)
-    ]
-    total = run_sum(circle.circle_context(b"", 1, places), inputs, {7: Step.SHARE, 8: Step.MASK})
-    unmasked = unmasked_tally(pack, VISITS[:7], 9, Budget(), generators(7))
-    assert wire.encode(unmasked) == wire.encode(circle.counts_of(pack.catalogue.keys, total, 9, 7))
+@pytest.mark.parametrize(("trimmed", "one_district"), [(0, False), (6, False), (8, True)])
+def test_noise_drawn_in_one_go_follows_the_law_of_real_members(pack, trimmed, one_district):
+    rng, keys, budget = np.random.default_rng(0), pack.catalogue.keys, Budget().among(2 - one_district)
 
+    def real():
+        total = np.bincount(np.concatenate(VISITS[:8]), minlength=len(keys))
+        for member in range(8):
+            noise = circle.noise(len(keys), 9, circle.EPSILONS[one_district], rng)
+            total += noise.total(len(keys))
+            if member < trimmed:
+                circle.Surplus.of(noise, len(keys), 9, 8).take_from(total)
+        return circle.counts_of(keys, total, 9, 8, trimmed, one_district)
 
-def test_noise_drawn_in_one_go_follows_the_same_law(pack):
-    def histogram(rng):
-        tallies = [unmasked_tally(pack, [np.zeros(0, int)] * 7, 9, Budget(), rng) for _ in range(200)]
-        seen = np.bincount(np.minimum(np.concatenate([tally.counts for tally in tallies]), 3))
-        return [200 * len(pack.catalogue) - seen.sum(), *seen[1:]]
+    def simulated():
+        district = WHOLE_CITY if one_district else None
+        return unmasked_tally(pack, VISITS[:8], 9, budget, rng, trimmed=trimmed, district=district)
 
-    assert (
-        stats.chi2_contingency([histogram(generators(7)), histogram(np.random.default_rng(0))]).pvalue > 1e-3
-    )
+    def histogram(tally):
+        seen = np.bincount(np.minimum(np.concatenate([tally().counts for _ in range(200)]), 3))
+        return [200 * len(keys) - seen.sum(), *seen[1:]]
+
+    assert real().variance == simulated().variance
+    assert stats.chi2_contingency([histogram(real), histogram(simulated)]).pvalue > 1e-3

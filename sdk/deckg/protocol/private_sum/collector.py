@@ -78,7 +78,7 @@ class Collector:
         step = self.step
         if step in (Step.ADVERTISE, Step.DONE):
             return []
-        return sorted(set(self.answered(_entry_step(step))) - set(self.answered(step)))
+        return sorted(set(self.answered(step.entry)) - set(self.answered(step)))
 
     @property
     def ready(self) -> bool:
@@ -165,7 +165,7 @@ class Collector:
         return np.frombuffer(self._records["total"], f"<i{self.context.bits // 8}")
 
     def _check_turn(self, step: Step, member: bytes) -> None:
-        if _name("signature", _entry_step(step), member) not in self._records:
+        if _name("signature", step.entry, member) not in self._records:
             raise ProtocolError("this member is not in the round, or has dropped out of it")
 
     def _check_advert(self, answer: Answer) -> None:
@@ -233,11 +233,6 @@ def check_advert(context: Context, answer: Answer) -> None:
     answer.verify(digest(context))
     for key in (advert.channel, advert.mask):
         masks.agree(X25519PrivateKey.generate(), key)
-
-
-def _entry_step(step: Step) -> Step:
-    """The step that a member must have answered in order to answer `step`."""
-    return Step(min(step - 1, Step.MASK))
 
 
 def _name(part: str, step: Step, member: bytes) -> str:

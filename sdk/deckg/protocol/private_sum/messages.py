@@ -46,6 +46,11 @@ class Step(IntEnum):
     UNMASK = 4
     DONE = 5
 
+    @property
+    def entry(self) -> "Step":
+        """The step that a member must have answered in order to answer this one."""
+        return Step(min(self - 1, Step.MASK))
+
 
 class Context(Struct, frozen=True, array_like=True):
     """What is being summed. Every signature and key of a round is bound to it."""

@@ -86,7 +86,7 @@ def test_fewer_than_a_third_are_too_few_at_every_size():
     for size in range(MIN_MEMBERS, MAX_MEMBERS + 1):
         assert colluders(size) == max(count for count in range(size) if 3 * count < size)
         assert colluders(size) < enough(size) <= colluders(size) + 2
-        assert circle.doses(size, threshold(size) - colluders(size)) == 1
+        assert circle.doses(size, threshold(size) - colluders(size)) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("size", SIZES)
