@@ -29,8 +29,8 @@ def main() -> None:
                     f"{title:24}{time.monotonic() - start:6.1f} s{cpu:6.1f} CPU s{memory:6} MiB", flush=True
                 )
 
-        def call(path: str, body: bytes | None = None) -> Any:
-            request = Request(f"{link}api/{path}", body, {"Content-Type": "application/json"})
+        def call(path: str) -> Any:
+            request = Request(f"{link}{path}", b"{}", {"Content-Type": "application/json"})
             with build_opener(ProxyHandler({})).open(request) as reply:
                 return json.load(reply)
 
@@ -38,18 +38,19 @@ def main() -> None:
             link = demo.stdout.readline().split()[4]
             lap("The page is served")
             while True:
-                town = call("town")
+                town = call("api/town")
                 if residents := town["survey"]["residents"]:
-                    call(f"devices/{residents[0]['name']}/view", b"{}")
+                    call(f"residents/{residents[0]['name']}/api/v1/recommend")
                     lap("First recommendations")
-                ended = [step["title"] for step in town["steps"] if step["done"] == step["total"]]
+                ended = [step["title"] for step in town["steps"] if step["ended"]]
                 for title in ended:
                     lap(title)
+                call("api/next")
                 time.sleep(1)
                 if len(ended) == len(town["steps"]):
                     break
-            recall = call("town")["survey"]["recall"]
-            print(f"Recall@20 went from {recall[0]:.3f} to {recall[-1]:.3f}; load {os.getloadavg()[0]:.1f}")
+            alone, now = map(call("api/town")["survey"].get, ("alone", "now"))
+            print(f"Recall@20 went from {alone:.3f} to {now:.3f}; load {os.getloadavg()[0]:.1f}")
         finally:
             demo.terminate()
 

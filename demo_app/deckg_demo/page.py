@@ -1,150 +1,125 @@
-"""Serve the page and its API on loopback. The SDK is all that it needs."""
+"""The town's page, on loopback: its story, beside the owner's own app and API for each resident."""
 
-import os
-from asyncio import to_thread
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import datetime
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
 
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from msgspec import Meta, Struct
 
-from deckg import DecKGError, Device
-from deckg.errors import InputError, NetworkError
-from deckg_demo.guard import add_headers, guard
-from deckg_demo.stage import Stage
-from deckg_demo.views import read_atlas, view_device
+from deckg.api import application, pages
+from deckg.api.bodies import read_json
+from deckg.api.guard import HEADERS, Guard
+from deckg.api.problems import STATUSES, problem_of
+from deckg.errors import DecKGError, NotReadyError
+from deckg.net.acceptor import Acceptor
+from deckg_demo.chapters import Chapter
+from deckg_demo.survey import Survey
+from deckg_demo.town import LOOPBACK, Town
 
-HOST = "127.0.0.1"
 STATIC = Path(__file__).with_name("static")
-MAX_REQUEST_BYTES = 4096
-FOUND = 6
+CONNECTIONS = 64
+HEADER_BYTES = 8 << 10
+MAX_REQUEST_BYTES = 256
 
-Hour = Annotated[int, Meta(ge=0, le=23)]
-S = TypeVar("S", bound=Struct)
-
-
-class Asking(Struct):
-    hour: Hour | None = None  # of today; None is now
-    near: tuple[float, float] | None = None
-    new_only: bool = False
+# As a device's own, but that this page may put a resident's app in a frame.
+_POLICY = HEADERS["Content-Security-Policy"].replace("frame-ancestors 'none'", "frame-ancestors 'self'")
+_HEADERS = HEADERS | {"Content-Security-Policy": f"{_POLICY}; frame-src 'self'"}
 
 
-class Searching(Struct):
-    text: Annotated[str, Meta(max_length=200)]
+@dataclass(frozen=True)
+class TownView:
+    generated_places: bool  # the residents always are
+    size: int
+    built: bool
+    server: bool
+    steps: list[Chapter]
+    survey: Survey
 
 
-class CheckingIn(Struct):
-    place: str
-    hour: Hour | None = None
-
-
-class Undoing(Struct):
-    id: Annotated[int, Meta(ge=0, le=2**62)]
-
-
-class Switching(Struct):
+class Switching(msgspec.Struct):
     on: bool
 
 
-class Api:
-    """Questions are POSTed too, which keeps places and positions out of URLs."""
+class Story:
+    """Each step after the first waits for the viewer, so that nobody misses one."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, town: Town, generated_places: bool) -> None:
+        self.town, self._generated_places = town, generated_places
+        self._asked = asyncio.Event()
 
-    def routes(self) -> list[web.RouteDef]:
-        return [
-            web.get("/api/atlas", self._atlas),
-            web.get("/api/town", self._town),
-            web.post("/api/server", self._switch),
-            web.post("/api/devices/{name}/view", self._view),
-            web.post("/api/devices/{name}/search", self._search),
-            web.post("/api/devices/{name}/check-in", self._check_in),
-            web.post("/api/devices/{name}/undo", self._undo),
-        ]
+    async def play(self) -> None:
+        for number, name in enumerate(self.town.steps):
+            self._asked.clear()
+            if number:
+                await self._asked.wait()
+            await self.town.play(name)
 
-    async def _atlas(self, request: web.Request) -> web.Response:
-        return _json(await to_thread(read_atlas, self._stage.pack_path()))
-
-    async def _town(self, request: web.Request) -> web.Response:
-        return _json(await self._stage.town())
-
-    async def _switch(self, request: web.Request) -> web.Response:
-        await self._stage.switch_server((await _body(request, Switching)).on)
-        return _json(None)
-
-    async def _view(self, request: web.Request) -> web.Response:
-        asked, device = await _body(request, Asking), self._device(request)
+    async def view(self, request: web.Request) -> web.Response:
+        town = self.town
+        survey = await asyncio.to_thread(town.surveyor.survey)
+        steps = list(town.steps.values())
         return _json(
-            await to_thread(view_device, device, self._time(request, asked.hour), asked.near, asked.new_only)
+            TownView(self._generated_places, town.size, self._is_built, bool(town.server), steps, survey)
         )
 
-    async def _search(self, request: web.Request) -> web.Response:
-        asked = await _body(request, Searching)
-        return _json(await to_thread(self._device(request).search, asked.text, FOUND))
+    async def go_on(self, request: web.Request) -> web.Response:
+        self._asked.set()
+        return _json(None)
 
-    async def _check_in(self, request: web.Request) -> web.Response:
-        asked, device = await _body(request, CheckingIn), self._device(request)
-        at = self._stage.visit_time(self._time(request, asked.hour))
-        done = await to_thread(device.check_in, asked.place, at=at)
-        await to_thread(device.refine)
-        return _json(done)
+    async def switch_server(self, request: web.Request) -> web.Response:
+        asked = await read_json(request, Switching, MAX_REQUEST_BYTES)
+        if not self._is_built:
+            raise NotReadyError("the town is still being built")
+        await self.town.switch_server(asked.on)
+        return _json(None)
 
-    async def _undo(self, request: web.Request) -> web.Response:
-        asked, device = await _body(request, Undoing), self._device(request)
-        undone = await to_thread(device.undo, asked.id)
-        await to_thread(device.refine)
-        return _json(undone)
-
-    def _device(self, request: web.Request) -> Device:
-        return self._stage.device(request.match_info["name"])
-
-    def _time(self, request: web.Request, hour: int | None) -> datetime:
-        now = self._device(request).now()
-        return now if hour is None else now.replace(hour=hour, minute=0, second=0, microsecond=0)
+    @property
+    def _is_built(self) -> bool:
+        return self.town.steps["join"].started
 
 
 @asynccontextmanager
-async def serve_page(stage: Stage, port: int = 0, key: str | None = None) -> AsyncIterator[str]:
-    """Gives the link to open. The key goes in its fragment, which a browser sends nowhere."""
-    app = web.Application(middlewares=[guard(key), _one_line_errors], client_max_size=MAX_REQUEST_BYTES)
-    app.on_response_prepare.append(add_headers)
-    app.add_routes([web.get("/", _index), web.static("/static", STATIC), *Api(stage).routes()])
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, HOST, port).start()
-        except OSError as error:
-            cause = os.strerror(error.errno or 0).lower()
-            raise NetworkError(f"cannot listen on port {port}: {cause}; choose another --port") from error
-        yield f"http://{HOST}:{runner.addresses[0][1]}/" + (f"#{key}" if key else "")
-    finally:
-        await runner.cleanup()
-
-
-async def _index(request: web.Request) -> web.FileResponse:
-    return web.FileResponse(STATIC / "index.html")
+async def serve_page(story: Story, port: int = 0) -> AsyncIterator[str]:
+    """Gives the link to open. Everything on it is generated, so it asks for no token."""
+    app = web.Application(middlewares=[_own_origin_only])
+    app.on_response_prepare.append(_add_headers)
+    app.router.add_get("/", partial(_send, STATIC / "index.html"))
+    app.router.add_static("/static", STATIC)
+    app.add_routes(
+        web.get(f"/app{route.path}", route.handler) for route in pages.routes()
+    )  # its styles and libraries
+    app.router.add_post("/api/town", story.view)
+    app.router.add_post("/api/next", story.go_on)
+    app.router.add_post("/api/server", story.switch_server)
+    for resident in story.town.invited:
+        own = application(resident.device, tokens=False)
+        own.on_response_prepare.append(_add_headers)
+        app.add_subapp(f"/residents/{resident.name}/", own)
+    async with Acceptor(None, CONNECTIONS).accepting(app, LOOPBACK, port, HEADER_BYTES) as address:
+        yield f"http://{address}/"
 
 
 @web.middleware
-async def _one_line_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _own_origin_only(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
+        Guard(None, ()).check_origin(request)
         return await handler(request)
     except DecKGError as error:
-        return _json({"error": str(error)}, 400 if isinstance(error, InputError) else 503)
+        problem = problem_of(error)
+        return _json(problem, STATUSES[problem.type])
 
 
-async def _body(request: web.Request, kind: type[S]) -> S:
-    try:
-        return msgspec.json.decode(await request.read(), type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"the request is malformed: {error}") from error
+async def _send(file: Path, request: web.Request) -> web.FileResponse:
+    return web.FileResponse(file)
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
 
 
 def _json(data: object, status: int = 200) -> web.Response:

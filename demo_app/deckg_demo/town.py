@@ -8,15 +8,17 @@ from asyncio import to_thread
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from deckg import Device, Options, Schedule
 from deckg.errors import NetworkError
+from deckg.pack.street_map import StreetMap
 from deckg.protocol.circle import HIGHEST_MINIMUM
 from deckg.protocol.disclosures import MIN_CIRCLE
+from deckg_demo.chapters import Chapter, chapters
 from deckg_demo.residents import Resident, invent_residents
 from deckg_demo.survey import Surveyor
 from deckg_server.catalogue import Places
@@ -41,15 +43,6 @@ MEMBER = Options(LOOPBACK, peer_interval=120, exchange_interval=5, refine_interv
 OUTSIDER = replace(MEMBER, peer_interval=4)  # at which it also asks for tallies
 
 
-@dataclass
-class Chapter:
-    title: str
-    detail: str
-    total: int = 1
-    done: int = 0
-    started: bool = False
-
-
 class Town(AsyncExitStack):
     """Everything that it starts ends with its block, and its folder is deleted."""
 
@@ -57,7 +50,9 @@ class Town(AsyncExitStack):
         super().__init__()
         self._folder = Path(self.enter_context(TemporaryDirectory(prefix="deckg-demo-")))
         self.city = City(self._folder / "city")
-        self._invited = invent_residents(places, size, seed)
+        self.invited = invent_residents(
+            places, size, seed, lambda name: self.enter_context(Device(self._folder / name))
+        )
         self.residents: list[Resident] = []  # those who have moved in
         self.size = size
         self.circle = min(MIN_CIRCLE, size - 1)  # the rest get its tally from their neighbours
@@ -65,7 +60,6 @@ class Town(AsyncExitStack):
         self.server: Server | None = None
         self._serving, self._switch, self._port = ExitStack(), asyncio.Lock(), 0
         self.push_async_callback(self.switch_server, False)
-        first, second = (resident.name for resident in self._invited[:2])
         self._script: dict[str, Callable[[Chapter], Awaitable[None]]] = {
             "join": self._join,
             "meet": self._meet,
@@ -73,19 +67,15 @@ class Town(AsyncExitStack):
             "circle": self._form_circle,
             "spread": self._spread,
         }
-        self.steps = {
-            "join": Chapter("Devices join", "Each sends decoys and gets a sub-graph", size),
-            "meet": Chapter("Neighbours appear", "They find each other by mDNS, over mutual TLS", size),
-            "pair": Chapter("Two devices pair", f"{first} and {second} agree to exchange gradients", 2),
-            "circle": Chapter("A circle forms", "It adds up its places under masks and noise", self.circle),
-            "spread": Chapter("The tally spreads", "It is safe to pass on, even outside the circle", size),
-        }
+        self._couple = self.invited[1:3]  # not the first, whom the page opens on
+        self.steps = chapters(size, self.circle, [resident.name for resident in self._couple])
 
     async def open(self, build: Build) -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if soft < OPEN_FILES:
             resource.setrlimit(resource.RLIMIT_NOFILE, (min(OPEN_FILES, hard), hard))
         self.city.save(build)
+        self._catalogue = build.pack.catalogue
         await self.switch_server(True)
 
     async def switch_server(self, on: bool) -> None:
@@ -104,11 +94,14 @@ class Town(AsyncExitStack):
         step.started = True
         await self._script[name](step)
         await to_thread(self.surveyor.survey, 0)
+        step.ended = True
 
     async def _join(self, step: Chapter) -> None:
-        for resident in self._invited:
-            while not await self._move_in(resident):  # noqa: ASYNC110
+        for resident in self.invited:
+            while not await self._move_in(resident):
+                step.needs_server = True
                 await asyncio.sleep(POLL)
+            step.needs_server = False
             self.residents.append(resident)
             step.done += 1
         self.surveyor.start_scoring()
@@ -118,9 +111,9 @@ class Town(AsyncExitStack):
         async with self._switch:
             if self.server is None:
                 return False
-            device, link = self.enter_context(Device(self._folder / resident.name)), self.server.invite()
-            device.set_minimum_circle(HIGHEST_MINIMUM)  # which holds the circle back until its step
-            await _to_the_end(lambda: resident.move_in(device, link))
+            link = self.server.invite()
+            resident.device.set_minimum_circle(HIGHEST_MINIMUM)  # which holds the circle back until its step
+            await _to_the_end(lambda: resident.move_in(link, self._catalogue))
             return True
 
     async def _meet(self, step: Chapter) -> None:
@@ -133,7 +126,7 @@ class Town(AsyncExitStack):
             await self._until(step, [resident], lambda device: len(device.peers()) >= step.done)
 
     async def _pair(self, step: Chapter) -> None:
-        first, second = self.residents[:2]
+        first, second = self._couple
         await to_thread(pair, first.device, second.device)
         await self._until(step, [first, second], lambda device: any(p.exchanged for p in device.peers()))
 
@@ -171,7 +164,9 @@ def pair(first: Device, second: Device) -> None:
     second.pair(offer.name, offer.code)
 
 
-async def pretrain(name: str, places: Places, seed: int = 0) -> Build:
+async def pretrain(
+    name: str, places: Places, seed: int = 0, streets: Callable[[], StreetMap | None] = lambda: None
+) -> Build:
     """On a thread that nothing waits for at exit, since a large city takes minutes."""
     outcome: Future[Build] = Future()
     outcome.set_running_or_notify_cancel()
@@ -180,7 +175,7 @@ async def pretrain(name: str, places: Places, seed: int = 0) -> Build:
         try:
             from deckg_server.build import build_city  # loads torch
 
-            outcome.set_result(build_city(name, places, seed=seed))
+            outcome.set_result(build_city(name, places, street_map=streets(), seed=seed))
         except Exception as error:
             outcome.set_exception(error)
 

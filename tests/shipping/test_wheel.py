@@ -34,7 +34,8 @@ def test_the_wheel_holds_every_source_and_data_file_and_nothing_else(wheel):
         "deckg/store/device/1-history.sql",
         "deckg/models/discovery.json",
         "deckg/models/patterns.msgpack",
-        "deckg_demo/static/app.js",
+        "deckg/app/vendor/leaflet/LICENSE",
+        "deckg_demo/static/town.js",
     } < wanted
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == wanted
