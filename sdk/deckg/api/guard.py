@@ -33,7 +33,7 @@ class Guard:
     def __init__(self, store: Store | None, names: Collection[str]) -> None:
         self._store, self._names, self._rates = store, {"localhost", *names}, RateLimit()
 
-    def check_origin(self, request: web.Request) -> None:
+    def screen(self, request: web.Request) -> None:
         """A name that is not the device's own would be DNS rebinding. An address cannot be rebound."""
         host = _url(f"//{request.headers.get(hdrs.HOST, '')}").raw_host or ""
         if host not in self._names and not is_address(host):
@@ -41,6 +41,7 @@ class Guard:
                 ProblemType.FORBIDDEN, "the device does not answer to this name; see `deckg serve --name`"
             )
         if request.method in (hdrs.METH_GET, hdrs.METH_HEAD):  # pages, which hold nothing of the owner's
+            self._count(f"pages {request.remote}", 1)
             return
         if site := request.headers.get("Sec-Fetch-Site"):
             is_foreign = site not in ("same-origin", "none")

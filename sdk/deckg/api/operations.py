@@ -5,9 +5,9 @@ reply, so the API has the library's names and cannot drift from it.
 """
 
 import inspect
-import tempfile
 import typing
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, time
 from enum import Enum, auto
@@ -20,9 +20,10 @@ import msgspec
 from deckg.api import trackers
 from deckg.api.importing import import_history
 from deckg.device import Device
-from deckg.files import writing
 from deckg.history.stays import Fix
+from deckg.home import HomeFolder
 from deckg.owner.arguments import MAX_FIXES
+from deckg.owner.export import as_csv
 from deckg.pack.format import MAX_PACK_BYTES
 
 MAX_JSON_BYTES = 64 << 10
@@ -124,8 +125,8 @@ def export(device: Device, format: Literal["json", "csv"] = "json") -> Download:
     """All that the device holds about its owner, as JSON; or the check-ins alone, as CSV."""
     if format == "json":
         return Download("application/json", device.export())
-    with writing(device.home), tempfile.TemporaryDirectory(dir=device.home) as folder:
-        return Download("text/csv", device.export(Path(folder, "check-ins.csv")))
+    with closing(HomeFolder(device.home)) as home:  # `Device.export` would write it to a file
+        return Download("text/csv", as_csv(home))
 
 
 OPERATIONS = [

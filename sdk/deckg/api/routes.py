@@ -60,7 +60,7 @@ class _Routes:
     @web.middleware
     async def guarded(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            self._guard.check_origin(request)
+            self._guard.screen(request)
             return await handler(request)
         except DecKGError as error:
             return _refusal(problem_of(error))

@@ -97,6 +97,18 @@ async def test_its_own_origin_is_answered_through_a_tunnel_too(phone):
     assert (reply.status, reply.headers["Cache-Control"]) == (200, "no-store")
 
 
+async def test_the_app_is_served_under_a_strict_policy_and_nothing_else_is(caller):
+    stranger = await caller()
+    page = await stranger.request("GET", "")
+    assert (page.status, page.headers["Content-Type"]) == (200, "text/html")
+    policy = page.headers["Content-Security-Policy"]
+    assert policy.startswith("default-src 'none'; script-src 'self';")
+    assert "unsafe" not in policy
+    assert (await stranger.request("GET", "", {"If-None-Match": page.headers["ETag"]})).status == 304
+    for path in ("device.db", "..%2Fdevice.py", "authority.crt"):
+        assert (await stranger.request("GET", path)).problem == (404, "not_found")
+
+
 async def test_sizes_are_limited_whether_or_not_they_are_stated(phone):
     async def endless():
         while True:
@@ -136,4 +148,6 @@ async def test_a_flood_is_refused_and_keeps_nobody_else_out(caller, monkeypatch)
         replies = [await flooder.post("owntracks") for _ in range(62)]
         assert replies[0].status != 429
         assert replies[-1].problem == (429, "too_many")
+    pages = [(await stranger.request("GET", "")).status for _ in range(62)]
+    assert (pages[0], pages[-1]) == (200, 429)
     await phone("status")
