@@ -29,6 +29,7 @@ def build_city(
     previous: Build | None = None,
     version: int | None = None,
     visitors: dict[str, float] | None = None,
+    visitors_variance: float | None = None,
     zone: str | None = None,
     country: str | None = None,
     street_map: StreetMap | None = None,
@@ -37,7 +38,7 @@ def build_city(
     progress: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> Build:
-    """Build the next version after `previous`. `visitors` is a federation's noised count by place id."""
+    """Build the next version after `previous`. `visitors` is a noised count by place id, for the prior."""
     graph = build_graph(places, triples, report)
     zone, country = zone_and_country(places, zone, country)
     catalogue = replace(graph.catalogue, zone=zone, country=country)
@@ -60,16 +61,19 @@ def build_city(
         embeddings=quantise(pretrained.vectors),
         districts=find_districts(catalogue, vectors),
         themes=find_themes(vectors),
-        prior=_prior(catalogue, visitors) if visitors else None,
+        prior=prior_from(catalogue, visitors, visitors_variance) if visitors else None,
         street_map=street_map,
         phrasebook=city_phrasebook(languages),
     )
     return Build(pack, StoredGraph(graph.triples, make_template(), pretrained.checkpoint))
 
 
-def _prior(catalogue: Catalogue, visitors: dict[str, float]) -> Prior:
+def prior_from(catalogue: Catalogue, visitors: dict[str, float], variance: float | None) -> Prior:
+    """Without the places that are withheld now, whatever they were when they were counted."""
     counts = np.array([visitors.get(place_id, 0) for place_id in catalogue.ids], np.float32)
     if not counts.any():
         raise InputError("the prior names no place of this catalogue")
-    # Only noise makes a count negative, so the negative ones show how much of it there is.
-    return Prior(counts, float(np.square(counts[counts < 0]).mean()) if (counts < 0).any() else 0.0)
+    counts[catalogue.withheld] = 0
+    if variance is None:  # only noise makes a count negative, so the negative ones show how much there is
+        variance = float(np.square(counts[counts < 0]).mean()) if (counts < 0).any() else 0.0
+    return Prior(counts, variance)

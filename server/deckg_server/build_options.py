@@ -21,8 +21,8 @@ MAX_BYTES = 16 << 20
 
 _NEW_FILE = f"""\
 # What `deckg-server build` makes this city from. Edit it, or give the options of the same names:
-# places, bbox, overrides, triples, columns, prior, sensitive, vouch, time_zone, country, languages
-# and seed.
+# places, bbox, overrides, triples, columns, prior, checkins, sensitive, vouch, time_zone, country,
+# languages and seed.
 # A relative path starts from this folder.
 format = {FORMAT}
 """
@@ -35,6 +35,7 @@ class BuildOptions(Struct, frozen=True, forbid_unknown_fields=True):
     triples: str | None = None
     columns: tuple[str, ...] = ()  # NAME=HEADING
     prior: str | None = None
+    checkins: str | None = None  # read by one build only
     sensitive: tuple[str, ...] = ()  # categories
     sensitive_places: tuple[str, ...] = ()  # ids
     vouch: tuple[str, ...] = ()  # categories
@@ -52,6 +53,7 @@ class BuildOptions(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def files(self) -> list[str]:
+        """Those that every build reads."""
         return [name for name in (*self.places, self.overrides, self.triples, self.prior) if name]
 
     def updated(self, given: "BuildOptions") -> "BuildOptions":

@@ -29,6 +29,7 @@ class City:
         self.pack_path = self.folder / "city.pack"
         self.options_path = self.folder / "city.toml"
         self.ids_path = self.folder / "city.ids"
+        self.head_start_path = self.folder / "city.prior"
         self.restoring_path = self.folder / "city.pack.restoring"
 
     def graph_path(self, version: int) -> Path:

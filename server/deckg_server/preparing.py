@@ -12,6 +12,7 @@ from deckg.errors import InputError
 from deckg.files import read_at_most
 from deckg.pack.catalogue import Edge
 from deckg.pack.format import MAX_PACK_BYTES, Pack, unseal
+from deckg.protocol.noise import secure_generator
 from deckg_server.build_options import BuildOptions, edited, read_options
 from deckg_server.catalogue import ChosenColumns, Places, Triples, hours, read_triples, sensitivity
 from deckg_server.catalogue.area import Box
@@ -20,8 +21,10 @@ from deckg_server.catalogue.ids import KnownPlaces, read_known_places
 from deckg_server.catalogue.merging import merge
 from deckg_server.catalogue.overrides import apply_overrides
 from deckg_server.catalogue.places import read_source
+from deckg_server.catalogue.research import CHECK_IN_COLUMNS, read_check_ins
 from deckg_server.city import Build, City
 from deckg_server.federation.prior import read_prior
+from deckg_server.head_start import HeadStart, count_visitors, read_head_start
 
 Report = Callable[[str], object]
 
@@ -35,12 +38,16 @@ class Prepared:
     known: KnownPlaces  # with this build's
     triples: Triples | None
     visitors: dict[str, float] | None
+    head_start: HeadStart | None  # if `visitors` are its
     previous: Build | None
 
     def records(self) -> dict[Path, bytes]:
         """The files that tell the next build about this one."""
         options = edited(self.city.options_path, self.remembered, self.options)
-        return {self.city.options_path: options, self.city.ids_path: wire.encode(self.known)}
+        records = {self.city.options_path: options, self.city.ids_path: wire.encode(self.known)}
+        if self.head_start:
+            records[self.city.head_start_path] = wire.encode(self.head_start)
+        return records
 
 
 def prepare(city: City, given: BuildOptions, report: Report) -> Prepared:
@@ -49,6 +56,7 @@ def prepare(city: City, given: BuildOptions, report: Report) -> Prepared:
     remembered = read_options(city.options_path)
     options = remembered.updated(given)
     _check_files(city, options, given)
+    _check_head_start(city, remembered, given, previous)
     # The pack came from an earlier release, or from a device after a restore.
     is_unexplained = previous and (known.pack_version < previous.pack.version or not remembered.places)
     if previous:
@@ -68,7 +76,6 @@ def prepare(city: City, given: BuildOptions, report: Report) -> Prepared:
     if options.overrides:
         places = apply_overrides(places, city.locate(options.overrides), columns, findings, aliases)
     triples = read_triples(city.locate(options.triples), columns) if options.triples else None
-    columns.check_all_used()
     if previous and is_unexplained:
         marked = _marked(places, options, aliases, Findings())
         options = options.updated(_inherited(city, previous.pack, marked, options, findings))
@@ -77,6 +84,13 @@ def prepare(city: City, given: BuildOptions, report: Report) -> Prepared:
     findings.notes += hours.summary(places, zone, country)
     for line in (*findings.notes, *sensitivity.summary(places)):
         report(line)
+    head_start, visitors = None, None
+    if options.checkins:
+        head_start = _head_start(city, city.locate(options.checkins), places, aliases, columns, report)
+        visitors = head_start.visitors
+    elif options.prior:
+        visitors = _read_visitors(city.locate(options.prior), aliases)
+    columns.check_all_used()
 
     return Prepared(
         city=city,
@@ -85,7 +99,8 @@ def prepare(city: City, given: BuildOptions, report: Report) -> Prepared:
         places=places,
         known=record,
         triples=_renamed(triples, city_ids) if triples else None,
-        visitors=_read_visitors(city.locate(options.prior), aliases) if options.prior else None,
+        visitors=visitors,
+        head_start=head_start,
         previous=previous,
     )
 
@@ -99,6 +114,47 @@ def _check_files(city: City, options: BuildOptions, given: BuildOptions) -> None
                 f"{city.options_path} names {city.locate(name)}, which is missing;"
                 " put it back, or correct that line"
             )
+
+
+def _check_head_start(
+    city: City, remembered: BuildOptions, given: BuildOptions, previous: Build | None
+) -> None:
+    """Counting again spends ε again, so it never happens unasked."""
+    options, path = remembered.updated(given), city.head_start_path
+    if options.checkins and options.prior:
+        raise InputError(
+            f"a pack holds one prior, so give --checkins or --prior; to change over, edit {city.options_path}"
+        )
+    again = "gives away ε once more about everyone who was counted before"
+    if path.exists():
+        if given.checkins and remembered.checkins not in (None, given.checkins):
+            raise InputError(
+                f"the city has a head start, from {remembered.checkins}. To count other check-ins, delete"
+                f" {path} first; that {again}"
+            )
+    elif remembered.checkins and not given.checkins and previous and previous.pack.prior:
+        raise InputError(f"{path} is missing; restore it, or give --checkins again, which {again}")
+
+
+def _head_start(
+    city: City, source: Path, places: Places, aliases: dict[str, str], columns: ChosenColumns, report: Report
+) -> HeadStart:
+    if city.head_start_path.exists():
+        columns.pass_over(CHECK_IN_COLUMNS)
+        kept = read_head_start(city.head_start_path)
+        report(f"The head start stays as it was counted, at ε = {kept.epsilon:g}; {source.name} is not read")
+        return kept
+    check_ins, listed = read_check_ins(source, columns), set(places.ids)
+    counted = count_visitors(check_ins, places, aliases, secure_generator())
+    if unknown := sum(aliases.get(place, place) not in listed for place in check_ins.places):
+        report(f"{unknown:,} of {len(check_ins):,} check-ins are at places that the city does not list")
+    report(
+        f"A head start from {len(set(check_ins.people)):,} people: noised counts of visitors at"
+        f" {len(counted.visitors):,} places, and none at withheld ones. They are differentially private, at"
+        f" ε = {counted.epsilon:g}, for any one place in one person's history. No later build reads"
+        f" {source.name}"
+    )
+    return counted
 
 
 def _read_sources(
@@ -142,7 +198,7 @@ def _inherited(
     )
     paths = {old.label(Edge.CATEGORY, row) for row in np.flatnonzero(lost).tolist()}
     categories = sorted(path for path in paths if path and old.marked_sensitive[old.in_category(path)].all())
-    prior = city.pack_path.name if pack.prior and not options.prior else None
+    prior = city.pack_path.name if pack.prior and not (options.prior or options.checkins) else None
     if lost.any():
         whole = f", and so do the categories {', '.join(categories)}" if categories else ""
         findings.notes.append(f"{lost.sum():,} places that the last pack marks as sensitive stay so{whole}")

@@ -69,7 +69,7 @@ EMBEDDING_SCALE = 1 / 127  # embeddings are unit vectors, so one scale serves th
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """Noised numbers of visitors, from a federation."""
+    """Noised numbers of visitors, from a federation or from the operator's own old check-ins."""
 
     counts: Floats  # (P,)
     variance: float  # of the noise in each

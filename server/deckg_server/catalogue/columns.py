@@ -46,6 +46,10 @@ class ChosenColumns:
     def leaves_out(self, column: str) -> bool:
         return (column, "") in self._choices
 
+    def pass_over(self, names: Names) -> None:
+        """A table with these columns was read by an earlier run, so choices for it are no slips."""
+        self._unused = {choice: None for choice in self._unused if choice[0] not in names}
+
     def check_all_used(self) -> None:
         """Call it once every table is read, so that a slip in a choice does not pass unseen."""
         for column, heading in self._unused:

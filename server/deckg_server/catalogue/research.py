@@ -22,7 +22,7 @@ _TRIPLES = {
     "relation": ("predicate", "rel", "type", "r"),
     "tail": ("object", "target", "to", "t"),
 }
-_CHECK_INS = {
+CHECK_IN_COLUMNS = {
     "user_id": PERSON,
     "place_id": (*PLACE_ID, "place", "venue", "poi", "item"),
     "rating": ("stars", "score"),
@@ -43,7 +43,7 @@ def read_triples(path: str | PathLike[str], columns: ChosenColumns | None = None
 
 def read_check_ins(path: str | PathLike[str], columns: ChosenColumns | None = None) -> CheckIns:
     """A time without an offset is on the city's clock. A missing rating is NaN."""
-    table = _table(path, _CHECK_INS, ["user_id", "place_id"], columns)
+    table = _table(path, CHECK_IN_COLUMNS, ["user_id", "place_id"], columns)
     timeless = "time" not in table and "date" not in table and not (columns and columns.leaves_out("time"))
     if timeless and (dated := table.unread_dates()):
         raise InputError(

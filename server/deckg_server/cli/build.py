@@ -31,6 +31,7 @@ from deckg_server.cli._columns import column_option
     help="One more unknown category that is not sensitive, or all.",
 )
 @click.option("--prior", type=FILE, help="A federation's noised result, for new devices to start from.")
+@click.option("--checkins", type=FILE, help="Your own old check-ins, as a noised head start for devices.")
 @click.option("--time-zone", metavar="ZONE", help="Such as Europe/Helsinki. By default, that of the places.")
 @click.option("--country", metavar="CODE", help="For public holidays, such as FI. By default, the places'.")
 @click.option(
@@ -49,6 +50,7 @@ def build(
     triples: Path | None,
     overrides: Path | None,
     prior: Path | None,
+    checkins: Path | None,
     headings: tuple[str, ...],
     dry_run: bool,
     allow_closures: bool,
@@ -64,7 +66,7 @@ def build(
     from deckg_server.preparing import prepare
 
     folder = City(city)
-    files = {"triples": triples, "overrides": overrides, "prior": prior}
+    files = {"triples": triples, "overrides": overrides, "prior": prior, "checkins": checkins}
     others |= {option: folder.name_for(path) for option, path in files.items() if path}
     given = BuildOptions(places=tuple(map(folder.name_for, places)), columns=headings, **others)
     prepared = prepare(folder, given, _say)
@@ -92,6 +94,7 @@ def build(
         previous=previous,
         version=prepared.known.pack_version,
         visitors=prepared.visitors,
+        visitors_variance=prepared.head_start.variance if prepared.head_start else None,
         zone=prepared.options.time_zone,
         country=prepared.options.country,
         street_map=read_map(map(folder.locate, prepared.options.places), prepared.places, _say),

@@ -18,7 +18,7 @@ from deckg_server.service.served_build import ServedBuild
 
 LABEL = b"DecKG backup, format 1"
 
-_MEMBER = re.compile(r"city\.(key|pack|toml|ids|\d+\.graph)|" + re.escape(DATABASE))
+_MEMBER = re.compile(r"city\.(key|pack|toml|ids|prior|\d+\.graph)|" + re.escape(DATABASE))
 
 
 def back_up(city: City, target: Path) -> None:
@@ -77,7 +77,7 @@ def restore(source: Path, city: City) -> None:
 
 
 def _build_files(city: City) -> list[Path]:
-    remembered = [path for path in (city.options_path, city.ids_path) if path.exists()]
+    remembered = filter(Path.exists, (city.options_path, city.ids_path, city.head_start_path))
     return [city.pack_path, city.graph_path(unseal(city.pack_bytes()).version), *remembered]
 
 
