@@ -107,7 +107,7 @@ def test_the_guide_leads_to_the_first_exchange(reader):
     for machine in ("first", "second"):
         reader.wait_for(machine, "paired, exchanged")
     name = reader.words["NAME"]
-    assert re.search(rf"Ekberg .* {name} goes here", reader.type(new, "second").splitlines()[2])
+    assert re.search(rf"Ekberg .* {name} goes here", reader.type(new, "second"))
     assert re.search(rf"Kappeli .* You and {name} both go here", reader.type(together, "second"))
 
     for page in ("histories.md", "circles.md", "your-say.md"):

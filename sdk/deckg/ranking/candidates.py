@@ -108,8 +108,10 @@ class NewPlaces:
         self.weights = self.signals.starting_weights()
         if learned:
             self.weights += self.signals.vector(learned.discovery)
-        self.rough = self.signals.sweep(self.weights)  # (P,) log-odds
-        self._favoured = self._favour(inputs, paired)
+        wished = np.union1d(inputs.saved, inputs.liked)
+        self._favoured = [Favoured(wished, *WISHES)] if len(wished) else []
+        self._favoured += [Favoured(rows, *PARTNERS) for rows in inputs.partners.values() if paired]
+        self.rough = self._lifted(self.signals.sweep(self.weights))  # (P,) log-odds
         self._lasting, self._latest = _Sweep(self.rough, indexed.layout), Cached[_Sweep]()
         self._remembered: dict[object, tuple[Ints, Floats]] = {}
         self.paired: NewPlaces | None = None  # the same side, as paired devices would have it
@@ -119,17 +121,8 @@ class NewPlaces:
         elif inputs.partners and not paired:
             self.paired = NewPlaces(inputs, learned, scores, paired=True)
 
-    def _favour(self, inputs: Inputs, paired: bool) -> list[Favoured]:
-        groups = (
-            [(np.union1d(inputs.saved, inputs.liked), WISHES)]
-            if len(inputs.saved) + len(inputs.liked)
-            else []
-        )
-        groups += [(rows, PARTNERS) for rows in inputs.partners.values()] if paired else []
-        favoured = [Favoured.of(rows, self.rough, *shares) for rows, shares in groups]
-        for group in favoured:
-            self.rough[group.rows] += group.bonus
-        return favoured
+    def _lifted(self, scores: Floats, rows: Ints | None = None) -> Floats:
+        return sum((group.bonuses(scores, rows) for group in self._favoured), scores)
 
     def options(
         self,
@@ -193,9 +186,8 @@ class NewPlaces:
             signals, values = signals + passing, np.hstack([values, passing.at(rows)])
             weights = signals.vector(self.signals.weights_at(moment))
             weights[: len(self.weights)] += self.weights
-        offsets = self.signals.offsets(rows) + _nearness(self._indexed.catalogue, rows, near)
-        offsets += sum(group.bonuses_at(rows) for group in self._favoured)
-        (scores,) = shipped("rank")(signals=values, weights=weights, offsets=offsets)
+        (scores,) = shipped("rank")(signals=values, weights=weights, offsets=self.signals.offsets(rows))
+        scores = self._lifted(scores, rows) + _nearness(self._indexed.catalogue, rows, near)
         return Scored(rows, _log_shares(scores), lambda i: signals.because(rows.item(i), values[i] * weights))
 
 

@@ -14,18 +14,17 @@ class Favoured:
     """Together the places get a share of the odds of all new places, and taste divides it among them."""
 
     rows: Ints  # (n,) ascending
-    bonus: float  # log-odds
+    each: float  # the share for each place
+    most: float  # and for all of them
 
-    @classmethod
-    def of(cls, rows: Ints, scores: Floats, each: float, most: float) -> "Favoured":
-        """`scores` is (P,) log-odds. The share is `each` times the number of places, up to `most`."""
-        if not len(rows := rows[np.isfinite(scores.take(rows))]):
-            return cls(rows, 0.0)
-        share = np.log(min(each * len(rows), most))
-        return cls(rows, max(float(share + log_total(scores) - log_total(scores.take(rows))), LEAST))
-
-    def bonuses_at(self, rows: Ints) -> Floats:
-        return np.asarray((positions(self.rows, rows) >= 0) * np.float32(self.bonus))
+    def bonuses(self, scores: Floats, rows: Ints | None = None) -> Floats:
+        """What to add to the log-odds of some rows, or else of the whole catalogue."""
+        among = self.rows if rows is None else np.flatnonzero(positions(self.rows, rows) >= 0)
+        bonuses = np.zeros(len(scores), np.float32)
+        if len(among := among[np.isfinite(scores.take(among))]):
+            share = np.log(min(self.each * len(among), self.most))
+            bonuses[among] = max(share + log_total(scores) - log_total(scores.take(among)), LEAST)
+        return bonuses
 
 
 def log_total(scores: Floats) -> float:

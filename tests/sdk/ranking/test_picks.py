@@ -182,6 +182,19 @@ def test_a_partners_place_takes_the_third_pick_until_the_pairing_ends(device, pa
     assert device.recommend(5, at=NOON, new_only=True) == before
 
 
+@pytest.mark.parametrize("hour", [3, 9, 15, 21])
+def test_a_partners_place_shows_even_far_from_a_visit_that_has_just_ended(tmp_path, hour):
+    here = [
+        Entry(str(i), f"Corner {i}", 30 * i, ("Food > Pub", "Culture > Library")[i % 2]) for i in range(40)
+    ]
+    with Device(tmp_path / "owner") as device, Device(tmp_path / "partner") as partner:
+        Operator(tmp_path).publish([*here, Entry("far", "Ekberg", 6_000)], device, partner)
+        device.check_in("0", at=(at := NOON.replace(hour=hour)))
+        partner.check_in("far")
+        exchange(device, partner)
+        assert "far" in ids(device.recommend(6, at=at, new_only=True))
+
+
 def test_a_partner_gets_no_place_that_is_kept_back(device, partner, town):
     shown, hidden, disliked, liked = of(town, "Café")[:4]
     added = partner.add_place("Blue Kiosk", (town.lat[0], town.lon[0])).id
