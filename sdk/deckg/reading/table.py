@@ -2,7 +2,9 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, cached_property, partial
@@ -23,7 +25,7 @@ from deckg.reading.values import (
     parse_zone,
     usable_position,
 )
-from deckg.reading.workbook import WORKBOOKS, workbook_lines
+from deckg.reading.workbook import HEADER_WITHIN, WORKBOOKS, workbook_lines
 from deckg.text import tidy, words
 
 # For each column, its other names, the most telling first.
@@ -84,7 +86,6 @@ def recognise(headings: Iterable[str], names: Names) -> dict[str, int]:
 T = TypeVar("T")
 
 SEPARATORS = ",;\t|"
-HEADER_WITHIN = 50  # lines
 MAX_LINE = 100_000  # characters
 MAX_ROW = 1_000_000  # characters, over the lines that its quoted cells span
 MAX_COLUMNS = 2_000  # that have a heading
@@ -110,6 +111,8 @@ class Table:
         self.path = path
         self._max_lines = max_lines
         self._day_first = day_first
+        known = {**names, **{column: [name] for column, name in (chosen or {}).items() if name}}
+        self._headings_in = lambda row: len(recognise(row, known))
         self._start, self._separator, self.header, self._positions = self._find_header(
             names, needs, chosen or {}
         )
@@ -174,8 +177,9 @@ class Table:
         return date_order(text for batch in self.batches() for text in batch.time_texts())
 
     def _lines(self) -> Iterator[str]:
-        lines = workbook_lines if extension(self.path) in WORKBOOKS else _text_lines
-        for number, line in enumerate(lines(self.path), 1):
+        is_workbook = extension(self.path) in WORKBOOKS
+        lines = workbook_lines(self.path, self._headings_in) if is_workbook else _text_lines(self.path)
+        for number, line in enumerate(lines, 1):
             if len(line) >= MAX_LINE:
                 raise InputError(
                     f"{self.path}, line {number}: over {MAX_LINE:,} characters; is it a CSV file?"
@@ -184,17 +188,21 @@ class Table:
                 raise InputError(f"{self.path} has more than the limit of {self._max_lines:,} lines")
             yield line
 
-    def _is_total(self, row: list[str]) -> bool:
-        """Under names, Total is a petrol station, if its row says which one or when."""
-        for at, cell in enumerate(row):
-            if len(cell) < 16 and cell.lower().rstrip(": ") in _TOTALS:
-                if at == 0 and self._positions.get("name") != 0:
-                    return True
-                telling = (self._positions.get(column) for column in _TELLING)
-                return len(row) > 1 and not any(
-                    row[n].strip() for n in telling if n is not None and n < len(row)
-                )
-        return False
+    def _is_total(self, row: list[str], above: list[str]) -> bool:
+        """Under names, Total is a petrol station if its row says which one, where or when."""
+        labels = [at for at, cell in enumerate(row) if cell.lower().rstrip(": ") in _TOTALS]
+        if not labels or len(row) == 1:
+            return False
+        if labels[0] == 0 and self._positions.get("name") != 0:
+            return True
+        own, other = (
+            {name: "".join(cells[at : at + 1]).strip() for name, at in self._positions.items()}
+            for cells in (row, above)
+        )
+        with suppress(KeyError, ValueError):
+            if abs(parse_degrees(own["lat"])) > 1.9 * abs(parse_degrees(other["lat"])) > 10:
+                del own["lat"]  # it has been summed too
+        return not any(own.get(column) for column in _TELLING)
 
     def _find_header(
         self, names: Names, needs: Sequence[Sequence[str]], chosen: Mapping[str, str]
@@ -253,7 +261,7 @@ class Table:
                 yield text
 
         reader = csv.reader(lines(), delimiter=self._separator, skipinitialspace=True, strict=True)
-        last = None  # held back, since it may be a spreadsheet's sum
+        held: deque[tuple[int, list[str]]] = deque()  # the last rows, which may be a spreadsheet's sums
         try:
             for row in reader:
                 line, length = self._start + reader.line_num, 0
@@ -264,13 +272,14 @@ class Table:
                         f"{self.path}, line {line}: {len(row)} cells under {width} headings;"
                         f" put quotes around values that contain {self._separator!r}"
                     )
-                if last:
-                    yield last
-                last = line, row
+                held.append((line, row))
+                if len(held) > 3:
+                    yield held.popleft()
         except csv.Error as error:
             raise InputError(f"{self.path}, line {line + 1}: a quote is out of place ({error})") from None
-        if last and not self._is_total(last[1]):
-            yield last
+        while held and self._is_total(held[-1][1], held[0][1]):
+            held.pop()
+        yield from held
 
 
 @dataclass(frozen=True)

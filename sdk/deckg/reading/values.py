@@ -198,6 +198,8 @@ def _spelled(text: str, day_first: Callable[[], bool | None]) -> datetime:
             raise refusal
         return datetime.fromtimestamp(seconds, UTC)
 
+    if counted := re.fullmatch(r"([3-7]\d{4}) (.+)", text):  # such a count, and a time of day
+        text = f"{_spelled(counted[1], day_first):%F} {counted[2]}"
     if match := _YEAR_FIRST.search(text):
         year, month, day = map(int, match.groups())
     elif match := _YEAR_LAST.search(text):

@@ -5,25 +5,27 @@ import io
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import datetime, time
-from itertools import chain
+from itertools import dropwhile, islice
 from pathlib import Path
+from typing import Any
 
 from deckg.errors import InputError
 from deckg.reading.files import Allowance, File, require_content
 
 WORKBOOKS = (".xlsx", ".xlsm")
+HEADER_WITHIN = 50  # lines from the top of a table
 
 
-def workbook_lines(path: File) -> Iterator[str]:
-    """Of the first visible sheet, and of the others that begin with the same row, such as other years."""
+def workbook_lines(path: File, headings_in: Callable[[list[str]], int]) -> Iterator[str]:
+    """Of the visible sheet whose header has the most known headings, and of others with the same header."""
     if not isinstance(path, Path):
         raise InputError(f"{path} is a workbook inside an archive; unpack it first")
     require_content(path)
     try:
-        for row in _rows(path):
+        for row in _rows(path, headings_in):
             csv.writer(line := io.StringIO()).writerow(row)
             yield line.getvalue()
     except InputError:
@@ -42,7 +44,7 @@ def workbook_lines(path: File) -> Iterator[str]:
         raise InputError(f"{path} is not a whole Excel workbook, or it has a password") from None
 
 
-def _rows(path: Path) -> Iterator[list[str]]:
+def _rows(path: Path, headings_in: Callable[[list[str]], int]) -> Iterator[list[str]]:
     from openpyxl import load_workbook
 
     with path.open("rb") as file:
@@ -50,13 +52,20 @@ def _rows(path: Path) -> Iterator[list[str]]:
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             workbook = load_workbook(file, read_only=True, data_only=True)
         with closing(workbook):
-            header = None
-            for sheet in (sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"):
-                sheet.reset_dimensions()  # some programs state them wrongly
-                rows = (list(map(_text, row)) for row in sheet.iter_rows(values_only=True))
-                first = next((row for row in rows if any(row)), None)
-                if first and first == (header := header or first):
-                    yield from chain([first], rows)
+            sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+            headers = [
+                max(islice(_cells(sheet), HEADER_WITHIN), key=headings_in, default=[]) for sheet in sheets
+            ]
+            header = max(headers, key=headings_in, default=[])
+            for count, sheet in enumerate(
+                sheet for sheet, own in zip(sheets, headers, strict=True) if own == header
+            ):
+                yield from dropwhile(header.__ne__, _cells(sheet)) if count else _cells(sheet)
+
+
+def _cells(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # some programs state them wrongly
+    return (list(map(_text, row)) for row in sheet.iter_rows(values_only=True))
 
 
 def _text(cell: object) -> str:

@@ -212,7 +212,7 @@ def test_a_workbook_with_a_sheet_for_each_year(device, tmp_path):
     for sheet, year, name in ((book.active, 2023, "Kappeli"), (book.create_sheet(), 2024, "Café Yksin")):
         sheet.append(["Place", "Date", "Time"])
         sheet.append([name, datetime.fromisoformat(f"{year}-06-14"), time(12, 30)])
-    book.create_sheet().append(["Notes"])
+    book.create_sheet(index=0).append(["Notes"])
     book.save(tmp_path / "visits.xlsx")
     device.import_history(tmp_path / "visits.xlsx")
     assert visits(device) == [("kappeli", "14 12:30"), ("lone", "14 12:30")]

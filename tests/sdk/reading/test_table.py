@@ -54,6 +54,11 @@ def test_a_place_may_be_called_total(read):
     assert read("name,place_id\nShell,1\nTotal,2\n").texts("name") == ["Shell", "Total"]
 
 
+def test_totals_under_names(read):
+    rows = "name,place_id,lat,lon\nShell,1,40,3\nEsso,2,41,3\nTotal,,81,6\nGrand total:,,,\n"
+    assert read(rows).texts("name") == ["Shell", "Esso"]
+
+
 def test_the_encoding_may_show_late_or_at_the_end_of_a_chunk(read):
     rows = "1,A Cafe\n" * 7_279  # with the header, 11 bytes short of 64 KiB
     for padding in range(3, 10):

@@ -13,6 +13,7 @@ from deckg.reading.files import File, extension, open_text
 from deckg.reading.jsonstream import dig, records, text_of
 from deckg.reading.table import CATEGORY, MAX_LINE, NAME, WHEN, recognise
 from deckg.reading.values import (
+    date_order,
     parse_degrees,
     parse_number,
     parse_position,
@@ -189,7 +190,7 @@ def _time(value: Any, minutes_east: Any = None) -> datetime | None:
     """These apps mean UTC where they write no offset."""
     if not (text := text_of(value)):
         return None
-    when = parse_time(text)
+    when = parse_time(text, lambda: date_order([text]))
     when = when if when.tzinfo else when.replace(tzinfo=UTC)
     return when.astimezone(parse_zone(zone)) if (zone := text_of(minutes_east)) else when
 

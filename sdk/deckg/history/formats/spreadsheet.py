@@ -30,7 +30,7 @@ COLUMNS = {
     "user_id": PERSON,
 }
 _NEEDS = [("place_id",), ("name",), ("lat", "lon"), ("position",)]
-_LIST_OF_SAVED = ["title", "note", "url"]  # how the header of one of Google Maps' lists begins
+_LIST_OF_SAVED = {"title", "note", "url"}  # the headings of a list from Google Maps
 
 _STAYS = frozenset({"visit", "placevisit", "place", "stay", "stop"})
 _JOURNEYS = frozenset({"activity", "activitysegment", "timelinepath", "journey", "trip", "move", "travel"})
@@ -43,7 +43,7 @@ _WAY_OF_TRAVEL = re.compile(
 
 def open_table(path: File, columns: Mapping[str, str], day_first: bool | None) -> Table:
     table = Table(path, COLUMNS, _NEEDS, max_lines=MAX_LINES, chosen=columns, day_first=day_first)
-    if list(map(key, table.header[:3])) == _LIST_OF_SAVED and not {"time", "date"} & table.headings.keys():
+    if _LIST_OF_SAVED.issubset(map(key, table.header)) and not {"time", "date"} & table.headings.keys():
         return Table(path, {"name": ("title",), "note": ()}, _NEEDS, max_lines=MAX_LINES)
     if "time" not in table and "time" not in columns:
         # Without its time, a second visit would look like the first one again.
