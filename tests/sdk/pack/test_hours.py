@@ -14,10 +14,11 @@ from hypothesis import strategies as st
 
 from deckg import Device
 from deckg.cli import main
+from deckg.pack.format import seal, unseal
 from deckg.pack.hours import offsets_at, open_at
 from deckg.pack.timetable import read_timetable
 from deckg.reading.hours import typed_hours
-from tests.operators import Entry, Operator
+from tests.operators import KEY, Entry, Operator
 
 PLACES = [Entry("day", "Day", 0, hours="08:00-21:00"), Entry("night", "Night", 400, hours="21:00-03:00")]
 
@@ -158,3 +159,11 @@ WORDS = 'Mo Su PH Dec 25 - , ; || + / 9 09:00 48:00 am off open sunset (dawn-01:
 def test_any_hours_give_an_answer(text, at):
     timetable = read_timetable(text, "FI")
     assert timetable is None or timetable.is_open(at) in (True, False, None)
+
+
+def test_a_pack_of_format_1_gets_its_country_from_its_places(tmp_path, monkeypatch):
+    pack = Operator(tmp_path).pack(PLACES)
+    with monkeypatch.context() as earlier:
+        earlier.setattr("deckg.pack.format.FORMAT", 1)
+        sealed = seal(replace(pack, catalogue=replace(pack.catalogue, zone="", country="")), KEY)
+    assert unseal(sealed).open().catalogue.country == "FI"
