@@ -1,4 +1,4 @@
-"""Kill devices in the middle of each kind of work, or fill their disk, and check every promise. Linux only.
+"""Kill devices and their server in the middle of work, or fill a disk, and check every promise. Linux only.
 
     python -m benchmarks.kills [--faults N] [--disk] [--seed N]
 
@@ -16,7 +16,7 @@ from deckg_server.city import City
 from deckg_server.simulation.town import generate_town
 from tests.faults.kills import trials
 
-# Of each thousand faults. Joining comes on top.
+# Of each thousand faults. Joining and the server's kills come on top.
 SHARES = {"CheckIn": 200, "Import": 150, "Refinement": 100, "Upgrade": 150, "Sync": 200}
 SHARES |= {"Member": 100, "Collector": 100, "Join": 50}
 
@@ -32,7 +32,7 @@ def main(faults: int, disk: bool, seed: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         city = City(Path(folder, "city"))
         city.save(build_city("Generated Town", generate_town()))
-        for work, share in SHARES.items():
+        for work, share in (SHARES if disk else SHARES | {"Server": 100}).items():
             counts = {work: math.ceil(faults * share / 1000)}
             try:
                 landed, missed = trials.run(

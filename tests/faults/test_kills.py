@@ -20,6 +20,12 @@ def test_work_that_is_killed_keeps_every_promise(city, tmp_path):
     trials.run(city, tmp_path, "kill", dict.fromkeys(trials.WORK, 3) | {"Member": 1, "Collector": 1})
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the kills come from a timer of Linux's")
+def test_a_round_outlives_its_server(city, tmp_path):
+    landed, _ = trials.run(city, tmp_path, "kill", {"Server": 2})
+    assert sum(landed.values()) >= 2
+
+
 @pytest.mark.skipif(
     not shutil.which("strace") or subprocess.run([*fsyncs.STRACE, "true"], capture_output=True).returncode,
     reason="strace is missing, or may not trace here",

@@ -28,7 +28,7 @@ class _Pace(Pace):
         return False
 
 
-_PACE = _Pace(0.03, 0.2, lease=1, gather=0.1, quiet=0.1, stragglers=1, patience=1, last_hope=HOUR)
+PACE = _Pace(0.03, 0.2, lease=1, gather=0.1, quiet=0.1, stragglers=1, patience=1, last_hope=HOUR)
 
 
 class Round:
@@ -92,7 +92,7 @@ class Round:
 
     def _has_tally(self, rounds):
         with self.owner.device() as device:
-            return _has_tally(device, rounds)
+            return has_tally(device, rounds)
 
     def _be_victim(self, fault, peers, rounds):
         self.expose(fault)
@@ -100,14 +100,14 @@ class Round:
 
     def _stay_online(self, owner, peers, rounds=sys.maxsize):
         """The victim rests after one more round, and the other two are too few without it."""
-        schedule = Schedule(lan=_PACE)
+        schedule = Schedule(lan=PACE)
         lan.rest_left = lambda store, *_: HOUR * (len(messages.rounds(store)) > rounds)  # in a child process
         options = quick(*peers, schedule=schedule, refine_interval=HOUR, peer_interval=0.3)
 
         async def stay(device):
             async with device.online(options) as address:
                 tell("online", str(address))
-                while not _has_tally(device, rounds):  # noqa: ASYNC110
+                while not has_tally(device, rounds):  # noqa: ASYNC110
                     await asyncio.sleep(0.05)
                 tell("tally")
                 await asyncio.Event().wait()
@@ -115,7 +115,7 @@ class Round:
         asyncio.run(stay(owner.device()))
 
 
-def _has_tally(device, rounds):
+def has_tally(device, rounds):
     return any(tag in held(device) for tag in list(messages.rounds(opened(device).store))[rounds:])
 
 
@@ -130,11 +130,15 @@ class Collector(Round):
     rank, pieces = 0, 5
 
     def expose(self, fault):
-        def piece(device, request, now):
-            return request.answer and f"Collector at {wire.decode(request.answer, Answer).step.name.lower()}"
+        expose_collector(fault, "Collector")
 
-        _wrap(Rounds, "answer", fault, piece)
-        _wrap(Rounds, "_form", fault, lambda *_: "Collector at forming")
+
+def expose_collector(fault, who):
+    def piece(device, request, now):
+        return request.answer and f"{who} at {wire.decode(request.answer, Answer).step.name.lower()}"
+
+    _wrap(Rounds, "answer", fault, piece)
+    _wrap(Rounds, "_form", fault, lambda *_: f"{who} at forming")
 
 
 def _wrap(holder, name, fault, piece_of):

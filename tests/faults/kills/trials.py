@@ -24,8 +24,10 @@ from tests.faults.kills.commands import CheckIn, Import, Join, Refinement, Sync,
 from tests.faults.kills.owner import Owner, tap
 from tests.faults.kills.processes import Child, FullDisk, Kill, taken, tell, until
 from tests.faults.kills.rounds import Collector, Member
+from tests.faults.kills.server import Server
 
 WORK = {kind.__name__: kind for kind in (Join, CheckIn, Import, Refinement, Upgrade, Sync, Member, Collector)}
+KILLED_WORK = WORK | {"Server": Server}  # the small disk is a device's
 TRIALS_A_SCENE = 30  # so that histories stay small, and the town has places left to visit
 ROOT = Path(__file__).parents[3]
 
@@ -71,8 +73,8 @@ def why_no_small_disk():
 class Scene:
     """A running server, and the devices that have joined it."""
 
-    def __init__(self, city, folder, disk, rng):
-        self.city, self.folder, self.disk, self.rng = city, folder, disk, rng
+    def __init__(self, city, server, folder, disk, rng):
+        self.city, self.server, self.folder, self.disk, self.rng = city, server, folder, disk, rng
         self.pack, self._owners = city.load().pack, 0
 
     def newcomer(self, parent):
@@ -91,9 +93,9 @@ def _fresh_scene(built, folder, disk, rng):
 
     city = City(shutil.copytree(built, folder / "city"))
     disk.mkdir()
-    with closing(Child(keep_serving)):
+    with closing(Child(keep_serving)) as server:
         until(lambda: taken("serving"), "the server to start")
-        yield Scene(city, folder, disk, rng)
+        yield Scene(city, server, folder, disk, rng)
     for used in (folder, disk):
         shutil.rmtree(used)
 
@@ -108,7 +110,7 @@ def _main(built, folder, fault_name, counts, seed):
         goal = fault.landed.total() + count
         while (before := fault.landed.total()) < goal:
             with _fresh_scene(built, Path(folder, "scene"), disk / "scene", rng) as scene:
-                doer = WORK[work](scene)
+                doer = KILLED_WORK[work](scene)
                 for _ in range(TRIALS_A_SCENE):
                     if fault.landed.total() < goal:
                         doer.trial(fault)
