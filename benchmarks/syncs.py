@@ -41,14 +41,15 @@ class Capacity:
     per_cpu_second: float
     per_second: float  # by the clock, with the callers on the same machine
     news_per_cpu_second: float
-    start_seconds: float
+    start_seconds: float  # until it answers
+    reading_seconds: float  # after that, until it has read all earlier syncs
     peak_mib: float
 
     def __str__(self) -> str:
         return (
             f"{self.per_cpu_second:.0f} syncs a CPU second, {self.per_second:.0f} by the clock; "
-            f"{self.news_per_cpu_second:.0f} calls for news; {self.start_seconds:.1f} s to start; "
-            f"{self.peak_mib:.0f} MiB"
+            f"{self.news_per_cpu_second:.0f} calls for news; {self.start_seconds:.1f} s to start, "
+            f"and {self.reading_seconds:.1f} s more to read earlier syncs; {self.peak_mib:.0f} MiB"
         )
 
 
@@ -85,6 +86,7 @@ def measure_server(registry: Registry) -> Capacity:
     with process("deckg-server", "serve", registry.city.folder, "--port", 0, "--no-mdns") as server:
         wait_for(lambda: registry.address)
         start_seconds = cpu_seconds(server.pid)
+        reading_seconds = _once_idle(server.pid) - start_seconds
 
         def rates(call: calls.Call[Any, Any], request: Callable[[], object]) -> tuple[float, float]:
             before, count = cpu_seconds(server.pid), CALLERS * CALLS_EACH
@@ -92,8 +94,17 @@ def measure_server(registry: Registry) -> Capacity:
             return count / (cpu_seconds(server.pid) - before), count / seconds
 
         syncs = rates(calls.SYNC, lambda: calls.TaggedSync(secrets.token_bytes(16), next(requests)))
-        news, _ = rates(calls.NEWS, calls.Empty)
-        return Capacity(*syncs, news, start_seconds, peak_mib(server.pid))
+        news, _ = rates(calls.NEWS, calls.NewsRequest)
+        return Capacity(*syncs, news, start_seconds, reading_seconds, peak_mib(server.pid))
+
+
+def _once_idle(pid: int) -> float:
+    """Its CPU seconds, once it has used next to none for two seconds."""
+    before = -1.0
+    while (used := cpu_seconds(pid)) - before > 0.03:
+        before = used
+        time.sleep(2)
+    return used
 
 
 def _requests(pack: Pack, devices: int, version: int) -> Iterator[SyncRequest]:

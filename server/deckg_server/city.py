@@ -30,6 +30,8 @@ class City:
         self.options_path = self.folder / "city.toml"
         self.ids_path = self.folder / "city.ids"
         self.head_start_path = self.folder / "city.prior"
+        self.token_path = self.folder / "monitoring.token"
+        self.authority_path = self.folder / "authority.pem"
         self.restoring_path = self.folder / "city.pack.restoring"
 
     def graph_path(self, version: int) -> Path:

@@ -71,8 +71,9 @@ class ServerClient:
 
     async def update(self) -> News:
         """Fetch a newer pack, revocations and tallies. This says nothing about the history."""
+        held = await asyncio.to_thread(membership.versions, self._home)
         try:
-            news = await self.call(calls.NEWS, Empty())
+            news = await self.call(calls.NEWS, calls.NewsRequest(held.pack))
         except RefusedError as error:
             if error.status == 403:
                 await asyncio.to_thread(self._note_revoked, True)

@@ -62,6 +62,10 @@ class Versions(Struct, frozen=True):
     revocations: Count
 
 
+class NewsRequest(Struct, frozen=True):
+    pack: Count | None = None  # the version that the device holds, or 0 if it has none
+
+
 class News(Struct, frozen=True):
     versions: Versions
     districts: Count  # how many to vote among
@@ -122,7 +126,7 @@ AUTHORITY = Call("authority", Empty, bytes)
 ENROL = Call("enrol", Application, Enrolment, cost=2)
 
 # To the server, from a device.
-NEWS = Call("news", Empty, News)
+NEWS = Call("news", NewsRequest, News)
 SYNC = Call("sync", TaggedSync, Assignment, reply_limit=MAX_SUBGRAPH_BYTES + (32 << 10), cost=20)
 GIVE_PACK = Call("give-pack", bytes, Empty, request_limit=MAX_PACK_BYTES, cost=200, seconds=1800)
 

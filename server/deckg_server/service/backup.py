@@ -129,6 +129,6 @@ def _check(city: City, source: Path) -> None:
         if not (city.folder / DATABASE).exists():
             raise StoreError(f"it has no {DATABASE}")
         with Registry(city) as registry:
-            ServedBuild(registry)
+            ServedBuild(registry).read_all()
     except DecKGError as error:
         raise InputError(f"{source} does not hold a usable city: {error}") from error

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from deckg.circles.collector import read_progress
 from deckg.errors import InputError
@@ -21,7 +21,7 @@ class Epochs:
 
     def __init__(self, registry: Registry, schedule: Schedule) -> None:
         self._registry, self._store, self._schedule = registry, registry.store, schedule
-        self._callers: set[str] = set()  # since the last `advance`
+        self._callers: dict[str, int | None] = {}  # since the last `advance`, with their packs
 
     def current(self) -> Epoch | None:
         """None before the first, and from a jump of the clock until the next `advance`."""
@@ -31,7 +31,7 @@ class Epochs:
     def advance(self, summing: bool) -> Epoch | None:
         """Begin the next epoch if it is due. One that another clock stamped begins again."""
         with self._store.transaction() as db:
-            callers = [[self._callers.pop()] for _ in range(len(self._callers))]
+            callers = [self._callers.popitem() for _ in range(len(self._callers))]
             db.executemany(_NOTE_CALLER, callers)
             epoch = self.current()
             if epoch is None and self._registry.size():
@@ -53,13 +53,20 @@ class Epochs:
             self._begin(epoch.number + 1)
             return epoch.number + 1
 
-    def note_call(self, name: str) -> None:
-        self._callers.add(name)
+    def note_call(self, name: str, pack: int | None) -> None:
+        self._callers[name] = pack
 
     def recently_seen(self) -> int:
         """How many devices have called within the time for which a sign-up lasts."""
-        count = "SELECT count(*) FROM seen WHERE day >= date('now', ?) AND name NOT IN revoked"
-        return int(self._store.value(count, [f"-{self._schedule.server.lease} seconds"]))
+        return int(self._seen_lately("SELECT count(*) FROM lately")[0][0])
+
+    def packs_held(self) -> dict[int | None, int]:
+        """How many of those hold each version, the commonest first."""
+        return dict(self._seen_lately("SELECT pack, count(*) FROM lately GROUP BY 1 ORDER BY 2 DESC, 1 DESC"))
+
+    def _seen_lately(self, query: str) -> list[Any]:
+        lately = "WITH lately AS (SELECT * FROM seen WHERE day >= date('now', ?) AND name NOT IN revoked)"
+        return self._store.query(f"{lately} {query}", [f"-{self._schedule.server.lease} seconds"])
 
     def _stored(self) -> tuple[int, float]:
         return self._store.get("epoch", tuple[int, float]) or (0, 0.0)
@@ -69,8 +76,9 @@ class Epochs:
 
 
 _NOTE_CALLER = """
-    INSERT INTO seen (name, day) VALUES (?, CURRENT_DATE)
-    ON CONFLICT DO UPDATE SET day = excluded.day WHERE day != excluded.day"""
+    INSERT INTO seen (name, day, pack) VALUES (?, CURRENT_DATE, ?)
+    ON CONFLICT DO UPDATE SET day = excluded.day, pack = excluded.pack
+    WHERE day != excluded.day OR pack IS NOT excluded.pack"""
 
 
 @dataclass(frozen=True)

@@ -148,6 +148,10 @@ class Registry:
         rows = self.store.query("SELECT request FROM syncs WHERE device = ? ORDER BY id", [number])
         return [wire.decode(body, SyncRequest) for (body,) in rows]
 
+    def latest_sync(self) -> int:
+        """Its id, or 0 before the first."""
+        return int(self.store.value("SELECT max(id) FROM syncs") or 0)
+
     def synced_after(self, sync_id: int) -> list[tuple[int, int]]:
         """The latest sync of each device that has synced since, oldest first: its id and the device."""
         return self.store.query(

@@ -1,6 +1,7 @@
 """The server's answers to devices: enrolment, news, the pack, revocations and syncs."""
 
 import asyncio
+from collections import Counter
 
 from deckg.errors import PackError
 from deckg.net.background import Task, log, repeat
@@ -24,6 +25,7 @@ class DeviceRoutes:
         # A connection of their own, so that reading goes on while syncs wait for the disk.
         self._writer = state.cleanup.enter_context(Registry(state.registry.city))
         self._syncs = Batching(self._record)
+        self._logged: Counter[tuple[str, int]] = Counter()
 
     def routes(self) -> list[AnyRoute]:
         return [
@@ -37,7 +39,11 @@ class DeviceRoutes:
         ]
 
     def tasks(self) -> list[Task]:
-        return [repeat(self._reload, RELOAD_SECONDS), repeat(self._summarise, SUMMARY_SECONDS)]
+        return [
+            repeat(lambda: _read_syncs(self._state.build), SUMMARY_SECONDS),
+            repeat(self._reload, RELOAD_SECONDS),
+            repeat(self._summarise, SUMMARY_SECONDS),
+        ]
 
     async def _authority(self, request: Empty) -> bytes:
         return self._state.authority
@@ -45,10 +51,10 @@ class DeviceRoutes:
     async def _enrol(self, application: Application) -> Enrolment:
         return await asyncio.to_thread(self._registry.enrol, application)
 
-    async def _news(self, caller: Caller, request: Empty) -> News:
+    async def _news(self, caller: Caller, request: calls.NewsRequest) -> News:
         registry, pack = self._registry, self._state.build.pack
 
-        self._state.epochs.note_call(caller.name)
+        self._state.epochs.note_call(caller.name, request.pack)
 
         def gather() -> News:
             versions = Versions(pack.version, registry.revocations().version)
@@ -60,7 +66,9 @@ class DeviceRoutes:
         return await asyncio.to_thread(gather)
 
     async def _pack(self, caller: Caller, request: Empty) -> bytes:
-        return self._state.build.pack_bytes
+        build = self._state.build
+        self._state.epochs.note_call(caller.name, build.pack.version)  # its next call says if that is not so
+        return build.pack_bytes
 
     async def _take_pack(self, caller: Caller, pack: bytes) -> Empty:
         await asyncio.to_thread(self._registry.city.adopt, pack)
@@ -91,16 +99,22 @@ class DeviceRoutes:
         build = await asyncio.to_thread(ServedBuild, self._registry)
         if build.pack.version < state.build.pack.version:
             raise PackError(f"the new pack is version {build.pack.version}, older than the one being served")
+        await _read_syncs(build)
         state.build = build
         log.info("serving version %d of the pack", build.pack.version)
 
     async def _summarise(self) -> None:
         """Counts only: no log line says who called, from where, or at what second."""
-        answered = self._state.listener.answered
-        if answered:
+        if answered := self._state.listener.answered - self._logged:
             counts = (
                 f"{count} {call}" + ("" if status == 200 else f" refused with {status}")
                 for (call, status), count in sorted(answered.items())
             )
             log.info("in the last minute: %s", ", ".join(counts))
-            answered.clear()
+            self._logged += answered
+
+
+async def _read_syncs(build: ServedBuild) -> None:
+    """A little at a time, so that devices are answered in between."""
+    while build.unread:
+        await asyncio.to_thread(build.read_more)

@@ -8,9 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from aiohttp import web
-
-from deckg.errors import StoreError
 from deckg.fleet import presence
 from deckg.fleet.options import check_listening
 from deckg.net.background import BackgroundService, log, repeat, running
@@ -21,6 +18,7 @@ from deckg.protocol.link import SERVER_PORT, Address, fingerprint
 from deckg.protocol.schedule import Schedule
 from deckg_server.city import City
 from deckg_server.service.circles import CircleService
+from deckg_server.service.monitoring import Monitoring
 from deckg_server.service.registry import INVITE_DAYS, Registry
 from deckg_server.service.routes import DeviceRoutes
 from deckg_server.service.state import ServerState
@@ -71,8 +69,7 @@ async def _serving(
     with presence.claim(registry.city.folder), (state := ServerState(registry, schedule)).cleanup:
         activities = [make(state) for make in ACTIVITIES]
         routes = [route for activity in activities for route in activity.routes()]
-        pages = [web.get("/health", partial(_health, state))]
-        async with state.listener.listening(host, port, routes, pages) as bound:
+        async with state.listener.listening(host, port, routes, Monitoring(state).pages()) as bound:
             address = public or Address(str(interfaces(host)[0].ip), bound.port)
             registry.store.set("address", address)
             tasks = [task for activity in activities for task in activity.tasks()]
@@ -90,11 +87,3 @@ async def _announce(bound: Address, city: str) -> None:
     async with open_mdns(on) as network:
         await network.announce(SERVERS, bound.port, city)
         await until_changed(bound.host, on, INTERFACE_SECONDS)
-
-
-async def _health(state: ServerState, request: web.Request) -> web.Response:
-    try:
-        await asyncio.to_thread(state.registry.size)
-    except StoreError:
-        return web.json_response({"status": "the database has failed"}, status=503)
-    return web.json_response({"status": "ok", "pack_version": state.build.pack.version})

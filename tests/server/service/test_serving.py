@@ -24,13 +24,13 @@ from deckg_server.service.status import read_status
 from tests.networking import Fleet, name, rebuild, server_of, until
 
 
-def as_stranger(fleet, method, path, body=None):
+def as_stranger(fleet, method, path, body=None, **headers):
     address = fleet.server.address
     connection = http.client.HTTPSConnection(
         address.host, address.port, timeout=60, context=tls.for_first_contact()
     )
     try:
-        connection.request(method, path, body)
+        connection.request(method, path, body, headers)
         response = connection.getresponse()
         return response.status, response.read()
     finally:
