@@ -33,6 +33,9 @@ from deckg_server.simulation.methods import METHODS
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder from `fit-moment`, in place of the shipped weights.",
 )
+@click.option(
+    "--runs", type=click.IntRange(2, 1000), help="How often a report runs the deployed fleet.  [default: 8]"
+)
 @click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**32))
 @json_option
 def simulate(
@@ -47,6 +50,7 @@ def simulate(
     next_visit: bool,
     report: Path | None,
     sample: int,
+    runs: int | None,
     weights: Path | None,
     seed: int,
     as_json: bool,
@@ -73,7 +77,8 @@ def simulate(
     from deckg_server.build import build_city  # torch takes seconds to load, so bad tables are refused first
     from deckg_server.evaluation.next_visit import next_visits
     from deckg_server.report.page import render
-    from deckg_server.report.study import run_study
+    from deckg_server.report.scores import estimate
+    from deckg_server.report.study import RUNS, run_study
     from deckg_server.simulation.people import histories
     from deckg_server.simulation.start import start_fleet
 
@@ -93,11 +98,14 @@ def simulate(
         figures = score(ranked, wanted) if wanted else {}
         if later and next_visit:
             figures |= next_visits(fleet, later, progress=True).all_figures()
+    estimates = {name: Estimate.of(values) for name, values in figures.items()}
     if report and split:
         label = method if epsilon is None else f"{method}, ε {epsilon:g}"
-        study = run_study(build, split, sample=sample, extra={label: chosen}, seed=seed, report=note)
+        study = run_study(
+            build, split, sample=sample, runs=runs or RUNS, extra={label: chosen}, seed=seed, report=note
+        )
         write_atomically(report, render(study), public=True)
-        note(f"Wrote the report, which scores {len(study.lengths):,} people, to {report}.")
-        figures = figures or study.scores.get(label, {})
-    estimates = {name: Estimate.of(values) for name, values in figures.items()}
+        note(f"Wrote the report, which scores {study.scored:,} people, to {report}.")
+        note(f"Should you deploy? {study.verdict.answer} {study.verdict.reason}")
+        estimates = estimates or {name: estimate(v) for name, v in study.scores.get(label, {}).items()}
     show(estimates, as_json, columns(estimates.items()))

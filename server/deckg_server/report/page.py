@@ -1,7 +1,7 @@
 """A study as one HTML page that runs no script and loads nothing."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple
 from itertools import pairwise
 from pathlib import Path
@@ -11,9 +11,10 @@ import numpy as np
 
 from deckg.arrays import Floats
 from deckg_server.evaluation.metrics import Estimate
-from deckg_server.report import plots
+from deckg_server.report import glossary, plots
 from deckg_server.report.markup import table, tag
-from deckg_server.report.study import Study
+from deckg_server.report.scores import estimate
+from deckg_server.report.study import FIGURE, NO_NOISE, Study
 from deckg_server.simulation.methods import METHODS
 
 FIGURES = {"recall@10": "Recall@10", "ndcg@10": "NDCG@10", "recall@20": "Recall@20", "ndcg@20": "NDCG@20"}
@@ -21,15 +22,6 @@ PLOTTED = ("recall@20", "ndcg@20")
 NEXT = {"acc@1": "Acc@1", "acc@10": "Acc@10", "mrr": "MRR@20", "new acc@10": "Acc@10, new places"}
 GROUPS = 5  # by length of history, at most
 SMALLEST_GROUP = 20
-ABOUT = {
-    "popularity": "The places with the most visitors. It needs everyone's check-ins on one server.",
-    "alone": "Each device learns from its own history and the pack.",
-    "household": "Random groups of three pair and exchange gradients, which shows them each other's places.",
-    "lan": "Random circles of about 32 make private tallies, and pass them all on.",
-    "replay": "As private, but lived through in time order on the deployed schedule, with drop-outs.",
-    "private": "The default. Circles that the server assigns make private tallies, in one round.",
-    "paper": "DecKG as published: its decoys, and gradients to every neighbour. It has no finite ε.",
-}
 
 
 def render(study: Study) -> bytes:
@@ -46,58 +38,111 @@ def render(study: Study) -> bytes:
         tag("title", title),
         tag("style", Path(__file__).with_name("style.css").read_text("utf-8")),
     )
-    sections = (
-        tag("section", *part(study)) for part in (_methods, _next_visit, _lengths, _epsilon, _traffic)
-    )
+    parts = (_setting, _sizes, _methods, _next_visit, _lengths, _epsilon, _traffic)
+    sections = (tag("section", *part(study)) for part in parts)
     body = tag("body", tag("header", tag("h1", title), *_summary(study)), tag("main", *sections))
     page = tostring(tag("html", head, body, lang="en"), encoding="unicode", method="html")
     return f"<!doctype html>\n{page}\n".encode(errors="replace")
 
 
 def _summary(study: Study) -> Iterator[Element]:
-    scored = len(study.lengths)
-    who = f"All {scored:,} people who have a new place to find are scored."
-    if scored < study.scorable:
-        who = (
-            f"Of the {study.scorable:,} people who have a new place to find, a random sample of {scored:,} "
-            "is scored, the same for every method. Everyone takes part in the exchange."
-        )
-    yield tag(
-        "p",
-        f"One simulated device for each of {study.people:,} people, with {study.check_ins:,} check-ins in "
-        f"a catalogue of {study.places:,} places. Another {study.held_back:,} check-ins are held back: "
-        f"{study.split}. {who} Ranges are 95% intervals over people, for one draw of the noise (seed "
-        f"{study.seed}).",
-    )
-    tiles = []
-    for name in ("private", "alone", "popularity"):
-        recall = study.scores[name]["recall@20"]
-        tiles.append(tag("div", plots.key(name), tag("b", f"{recall.mean():.1%}")))
-    yield tag("div", *tiles, class_="tiles")
-    verdicts = (f"{_verdict(_gain(study, 'private', other))} {other}" for other in ("alone", "popularity"))
-    yield tag(
-        "p",
-        "That is the share of people's later new places that were in their top 20 (Recall@20). "
-        f"Here private is {', and '.join(verdicts)}.",
-    )
+    yield tag("p", f"Should you deploy? {study.verdict.answer}", class_="answer")
+    yield tag("p", study.verdict.reason)
     yield from (tag("p", remark, class_="remark") for remark in study.remarks)
+    captions = {
+        study.lead: "Sharing privately",
+        "alone": "Sharing nothing",
+        NO_NOISE: "Sharing, if there were no noise",
+        "popularity": "A server that tracks everyone",
+    }
+    tiles = (
+        tag(
+            "div",
+            plots.key(name),
+            tag("b", f"{np.nanmean(study.scores[name][FIGURE]):.1%}"),
+            tag("small", what),
+        )
+        for name, what in captions.items()
+    )
+    yield tag("div", *tiles, class_="tiles")
+    against = (
+        f"{name} is {_comparison(estimate(study.gains(name, 'popularity')))} that list"
+        for name in ("alone", study.lead)
+    )
+    cost = estimate(study.gains(NO_NOISE, study.lead))
+    yield tag(
+        "p",
+        "Each figure is the share of a person's later new places that were among their 20 picks (Recall@20). "
+        f"The server that tracks everyone offers the most visited places; {', and '.join(against)}. "
+        f"The noise that keeps visits private costs {_points(cost)}.",
+    )
+
+
+def _setting(study: Study) -> Iterator[Element]:
+    who = f"All {study.scored:,} people who have a new place to find are scored."
+    if study.scored < len(study.lengths):
+        who = (
+            f"Of the {len(study.lengths):,} people who have a new place to find, a random sample of "
+            f"{study.scored:,} is scored, the same for every method. Everyone takes part in the exchange."
+        )
+    gains = np.nanmean(study.gains(study.lead, "alone"), axis=1)
+    yield tag("h2", "What was simulated")
+    yield tag(
+        "p",
+        f"One device for each of {study.people:,} people, with {study.check_ins:,} check-ins in a catalogue "
+        f"of {study.places:,} places. Another {study.held_back:,} are held back: {study.split}. {who}",
+    )
+    yield tag(
+        "p",
+        f"Noise, circles and drop-outs are left to chance, so {study.lead} was run {len(gains)} times (seed "
+        f"{study.seed}). Its Recall@20 differed from alone by {gains.min():+.3f} in the worst run and by "
+        f"{gains.max():+.3f} in the best. Figures are means over runs. The range beside each is a 95% "
+        "interval, which allows for the luck of the runs and for who happens to be in the file.",
+    )
+
+
+def _sizes(study: Study) -> Iterator[Element]:
+    gains = {size: estimate(ours[FIGURE] - alone[FIGURE]) for size, (ours, alone) in study.by_size.items()}
+    yield tag("h2", "Gain against the size of the fleet")
+    yield tag(
+        "p",
+        f"What {study.lead} adds to Recall@20 if only some of these people take part. Each run of a smaller "
+        "fleet draws its members afresh, and compares them with themselves alone. Where a range includes 0, "
+        "these check-ins cannot show that sharing helps at that size.",
+    )
+    stops = [f"{size:,}" for size in gains]
+    yield _pair(
+        [plots.lines("Gain in Recall@20", "Devices", stops, {study.lead: [*gains.values()]}, signed=True)]
+    )
+    yield table(
+        ["Devices", study.lead, "The same people alone", "Gain"],
+        (
+            [
+                f"{size:,}",
+                _mean(ours[FIGURE]),
+                _mean(np.where(np.isnan(ours[FIGURE]), np.nan, alone[FIGURE])),
+                _cell(gains[size], signed=True),
+            ]
+            for size, (ours, alone) in study.by_size.items()
+        ),
+    )
 
 
 def _methods(study: Study) -> Iterator[Element]:
     yield tag("h2", "Finding new places")
     yield _pair(
-        plots.bars(FIGURES[figure], {name: Estimate.of(s[figure]) for name, s in study.scores.items()})
+        plots.bars(FIGURES[figure], {name: estimate(s[figure]) for name, s in study.scores.items()})
         for figure in PLOTTED
     )
     yield table(
-        ["Method", *FIGURES.values(), "Recall@20 over alone, paired"],
+        ["Method", *FIGURES.values(), "Gain over alone"],
         (
             [plots.key(name), *map(_mean, (scores[f] for f in FIGURES)), _over_alone(study, name)]
             for name, scores in study.scores.items()
         ),
     )
-    terms = (pair for name in study.scores if name in ABOUT for pair in (("dt", name), ("dd", ABOUT[name])))
-    yield tag("dl", *(tag(*term) for term in terms))
+    yield _terms({name: glossary.METHODS[name] for name in study.scores if name in glossary.METHODS})
+    yield _terms(glossary.NEW_PLACES)
 
 
 def _next_visit(study: Study) -> Iterator[Element]:
@@ -110,7 +155,8 @@ def _next_visit(study: Study) -> Iterator[Element]:
         "p",
         f"For each of {people:,} people drawn at random, the SDK's own Device lives through their first "
         f"held-back check-ins ({check_ins:,} in all), and is asked before each where its owner will go. "
-        "The baseline, frequency, offers the owner's most visited places.",
+        "The baseline, frequency, offers the owner's most visited places. This is one run, so its "
+        "ranges allow for the people and not for the noise.",
     )
     yield _pair(
         plots.bars(NEXT[figure], {name: e for name, row in study.next_visit.items() if (e := row[figure])})
@@ -120,17 +166,20 @@ def _next_visit(study: Study) -> Iterator[Element]:
         ["Method", *NEXT.values()],
         ([plots.key(name), *(_cell(row[f]) for f in NEXT)] for name, row in study.next_visit.items()),
     )
+    yield _terms(glossary.NEXT_VISIT)
 
 
 def _lengths(study: Study) -> Iterator[Element]:
-    lengths = study.lengths
+    scored = ~np.isnan(study.scores["alone"][FIGURE][0])
+    lengths = study.lengths[scored]
     count = min(max(len(lengths) // SMALLEST_GROUP, 1), GROUPS)
     ends = np.unique(np.quantile(lengths, np.arange(1, count + 1) / count, method="lower"))
     groups = {}
     for low, high in pairwise([-1, *ends.tolist()]):
-        inside = (lengths > low) & (lengths <= high)
-        groups[f"{lengths[inside].min()}–{high}" if lengths[inside].min() < high else str(high)] = inside
-    shown = ("popularity", "alone", "private", "paper")
+        inside = scored & (study.lengths > low) & (study.lengths <= high)
+        least = study.lengths[inside].min()
+        groups[f"{least}–{high}" if least < high else str(high)] = inside
+    shown = (study.lead, "alone", "popularity")
     yield tag("h2", "By length of history")
     yield tag(
         "p", "People are grouped by how many different places their device knows. The table is Recall@20."
@@ -140,14 +189,14 @@ def _lengths(study: Study) -> Iterator[Element]:
             FIGURES[figure],
             "Places in the history",
             list(groups),
-            {name: [Estimate.of(study.scores[name][figure][g]) for g in groups.values()] for name in shown},
+            {name: [estimate(study.scores[name][figure][:, g]) for g in groups.values()] for name in shown},
         )
         for figure in PLOTTED
     )
     yield table(
         ["Method", *(f"{label} places ({inside.sum():,} people)" for label, inside in groups.items())],
         (
-            [plots.key(name), *(_mean(scores["recall@20"][inside]) for inside in groups.values())]
+            [plots.key(name), *(_mean(scores[FIGURE][:, inside]) for inside in groups.values())]
             for name, scores in study.scores.items()
         ),
     )
@@ -158,9 +207,8 @@ def _epsilon(study: Study) -> Iterator[Element]:
     yield tag("h2", "Accuracy against ε")
     yield tag(
         "p",
-        f"ε bounds all that a device ever gives away about one place. The default is {limit:g}, and an "
-        "owner can lower it; here all owners do. No device allows more, so higher values only show what "
-        "the noise costs.",
+        f"ε bounds all that a device ever gives away about one place, and lower is more private. No device "
+        f"allows more than the default, {limit:g}. An owner can lower it, and here all owners do.",
     )
     yield _pair(
         plots.lines(
@@ -168,8 +216,8 @@ def _epsilon(study: Study) -> Iterator[Element]:
             "ε",
             [f"{epsilon:g}" for epsilon in curve],
             {
-                "alone": [Estimate.of(study.scores["alone"][figure])] * len(curve),
-                "private": [Estimate.of(scores[figure]) for scores in curve.values()],
+                "alone": [estimate(study.scores["alone"][figure])] * len(curve),
+                "private": [estimate(scores[figure]) for scores in curve.values()],
             },
         )
         for figure in PLOTTED
@@ -187,7 +235,9 @@ def _traffic(study: Study) -> Iterator[Element]:
     yield tag("h2", "Bytes sent")
     yield tag(
         "p",
-        "A device's mean for one sync and one round of exchange, from the encoded messages, without TLS, "
+        "In a sync, a device sends the server decoy places and gets part of the city's graph. The exchange "
+        "is what it shares with other devices. "
+        "These are a device's means for one of each, from the encoded messages, without TLS, "
         "HTTP or calls made while waiting. With tallies, the exchange is a real private sum as large as "
         "the fleet's largest circle, and then every tally. Each device also fetches the pack, "
         f"{_bytes(study.pack_bytes)}.",
@@ -206,26 +256,35 @@ def _traffic(study: Study) -> Iterator[Element]:
     )
 
 
-def _pair(figures: Iterator[Element]) -> Element:
+def _pair(figures: Iterable[Element]) -> Element:
     return tag("div", *figures, class_="plots")
 
 
-def _gain(study: Study, name: str, over: str) -> Estimate:
-    return Estimate.of(study.scores[name]["recall@20"] - study.scores[over]["recall@20"])
+def _terms(meanings: Mapping[str, str]) -> Element:
+    return tag(
+        "dl", *(part for term, text in meanings.items() for part in (tag("dt", term), tag("dd", text)))
+    )
 
 
 def _over_alone(study: Study, name: str) -> Element:
-    return _cell(None if name == "alone" else _gain(study, name, "alone"), signed=True)
+    return _cell(None if name == "alone" else estimate(study.gains(name, "alone")), signed=True)
 
 
-def _verdict(gain: Estimate) -> str:
+def _comparison(gain: Estimate) -> str:
     return (
         "better than" if gain.low > 0 else "worse than" if gain.high < 0 else "not measurably different from"
     )
 
 
+def _points(cost: Estimate) -> str:
+    if not math.isfinite(cost.high) or cost.low == cost.high:
+        return "nothing that these check-ins can show"
+    span = f"{100 * cost.mean:.1f} points of that share ({100 * cost.low:.1f} to {100 * cost.high:.1f})"
+    return span if cost.low > 0 else f"too little to measure here: {span}"
+
+
 def _mean(values: Floats) -> Element:
-    return _cell(Estimate.of(values))
+    return _cell(estimate(values))
 
 
 def _cell(value: Estimate | None, signed: bool = False) -> Element:

@@ -1,8 +1,10 @@
-"""Plots as inline SVG. A series takes its colour from the CSS class that is its name. Axes start at zero."""
+"""Plots as inline SVG. A series takes its colour from the CSS class that is its name. Axes include zero."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from xml.etree.ElementTree import Element
+
+import numpy as np
 
 from deckg_server.evaluation.metrics import Estimate
 from deckg_server.report.markup import tag
@@ -41,14 +43,23 @@ def bars(
     return _figure(title, bottom + 20, marks)
 
 
-def lines(title: str, across: str, stops: Sequence[str], series: Mapping[str, Sequence[Estimate]]) -> Element:
-    """One line for each series over evenly spaced `stops`, with an interval at each."""
+def lines(
+    title: str,
+    across: str,
+    stops: Sequence[str],
+    series: Mapping[str, Sequence[Estimate]],
+    *,
+    signed: bool = False,
+) -> Element:
+    """One line for each series over evenly spaced `stops`, with an interval at each. Gains are `signed`."""
     left, bottom = 44, 200
-    ticks, y = _axis([value for values in series.values() for value in values], bottom, 10)
+    ticks, y = _axis([value for values in series.values() for value in values], bottom, 10, signed)
     step = (WIDTH - left) / len(stops)
     marks = [tag("text", across, x=(WIDTH + left) / 2, y=bottom + 36, text_anchor="middle", class_="name")]
     for tick in ticks:
-        marks.append(tag("line", x1=left, x2=WIDTH, y1=y(tick), y2=y(tick), class_="grid"))
+        marks.append(
+            tag("line", x1=left, x2=WIDTH, y1=y(tick), y2=y(tick), class_="grid" if tick else "whisker")
+        )
         marks.append(tag("text", f"{tick:g}", x=left - 6, y=y(tick) + 4, text_anchor="end"))
     for i, stop in enumerate(stops):
         marks.append(tag("text", stop, x=left + step * (i + 0.5), y=bottom + 16, text_anchor="middle"))
@@ -78,11 +89,13 @@ def _figure(title: str, height: int, marks: list[Element]) -> Element:
 
 
 def _axis(
-    values: Sequence[Estimate], start: float, end: float
+    values: Sequence[Estimate], start: float, end: float, signed: bool = False
 ) -> tuple[list[float], Callable[[float], float]]:
     """Round ticks that reach past every finite interval, and the pixel of any value, kept on the axis."""
-    most = max(value.high if math.isfinite(value.high) else value.mean for value in values) or 1
-    power = 10.0 ** math.floor(math.log10(most / TICKS))
-    step = next(n * power for n in (1, 2, 5, 10, 20) if n * power * TICKS >= most)
-    ticks = [i * step for i in range(math.ceil(most / step) + 1)]
-    return ticks, lambda value: start + (end - start) * min(max(value / ticks[-1], 0.0), 1.0)
+    ends = [0.0, *filter(math.isfinite, (x for value in values for x in (value.low, value.mean, value.high)))]
+    least = min(ends) if signed else 0
+    span = max(ends) - least or 1
+    power = 10.0 ** math.floor(math.log10(span / TICKS))
+    step = next(n * power for n in (1, 2, 5, 10, 20) if n * power * TICKS >= span)
+    ticks = [i * step for i in range(math.floor(least / step), math.ceil((least + span) / step) + 1)]
+    return ticks, lambda value: float(np.interp(value, (ticks[0], ticks[-1]), (start, end)))

@@ -11,21 +11,28 @@ from deckg.pack.catalogue import Catalogue
 from deckg.protocol.disclosures import MIN_CIRCLE
 from deckg.ranking.visits import Visits
 from deckg_server.city import Build
-from deckg_server.evaluation.metrics import Estimate, Rankings, score
+from deckg_server.evaluation.metrics import Estimate, Rankings
 from deckg_server.evaluation.next_visit import next_visits
 from deckg_server.report.holding_back import Split
 from deckg_server.report.next_visit import choose_trial
+from deckg_server.report.runs import Runs
+from deckg_server.report.scores import Scores, estimate, score_runs
 from deckg_server.report.traffic import Traffic, measure_traffic, pack_bytes
+from deckg_server.report.verdict import Verdict, judge
 from deckg_server.simulation.fleet import RANKED, Fleet, generator
 from deckg_server.simulation.methods import METHODS, Method
 from deckg_server.simulation.people import histories
-from deckg_server.simulation.start import start_fleet
 
-COMPARED = ("alone", "household", "lan", "replay", "private", "paper")
-EPSILONS = (0.5, 1, 2, 4, 8)
+FIGURE = "recall@20"  # on which the verdict rests
+RUNS = 8  # of the leading method; the others get half as many
+SCORED_IN_A_RUN = 250  # of the leading method, where the sample has so many
+OTHERS = ("private", "lan", "household", "paper")
+NO_NOISE = "no-noise"
+NOISELESS_EPSILON = 64  # at which no count in 10^20 is changed
+EPSILONS = (0.5, 1, 2, 4)
+SIZES = (32, 64, 128, 256, 1024)
+SCORED_IN_A_SMALLER_FLEET = 64
 WEIGHED = 50  # devices whose messages are encoded
-
-Scores = dict[str, Floats]  # each figure, for each person who is scored
 
 
 @dataclass(frozen=True)
@@ -36,9 +43,11 @@ class Study:
     check_ins: int
     held_back: int
     split: str
-    scorable: int  # people with something to find
-    lengths: Ints  # of those scored: the places in their histories
+    lengths: Ints  # of all who have something to find: the places in their histories
+    scored: int  # of those
+    lead: str  # the method that is closest to a deployed fleet
     scores: dict[str, Scores]  # by method
+    by_size: dict[int, tuple[Scores, Scores]]  # of the lead, and of the same people alone
     by_epsilon: dict[float, Scores]  # of `private`
     traffic: dict[str, Traffic]
     pack_bytes: int
@@ -47,42 +56,65 @@ class Study:
     remarks: list[str]
     seed: int
 
+    def gains(self, method: str, over: str) -> Floats:
+        return np.asarray(self.scores[method][FIGURE] - self.scores[over][FIGURE])
+
+    @property
+    def verdict(self) -> Verdict:
+        alone = estimate(self.scores["alone"][FIGURE]).mean
+        return judge(estimate(self.gains(self.lead, "alone")), alone, self.people, self.scored)
+
 
 def run_study(
     build: Build,
     split: Split,
     *,
     sample: int,
+    runs: int = RUNS,
     extra: Mapping[str, Method] | None = None,
     seed: int = 0,
     report: Callable[[str], None] = lambda line: None,
 ) -> Study:
     """Everyone takes part in every fleet, but only `sample` of them train and are scored."""
     catalogue = build.pack.catalogue
-    people, scorable = histories(catalogue, split.train), split.wanted
-    devices = [device for device, name in enumerate(people) if name in scorable]
-    devices = generator(seed, "sample").permutation(devices)[:sample].tolist()
-    names = list(people)
-    wanted = {names[device]: scorable[names[device]] for device in devices}
-    trial = choose_trial(catalogue, people, split.test, generator(seed, "trial"))
+    people, wanted = histories(catalogue, split.train), split.wanted
+    names = generator(seed, "sample").permutation(list(wanted))[:sample].tolist()
+    runner, fewer, remarks = Runs(build, people, wanted, seed), max(runs // 2, 2), []
+    weighed = [runner.unshared.names.index(name) for name in names[:WEIGHED]]
+    scores: dict[str, Scores] = {}
+    traffic = {"alone": measure_traffic(runner.unshared, weighed)}
 
-    scores = {"popularity": score(popularity(catalogue, people, list(wanted)), wanted)}
-    next_visit = {"frequency": trial.estimates(trial.by_frequency(people))} if trial else {}
-    traffic, remarks = {}, []
-    for name, method in ({name: METHODS[name] for name in COMPARED} | dict(extra or {})).items():
+    def simulate(name: str, method: Method, count: int, each: int = 0) -> Fleet:
         report(f"Simulating {name}.")
-        try:
-            fleet = start_fleet(build, people, method, seed)
-        except InputError as error:
-            remarks.append(f"The method {name} is left out: {error}.")
-            continue
-        scores[name] = score(fleet.rankings(devices, progress=True), wanted)
-        if method.exchange == "tallies" and not fleet.tallies:
-            remarks.append(f"In {name} no circle of {MIN_CIRCLE} formed, so its devices learned alone.")
-        if not method.replayed:
-            traffic[name] = measure_traffic(fleet, devices[:WEIGHED])
-        if trial and name in ("alone", "private"):
-            next_visit[name] = trial.estimates(next_visits(fleet, trial.check_ins, progress=True))
+        scores[name], fleet = runner.whole(method, names, count, each)
+        if method.exchange == "tallies" and not fleet.tallies and len(people) >= MIN_CIRCLE:
+            remarks.append(f"In {name} no circle made a tally in time, so its devices learned alone.")
+        if not method.replayed and name != NO_NOISE:
+            traffic[name] = measure_traffic(fleet, weighed)
+        return fleet
+
+    lead = "replay"
+    try:
+        deployed = simulate(lead, METHODS[lead], runs, SCORED_IN_A_RUN)
+    except InputError as error:
+        lead = "private"
+        remarks.append(
+            f"The deployed schedule cannot be replayed: {error}. This page leads with one round among full"
+            " histories in its place, which a new fleet will fall short of."
+        )
+        deployed = simulate(lead, METHODS[lead], runs, SCORED_IN_A_RUN)
+    scores["alone"] = runner.alone(names)
+    simulate(NO_NOISE, METHODS[lead].with_epsilon(NOISELESS_EPSILON), runs, SCORED_IN_A_RUN)
+    scores["popularity"] = score_runs([popularity(catalogue, people, names)], wanted)
+    for name, method in ({name: METHODS[name] for name in OTHERS} | dict(extra or {})).items():
+        if name not in scores and (lead == "replay" or not method.replayed):
+            simulate(name, method, fewer)
+
+    by_size = {}
+    for size in (size for size in SIZES if size < len(people)):
+        report(f"Simulating fleets of {size}.")
+        by_size[size] = runner.smaller(METHODS[lead], size, runs, min(sample, SCORED_IN_A_SMALLER_FLEET))
+    by_size[len(people)] = scores[lead], scores["alone"]
 
     by_epsilon, private = {}, METHODS["private"]
     for epsilon in EPSILONS:
@@ -90,8 +122,14 @@ def run_study(
             by_epsilon[epsilon] = scores["private"]
         else:
             report(f"Simulating private at ε = {epsilon}.")
-            fleet = Fleet(build, people, private.with_epsilon(epsilon), seed)
-            by_epsilon[epsilon] = score(fleet.rankings(devices, progress=True), wanted)
+            by_epsilon[epsilon], _ = runner.whole(private.with_epsilon(epsilon), names, fewer)
+
+    next_visit = {}
+    if trial := choose_trial(catalogue, people, split.test, generator(seed, "trial")):
+        report("Living through the next visits.")
+        for name, fleet in ((lead, deployed), ("alone", runner.unshared)):
+            next_visit[name] = trial.estimates(next_visits(fleet, trial.check_ins, progress=True))
+        next_visit["frequency"] = trial.estimates(trial.by_frequency(people))
 
     return Study(
         city=build.pack.city,
@@ -100,9 +138,11 @@ def run_study(
         check_ins=sum(map(len, people.values())),
         held_back=len(split.test),
         split=split.how,
-        scorable=len(scorable),
         lengths=np.array([len(people[name].own) for name in wanted]),
+        scored=len(names),
+        lead=lead,
         scores=scores,
+        by_size={size: pair for size, pair in by_size.items() if not np.isnan(pair[0][FIGURE]).all()},
         by_epsilon=by_epsilon,
         traffic=traffic,
         pack_bytes=pack_bytes(build.pack),

@@ -11,13 +11,16 @@ from deckg.protocol.disclosures import SLOTS
 from deckg.ranking.visits import Visits
 from deckg_server.catalogue import CheckIns
 from deckg_server.cli import main
-from deckg_server.evaluation.metrics import score
+from deckg_server.evaluation.metrics import Estimate, score
 from deckg_server.evaluation.next_visit import NextVisits
 from deckg_server.report.holding_back import hold_back
 from deckg_server.report.next_visit import Trial, choose_trial
 from deckg_server.report.page import render
-from deckg_server.report.study import popularity, run_study
+from deckg_server.report.runs import Runs
+from deckg_server.report.scores import estimate
+from deckg_server.report.study import NOISELESS_EPSILON, popularity, run_study
 from deckg_server.report.traffic import measure_traffic
+from deckg_server.report.verdict import judge
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.methods import METHODS
 from deckg_server.simulation.people import histories
@@ -31,7 +34,7 @@ def split(town):
 
 @pytest.fixture(scope="module")
 def study(built, split):
-    return run_study(built, split, sample=12)
+    return run_study(built, split, sample=12, runs=2)
 
 
 def visits(pack, *rows):
@@ -51,13 +54,53 @@ def test_a_file_with_nothing_new_to_find_is_refused():
 
 
 def test_a_sample_scores_what_the_whole_fleet_gives_those_people(built, split, study):
-    fleet = Fleet(built, histories(built.pack.catalogue, split.train), METHODS["private"])
-    everyone = score(fleet.rankings(), split.wanted)["ndcg@20"]
-    sampled = study.scores["private"]["ndcg@20"]
-    assert len(sampled) == 12 < len(everyone)
-    assert sampled.any()
-    assert np.isin(sampled, everyone).all()
-    assert study.by_epsilon[4] is study.scores["private"]
+    runs = Runs(built, histories(built.pack.catalogue, split.train), split.wanted, 0)
+    everyone = score(runs.fleet(METHODS["private"], 1).rankings(), split.wanted)["ndcg@20"]
+    sampled = study.scores["private"]["ndcg@20"][1]
+    scored = ~np.isnan(sampled)
+    assert sampled[scored].any()
+    assert sampled[scored].tolist() == everyone[scored].tolist()
+    people = {tuple(np.isnan(scores["ndcg@20"]).all(axis=0)) for scores in study.scores.values()}
+    assert [unscored.count(False) for unscored in people] == [12]
+    assert (study.lead, list(study.by_size)) == ("replay", [32, 36])
+
+
+def test_runs_differ_in_their_noise_and_the_noiseless_method_has_none(built, split):
+    runs = Runs(built, histories(built.pack.catalogue, split.train), split.wanted, 0)
+
+    def totals(method):
+        return [sum(t.counts.sum() for t in runs.fleet(method, run).tallies.values()) for run in range(3)]
+
+    exact = sum(map(len, runs.unshared.eligible))
+    assert totals(METHODS["private"].with_epsilon(NOISELESS_EPSILON)) == [exact] * 3
+    assert len(set(totals(METHODS["private"]))) > 1
+
+
+@pytest.mark.parametrize(("people", "runs", "each_once"), [(1, 0, False), (0.3, 0.5, False), (1, 0.2, True)])
+def test_an_interval_covers_both_the_people_and_the_runs(people, runs, each_once):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        values = rng.normal(0, people, 100) + rng.normal(0, runs, (8, 1)) + rng.normal(0, 1, (8, 100))
+        if each_once:
+            values[np.arange(100) % 8 != np.arange(8)[:, None]] = np.nan
+        covered.append((found := estimate(values)).low < 0 < found.high)
+    assert 0.92 <= np.mean(covered) <= 0.98
+
+
+@pytest.mark.parametrize(
+    ("gain", "people", "scored", "words"),
+    [
+        ((0.02, 0.01, 0.03), 500, 400, "Yes: sharing helps these people. Devices that share find 20% more"),
+        ((-0.02, -0.03, -0.01), 500, 400, "do better alone"),
+        ((0.001, -0.003, 0.005), 500, 400, "little difference"),
+        ((0.005, -0.005, 0.015), 130, 100, "would take about 400 people"),
+        ((0.02, 0.01, 0.03), 500, 12, "Too few people to tell"),
+        ((0, 0, 0), 31, 31, "Too few people to share"),
+    ],
+)
+def test_the_verdict_claims_no_more_than_the_interval_allows(gain, people, scored, words):
+    verdict = judge(Estimate(*gain), 0.1, people, scored)
+    assert words in f"{verdict.answer} {verdict.reason}"
 
 
 def test_the_page_holds_the_figures_and_loads_nothing(study):
@@ -65,10 +108,10 @@ def test_the_page_holds_the_figures_and_loads_nothing(study):
     assert "&lt;script&gt;" in page
     assert not re.search(r"<script|<link|<img|src=|href=|url\(|@import", page)
     assert "a random sample of 12 is scored" in page
-    assert page.count("<svg") == 10
+    assert page.count("<svg") == 11
     for scores in (*study.scores.values(), *study.by_epsilon.values()):
-        assert all(f"<span>{values.mean():.3f} <small>" in page for values in scores.values())
-    assert f"<span>{study.next_visit['private']['acc@10'].mean:.3f} <small>" in page
+        assert all(f"<span>{np.nanmean(values):.3f} <small>" in page for values in scores.values())
+    assert f"<span>{study.next_visit['replay']['acc@10'].mean:.3f} <small>" in page
 
 
 def test_bytes_follow_the_protocols(built, split, study):
@@ -112,8 +155,8 @@ def test_repeating_each_persons_check_ins_narrows_no_interval(pack):
 
 def test_a_tiny_fleet_without_times_is_told_what_is_missing(built):
     split = hold_back(CheckIns(["a", "a"], ["p1", "p2"]), CheckIns(["a"], ["p3"]))
-    page = render(run_study(built, split, sample=10)).decode()
-    for remark in ("no circle of 32 formed", "replay is left out", "check-ins with times"):
+    page = render(run_study(built, split, sample=10, runs=2)).decode()
+    for remark in ("Too few people to share", "cannot be replayed", "check-ins with times"):
         assert remark in page
     assert not re.search(r"\b(nan|inf)\b", page)
 
@@ -125,6 +168,7 @@ def test_the_command_reports_on_one_file_and_overwrites_no_input(tmp_path):
 
     def simulate(report):
         options = ["--places", places, "--checkins", file, "--report", report, "--epsilon", 3, "--json"]
+        options += ["--runs", 2]
         return CliRunner().invoke(main, map(str, ["simulate", *options]))
 
     assert "would overwrite" in simulate(file).output
