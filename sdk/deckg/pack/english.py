@@ -117,7 +117,8 @@ VAGUE = phrase_set("""
     general other misc miscellaneous unknown none yes private public care shelter practice poi amenity""")
 # Harmless in English, though another language uses them only for sensitive kinds.
 NEUTRAL = _HARMLESS | phrase_set("""
-    international molecular dent cardio cabaret laboratory student polishing hospitality forum family""")
+    international molecular dent cardio cabaret laboratory student polishing hospitality forum family
+    terrace""")
 
 
 def is_sensitive(level: list[str]) -> bool:

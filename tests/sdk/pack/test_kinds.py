@@ -7,7 +7,8 @@ SENSITIVE = """Home (private), Home, Residential Building (Apartment / Condo), C
     church_cathedral, Spiritual Center, political_party_office, Voting Booth, Gay Bar, strip_club,
     adult_store, Financial or Legal Service, divorce_and_family_law, Service > Social facility, food_banks,
     homeless_shelter, Health and Medicine > Anything, HOSPITAL"""
-HARMLESS = """Home Goods Store, Furniture / Home Store, Shop > Home > Lamps, Health Food Store, Food Court,
+HARMLESS = """Terrace,
+    Home Goods Store, Furniture / Home Store, Shop > Home > Lamps, Health Food Store, Food Court,
     Tennis Court, Law School, Steakhouse, Ramen / Noodle House, Guest house, Animal Shelter, adult_education,
     Shop > Party, Essex Pub, Hospitality, Health & Beauty > Hair Salon, Nursery School, Bank, c169352, """
 
