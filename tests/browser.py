@@ -47,7 +47,9 @@ async def watched_page(browser, **options):
 
 async def serious_findings(page):
     """What axe finds on the page as it stands."""
-    found = (await Axe().run(page, options={"resultTypes": ["violations"], "iframes": False})).response
+    if not await page.evaluate("'axe' in self"):
+        await page.evaluate(Axe().axe_script)
+    found = await page.evaluate("axe.run({resultTypes: ['violations'], iframes: false})")
     return [
         (violation["id"], node["html"])
         for violation in found["violations"]

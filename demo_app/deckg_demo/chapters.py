@@ -42,7 +42,7 @@ def chapters(size: int, circle: int, couple: list[str]) -> dict[str, Chapter]:
         ),
         "spread": Chapter(
             "The tally spreads",
-            "The tally is that total, with random noise added so that no one person's visit shows. It passes "
+            "The tally is that total, with random noise added to blur any one person's visits. It passes "
             "from device to device, and each one learns from it what the town likes.",
             size,
         ),

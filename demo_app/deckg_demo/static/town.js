@@ -39,7 +39,7 @@ function choose(name) {
 const page = () => html`
   <main>
     <section class="story">
-      <h1>Better picks together, with nobody's visits shown</h1>
+      <h1>Better picks together, without sharing where you go</h1>
       <p class="muted">Each resident has a device at home that knows where they go. The devices are real, and run on this
         machine. ${town?.generated_places ? "The town and its residents are" : "The residents are"} generated.</p>
       ${hasStopped ? html`<p class="warning" role="alert">The demo has stopped. Run <code>deckg-demo</code> again.</p>` : nothing}

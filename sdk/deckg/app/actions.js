@@ -47,22 +47,21 @@ export async function deleteVisit(visit) {
   await refreshQuietly();
 }
 
-/** A second try at the same thing gets the same key, in case the first arrived and only its reply was lost. */
-function keyFor(...what) {
-  const name = what.join(" ");
-  return (keys.has(name) ? keys : keys.set(name, newKey())).get(name);
-}
-
-const undo = ({ id, at, place_id }) =>
-  call("undo", { check_in_id: id }, keyFor("undo", id, at, place_id)).catch((error) => {
+/** A second try at the same write gets the same key, in case the first arrived and only its reply was lost. */
+async function once(visit, operation, fields) {
+  const name = JSON.stringify([visit, operation, fields]);
+  if (!keys.has(name)) keys.set(name, newKey());
+  await call(operation, fields, keys.get(name)).catch((error) => {
     if (error.type !== "already_done") throw error;
   });
+}
+
+const undo = (visit) => once(visit, "undo", { check_in_id: visit.id });
 
 /** The new visit is stored before the old one goes, so a failure in between loses nothing. */
 export async function correctVisit(visit, { place_id = visit.place_id, at = visit.at }) {
-  const where = place_id ? { place_id } : { position: visit.position };
   const left = place_id === visit.place_id ? "" : await whatHasLeft(visit.place_id);
-  await call("check_in", { ...where, at }, keyFor("correct", visit.id, at, place_id));
+  await once(visit, "check_in", { place_id, at });
   await undo(visit);
   await changed(`Corrected. ${left}`);
 }
@@ -71,6 +70,7 @@ export async function correctVisit(visit, { place_id = visit.place_id, at = visi
 export async function say(operation, place, more = {}) {
   const opinion = await call(operation, { place_id: place.id, ...more });
   set({ opinions: remember("opinions", [opinion, ...state.opinions.filter((other) => other.place.id !== place.id)]) });
+  refreshQuietly();
 }
 
 export async function hide(place) {

@@ -55,8 +55,9 @@ async function answerTo({ query, like, around, hour, together, skipClosed, count
       findPlaces(query, around?.near),
     ]);
     const others = named.filter((place) => isCalled(place, query) && !picks.some((pick) => pick.place.id === place.id));
-    const lists = [list("Best for you", picks, count), list("Also by that name", others.map((place) => ({ place })))];
-    return { lists, remark: picks.length && reading.left_out.length ? `Left out: ${reading.left_out.join(", ")}.` : "" };
+    const lists = [list(`For “${query}”`, picks, count), list("Also by that name", others.map((place) => ({ place })))];
+    const remark = picks.length && reading.left_out.length ? `Left out: ${reading.left_out.join(", ")}.` : "";
+    return { lists, remark, isInCity: reading.places > 0 };
   }
   if (together) return { lists: [list(`For you and ${together}`, await recommend(), count)] };
   const [fresh, any] = await Promise.all([recommend({ new_only: true }), recommend()]);

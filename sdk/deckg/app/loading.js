@@ -7,11 +7,13 @@ import { flush } from "./outbox.js";
 import { set, state } from "./state.js";
 
 const RECENT_VISITS = 500;
+let latest = 0; // a refresh that another has overtaken may hold what has changed since
 
 const FOR_TAB = { picks: ["peers"], saved: [], history: ["privacy"], privacy: ["privacy"], device: ["peers", "circles"] };
 
 /** The picks stay as they are while a card is open, so that nothing moves under the owner's finger. */
 export async function refresh() {
+  const turn = ++latest;
   await flush();
   const status = await call("status");
   if (status.city !== null) {
@@ -26,6 +28,7 @@ export async function refresh() {
       call("added_places"),
       ...FOR_TAB[state.tab].map(async (name) => [name, await call(name)]),
     ]);
+    if (turn !== latest) return;
     Object.assign(state, Object.fromEntries(more), { visits, doubts, addedPlaces, opinions: remember("opinions", opinions) });
   }
   set({ status: remember("status", status) });

@@ -27,7 +27,7 @@ async function start() {
   await refreshQuietly();
 }
 
-const keepUp = () => document.hidden || state.link === "refused" || refreshQuietly();
+const keepUp = () => document.hidden || refreshQuietly();
 
 watch(draw);
 draw();

@@ -23,12 +23,13 @@ MAX_TILE_BYTES = 256 << 10
 MAX_LABEL = 100  # characters of a name, or of the credit
 
 Tile = tuple[int, int, int]  # zoom, then east and south from the map's corner
-Layer = Literal["park", "water", "river", "path", "rail", "street", "road", "highway"]  # bottom first
+# From the bottom to the top.
+Layer = Literal["park", "water", "river", "path", "rail", "square", "street", "road", "highway"]
 _Step = Annotated[int, Meta(ge=-2 * EXTENT, le=2 * EXTENT)]
 
 
 class Shape(msgspec.Struct, frozen=True, array_like=True):
-    """Lines, or for a park or water the rings of an area.
+    """Lines, or for a park, a square or water the rings of an area.
 
     Each is x, y, x, y...: the first pair from the tile's north-west corner, the others from the pair before.
     """

@@ -22,6 +22,7 @@ CREDIT = "© OpenStreetMap contributors"
 REACH = 0.3  # degrees around the places, beyond which nothing is kept
 
 _COASTLINE = ("natural", "coastline")
+_PEDESTRIAN = ("highway", "pedestrian")  # a street, or as an area a square
 _TAGS: dict[Layer, dict[str, str]] = {
     "highway": {"highway": "motorway trunk motorway_link trunk_link"},
     "road": {"highway": "primary secondary tertiary primary_link secondary_link tertiary_link"},
@@ -71,7 +72,7 @@ def read_map(
 
 def _read(path: Path) -> Iterator[tuple[Layer | None, str, BaseGeometry]]:
     """A coastline has no layer."""
-    areas = TagFilter(*(tag for tag, layer in _LAYERS.items() if layer in AREAS))
+    areas = TagFilter(*(tag for tag, layer in _LAYERS.items() if layer in AREAS), _PEDESTRIAN)
     items = osmium.FileProcessor(open_extract(path)).with_areas(areas, WithoutWayZero())
     item: Any
     for item in items.with_filter(TagFilter(*_LAYERS, _COASTLINE)):
@@ -79,13 +80,15 @@ def _read(path: Path) -> Iterator[tuple[Layer | None, str, BaseGeometry]]:
             continue
         tags = dict(item.tags)
         layer = next((_LAYERS[tag] for tag in tags.items() if tag in _LAYERS), None)
+        if _PEDESTRIAN in tags.items() and (item.is_area() or tags.get("area") == "yes"):
+            layer = "square"
         name = tidy(tags.get("name", ""))
         if item.is_way() and _COASTLINE in tags.items():
             yield from ((None, "", line) for line in _lines(item.nodes))
         if layer in AREAS:
-            yield from ((layer, name, shapely.make_valid(area, method="structure")) for area in _areas(item))
+            yield from ((layer, name, area) for area in _areas(item))
         elif layer and item.is_way() and not _is_clutter(tags):
-            yield from ((layer, "" if layer == "path" else name, line) for line in _lines(item.nodes))
+            yield from ((layer, name, line) for line in _lines(item.nodes))
 
 
 def _is_clutter(tags: dict[str, str]) -> bool:

@@ -22,7 +22,7 @@ from deckg.pack.street_map import (
     Tile,
 )
 
-AREAS = ("park", "water")
+AREAS = ("park", "water", "square")
 MARGIN = 32  # units that a tile reaches into its neighbours, so that wide lines join up
 TOLERANCE = 1.5  # units by which a simplified line may stray
 SMALLEST_AREA = 150  # square units
@@ -30,7 +30,8 @@ MERCATOR_LIMIT = 85.05  # degrees of latitude
 
 # The zoom from which each layer is drawn. A map that is too large loses layers in this order.
 _FIRST_ZOOM: dict[Layer, int] = {
-    "path": 14, "street": 12, "rail": 12, "river": 12, "park": 9, "road": 9, "highway": 9, "water": 9,
+    "path": 14, "square": 14, "street": 12, "rail": 12, "river": 12,
+    "park": 9, "road": 9, "highway": 9, "water": 9,
 }  # fmt: skip
 
 
@@ -51,6 +52,7 @@ def cut_map(
     """The map around the places at `lat` and `lon`, or None if there is nothing to draw there."""
     places = _projected(np.column_stack([lon, lat])[~np.isnan(lat)])
     geometries = shapely.transform(np.array([f.geometry for f in features], object), _projected)
+    geometries = shapely.make_valid(geometries, method="structure", keep_collapsed=False)
     index, tiles = shapely.STRtree(geometries), dict[Tile, list[Shape]]()
     for zoom in ZOOMS:
         for x, y in _tiles_around(places, zoom):

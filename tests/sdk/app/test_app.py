@@ -274,8 +274,7 @@ async def test_an_owner_imports_settles_corrects_hides_and_forgets(app, device):
     assert (device.history(), device.privacy().forgotten) == ([], 1)
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-async def test_every_tab_passes_axe_and_the_map_has_streets_near_me(app, city, built, town, tmp_path, scheme):
+async def test_every_tab_passes_axe_and_the_map_has_streets_near_me(app, city, built, town, tmp_path):
     rebuild(
         city,
         dataclasses.replace(built, pack=dataclasses.replace(built.pack, street_map=generate_map(town))),
@@ -286,7 +285,7 @@ async def test_every_tab_passes_axe_and_the_map_has_streets_near_me(app, city, b
         here = device.save("p7").place
         device.check_in(position=here.position)
         position = {"latitude": here.lat, "longitude": here.lon}
-        page = await app(device, color_scheme=scheme, geolocation=position, permissions=["geolocation"])
+        page = await app(device, geolocation=position, permissions=["geolocation"])
         await button(page, "Near me").tap()
         await expect(page.locator(".facts").first).to_contain_text(re.compile(r"\d k?m"))
         await expect(page.locator(".credit")).to_have_text("Generated streets")
@@ -296,6 +295,8 @@ async def test_every_tab_passes_axe_and_the_map_has_streets_near_me(app, city, b
         )
         await open_row(page)
         findings = await serious_findings(page)
+        await page.emulate_media(color_scheme="dark")
+        findings += await serious_findings(page)
         for tab, shown in {
             "History": ".doubt",
             "Privacy": ".verdict",

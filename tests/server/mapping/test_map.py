@@ -21,12 +21,13 @@ from deckg_server.mapping.tiles import Feature, cut_map
 NODES = {
     1: (60.1600, 24.930), 2: (60.1600, 24.960), 3: (60.1650, 24.930), 4: (60.1650, 24.960),
     5: (60.1660, 24.940), 6: (60.1660, 24.944), 7: (60.1680, 24.944), 8: (60.1680, 24.940),
-    9: (60.1550, 24.950), 10: (60.1700, 24.950),
+    9: (60.1550, 24.950), 10: (60.1700, 24.950), 11: (60.1690, 24.960), 12: (60.1690, 24.954),
 }  # fmt: skip
 WAYS = [
     ((99, 1, 2), {"natural": "coastline"}),
     ((3, 4, 99), {"highway": "residential", "name": "Shore Street"}),
     ((5, 6, 7, 8, 5), {"leisure": "park", "name": "Long Park"}),
+    ((4, 11, 12, 4), {"highway": "pedestrian", "area": "yes", "name": "Fish Market"}),
     ((9, 10), {"highway": "footway"}),
     ((3, 10), {"highway": "primary", "tunnel": "yes"}),
 ]
@@ -34,6 +35,10 @@ WAYS = [
 
 @pytest.fixture
 def extract(tmp_path):
+    return write_extract(tmp_path / "shore.osm", WAYS)
+
+
+def write_extract(path, ways):
     def tagged(tags):
         return "".join(f'<tag k="{key}" v="{value}"/>' for key, value in tags.items())
 
@@ -41,9 +46,9 @@ def extract(tmp_path):
     for n in range(20, 32):
         cafe = tagged({"amenity": "cafe", "name": f"Café {n}"})
         parts.append(f'<node id="{n}" lat="60.16{n}" lon="24.94{n}">{cafe}</node>')
-    for n, (nodes, tags) in enumerate(WAYS, 1):
+    for n, (nodes, tags) in enumerate(ways, 1):
         parts.append(f'<way id="{n}">' + "".join(f'<nd ref="{r}"/>' for r in nodes) + f"{tagged(tags)}</way>")
-    (path := tmp_path / "shore.osm").write_text(f'<osm version="0.6">{"".join(parts)}</osm>')
+    path.write_text(f'<osm version="0.6">{"".join(parts)}</osm>')
     return path
 
 
@@ -53,7 +58,7 @@ def drawn_at(tile, lat, lon):
     y = (0.5 - math.asinh(math.tan(math.radians(lat))) / math.tau) * 2**14
     point, found = shapely.Point(x % 1 * EXTENT, y % 1 * EXTENT), set()
     for shape in tile(14, int(x), int(y)):
-        make = shapely.Polygon if shape.layer in ("park", "water") else shapely.LineString
+        make = shapely.Polygon if shape.layer in ("park", "water", "square") else shapely.LineString
         if any(make(np.reshape(line, (-1, 2)).cumsum(axis=0)).distance(point) < 8 for line in shape.lines):
             found.add((shape.layer, shape.name))
     return found
@@ -67,6 +72,7 @@ def test_a_build_gives_devices_the_streets_parks_and_sea_of_its_extract(extract,
         assert device.map().credit == "© OpenStreetMap contributors"
         assert drawn_at(device.map_tile, 60.165, 24.935) == {("street", "Shore Street")}
         assert drawn_at(device.map_tile, 60.167, 24.942) == {("park", "Long Park")}
+        assert drawn_at(device.map_tile, 60.168, 24.958) == {("square", "Fish Market")}
         assert drawn_at(device.map_tile, 60.158, 24.94) == {("water", "")}
         assert drawn_at(device.map_tile, 60.162, 24.94) == set()
         assert drawn_at(device.map_tile, 60.1675, 24.9400001) == {("park", "Long Park")}  # over the tunnel
@@ -83,6 +89,16 @@ def test_a_catalogue_with_no_extract_has_a_plain_map(device, town, tmp_path):
 def test_an_extract_of_places_alone_has_no_map(extract):
     extract.write_text(extract.read_text().partition("<way")[0] + "</osm>")
     assert read_map([extract], read_places(extract)) is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_tangled_and_cut_ways_still_give_a_map_that_a_device_reads(extract, seed):
+    rng, places = np.random.default_rng(seed), read_places(extract)
+    for _ in range(10):
+        rings = [rng.choice([*NODES, 99], rng.integers(1, 7)).tolist() for _ in range(8)]
+        ways = [(ring + ring[: rng.integers(2)], WAYS[rng.integers(4)][1]) for ring in rings]
+        streets = read_map([write_extract(extract, [*ways, WAYS[2]])], places)
+        assert ("park", "Long Park") in {(shape.layer, shape.name) for shape in streets.tile(14, 9327, 4742)}
 
 
 def test_an_island_is_dry_and_a_coast_that_stops_short_still_holds_the_sea():

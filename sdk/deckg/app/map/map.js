@@ -54,6 +54,7 @@ function create() {
 function resize() {
   move(() => map.invalidateSize({ animate: false }));
   frame();
+  drawPins();
 }
 
 function showStreets() {
@@ -90,5 +91,5 @@ function move(how) {
 
 function drawPins() {
   pins?.remove();
-  pins = pinsFor(map, rows(), state.opened, open).addTo(map);
+  pins = pinsFor(map, rows(), state.opened, open, CLEAR_OF_CONTROLS).addTo(map);
 }

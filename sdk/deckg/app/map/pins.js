@@ -3,14 +3,18 @@
 import { nameOf, positionOf } from "../words.js";
 
 const APART = 34; // pixels between the middles of two pins
+const SLACK = [4, 4];
+const PATIENCE = 300; // steps
 
 /** `rows` are { key, number, place, colour }. `choose` gets the key of the pin that is tapped. */
-export function pinsFor(map, rows, chosen, choose) {
+export function pinsFor(map, rows, chosen, choose, { paddingTopLeft, paddingBottomRight }) {
+  const { min, max } = map.getPixelBounds();
+  const clear = L.bounds(min.add(paddingTopLeft).subtract(SLACK), max.subtract(paddingBottomRight).add(SLACK));
   const taken = [];
   const chosenFirst = [...rows].sort((a, b) => (b.key === chosen) - (a.key === chosen));
   const layers = chosenFirst.flatMap(({ key, number, place, colour }) => {
     const spot = map.project(positionOf(place));
-    const free = freeSpotNear(spot, taken);
+    const free = freeSpotNear(spot, taken, clear);
     taken.push(free);
     const html = Object.assign(document.createElement("span"), { textContent: number });
     const icon = L.divIcon({ html, iconSize: [32, 32], className: `pin ${colour} ${key === chosen ? "chosen" : ""}` });
@@ -25,11 +29,12 @@ export function pinsFor(map, rows, chosen, choose) {
   return L.layerGroup(layers);
 }
 
-/** The first one along a spiral. */
-function freeSpotNear(spot, taken) {
+/** The first one along a spiral. A pin that is `clear` of the map's edges and controls stays so, while there is room. */
+function freeSpotNear(spot, taken, clear) {
   for (let step = 0; ; step++) {
     const [radius, angle] = [7 * Math.sqrt(step), 2.4 * step];
     const tried = spot.add([radius * Math.cos(angle), radius * Math.sin(angle)]);
+    if (step < PATIENCE && clear.contains(spot) && !clear.contains(tried)) continue;
     if (taken.every((other) => other.distanceTo(tried) >= APART)) return tried;
   }
 }

@@ -5,10 +5,10 @@ import { tileCache } from "../memory.js";
 
 const SIZE = 512; // pixels across a drawn tile
 const IN_MEMORY = 64; // tiles
-const AREAS = new Set(["park", "water"]);
+const AREAS = new Set(["park", "water", "square"]);
 const EDGED = new Set(["street", "road", "highway"]);
 const WIDTHS = { river: 3, path: 0.8, rail: 0.9, street: 4.5, road: 7, highway: 8 }; // pixels at zoom 16
-const NAMED_FROM = { park: 15, water: 14, river: 15, street: 16, road: 15, highway: 14 };
+const NAMED_FROM = { park: 15, water: 14, river: 15, path: 17, square: 16, street: 16, road: 15, highway: 14 };
 
 export const Streets = L.GridLayer.extend({
   initialize({ zooms, extent }, packVersion) {

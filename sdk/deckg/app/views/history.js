@@ -71,12 +71,14 @@ function visitCard(visit) {
   const place = state.places.get(visit.place_id);
   if (visit.place_id && !place && state.link === "reached") placeWith(visit.place_id).catch(console.warn);
   const move = () => choosePlace("Where were you?", visit.position, ({ id }) => correctVisit(visit, { place_id: id }));
+  // A new time makes a new check-in, which would not inherit being unconfirmed or at home.
+  const canRetime = visit.confirmed && visit.place_id && state.privacy?.sensitive.includes(visit.place_id) === false;
   const when = field("Date and time", "at", { type: "datetime-local", value: visit.at?.slice(0, 16) });
   const retime = () => askFor("When were you there?", when, "Change", ({ at }) => correctVisit(visit, { at: `${at}:00` }));
   return html`
     <div class="actions">
       ${button("Change place", move, { kind: "grow" })}
-      ${visit.confirmed && visit.place_id ? button("Change time", retime, { kind: "grow" }) : nothing}
+      ${canRetime ? button("Change time", retime, { kind: "grow" }) : nothing}
       ${button("Delete visit", () => deleteVisit(visit), { kind: "grow" })}
     </div>
     ${place && card(place)}

@@ -14,7 +14,9 @@ const IDEAS = [["Coffee", /caf[eé]|coffee/i], ["Restaurants", /restaurant/i], [
 
 export function pickRows() {
   const picks = state.answer?.lists.flatMap((list) => list.picks.map((pick) => ({ ...pick, list }))) ?? [];
-  return picks.map((pick, i) => ({ ...pick, key: pick.place.id, number: i + 1, colour: colourOf(pick.place) }));
+  // A distance from the middle of the map would be taken for one from the owner.
+  const fromMe = state.answer?.ask.around?.label === "me" ? {} : { distance: null };
+  return picks.map((pick, i) => ({ ...pick, ...fromMe, key: pick.place.id, number: i + 1, colour: colourOf(pick.place) }));
 }
 
 export function searchBox() {
@@ -82,6 +84,7 @@ function section(list, rows, index) {
 
 function nothingFits() {
   const { around, skipClosed } = state.answer.ask;
+  if (state.answer.isInCity === false) return html`<p class="empty" role="status">Nothing in this city matches that.</p>`;
   return html`
     <div class="empty">
       <p role="status">Nothing fits${around ? " around here" : ""}${skipClosed ? ", among places that are not closed" : ""}.</p>

@@ -73,7 +73,7 @@ export function placeList(picks, among = picks) {
 function head(pick, hasNamesake) {
   const { saved_at, liked, note } = opinionOf(pick.place);
   const mark = (symbol, label) => html`<span class="mark" role="img" aria-label=${label}>${icon(symbol)}</span>`;
-  const why = pick.reason?.replace(/; [\d.]+ k?m away$/, "") ?? note;
+  const why = pick.because?.text ?? note;
   return html`
     <span class="number ${pick.colour}" aria-hidden="true">${pick.number}</span>
     <span class="text">

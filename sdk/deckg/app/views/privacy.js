@@ -60,16 +60,16 @@ const confidant = ({ name, places, forgotten, first_at, last_at }) => html`
 
 function message({ kind, at, recipient, district, decoys, places }) {
   const what = kind === "sync"
-    ? html`Your device asked for the part of the city's data that suits you. To do so it named ${district ?? "a district"},
-        chosen partly by chance, and some decoys: places drawn at random, a little like yours.`
+    ? html`Your device asked for the part of the city's data that suits you. To do so it named an area, with noise in
+        the choice (${district ?? "unknown"}), and some decoys: places drawn at random, a little like yours.`
     : html`Your places went into a tally: a count of visitors that a circle of many devices makes together. Your part
         was masked, so that only the total can be read, and the total has random noise added.`;
   return html`
     <div class="box">
-      <h3>${recipient === null ? "From another copy of your device" : `To ${recipient}`}</h3>
+      <h3>${recipient === null ? "From another copy of your device" : `To ${recipient}${kind === "tally" ? ", which added up a circle" : ""}`}</h3>
       <p class="muted">${moment(at)}</p>
       <p>${what}</p>
-      ${placeNames("The decoys that it got", decoys)}${placeNames("Your places behind it, which it cannot read", places)}
+      ${placeNames("The decoys that it got", decoys)}${placeNames("Your places that counted", places)}
     </div>`;
 }
 
