@@ -38,6 +38,7 @@ POLLS = 50
 def measure_circles(registry: Registry, devices: int) -> Iterator[tuple[str, float]]:
     """The worst case: all of the first `devices` are signed up at once."""
     state, pace = ServerState(registry, Schedule()), Schedule().server
+    state.build.read_all()
     pack, key = state.build.pack, registry.city_key
     context = circle.circle_context(key, pack.version, len(pack.catalogue))
     certificate = certificates.for_device(registry.key, key, certificates.random_name())  # only stored
@@ -50,7 +51,9 @@ def measure_circles(registry: Registry, devices: int) -> Iterator[tuple[str, flo
         store = Store(registry.city.folder / DATABASE, COLLECTOR_SCHEMA)
         with closing(store), store.transaction() as db:
             db.executemany(
-                f"INSERT INTO sign_ups VALUES (?, ?, ?, ?, ?, {MIN_CIRCLE}, 0, 0, NULL)", rows[POLLS:]
+                "INSERT INTO sign_ups (name, key, certificate, advert, pack_version, minimum, joined, seen)"
+                f" VALUES (?, ?, ?, ?, ?, {MIN_CIRCLE}, 0, 0)",
+                rows[POLLS:],
             )
 
         def sign_up() -> None:
@@ -62,6 +65,7 @@ def measure_circles(registry: Registry, devices: int) -> Iterator[tuple[str, flo
         yield "a sign-up", _seconds(sign_up) / POLLS
         yield "the look at the sign-ups, once a minute", _seconds(lambda: collector.tick(1))
         yield "forming all circles", _seconds(lambda: collector.tick(pace.gather))
+        yield "taking up their rounds at a start", _seconds(lambda: collector.resume(pace.gather))
 
 
 def measure_commands(registry: Registry) -> Iterator[tuple[str, float]]:
