@@ -1,4 +1,4 @@
-"""Time and peak memory of `deckg import` on generated Timeline files.
+"""Time and peak memory of `deckg import` on generated Timeline files and tracks.
 
     python -m benchmarks.importing CITY/city.pack
 
@@ -24,8 +24,10 @@ from deckg.pack.format import unseal
 CHILD = """
 import pathlib, sys, time
 from deckg.cli import main
-main(sys.argv[1:], standalone_mode=False)
-print(time.process_time(), pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+try:
+    main(sys.argv[1:])
+finally:
+    print(time.process_time(), pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
 
 
@@ -43,11 +45,23 @@ def segments(catalogue: Catalogue, points: int) -> Iterator[dict[str, object]]:
             yield span | {"timelinePath": [{"point": point, "time": span["endTime"]}] * points}
 
 
-def write(path: Path, catalogue: Catalogue, points: int, megabytes: int) -> None:
+def fixes(catalogue: Catalogue) -> Iterator[dict[str, object]]:
+    """An endless track with a fix every 10 seconds, at another place every hour."""
+    rng = np.random.default_rng(0)
+    rows, at = np.flatnonzero(catalogue.located)[:5_000], datetime(2000, 1, 1, tzinfo=UTC)
+    while True:
+        row = rng.choice(rows)
+        around = rng.normal([catalogue.lat[row], catalogue.lon[row]], 1e-4, (360, 2))
+        for lat, lon in (1e7 * around).astype(int).tolist():
+            at += timedelta(seconds=10)
+            yield {"latitudeE7": lat, "longitudeE7": lon, "accuracy": 12, "timestamp": at.isoformat()}
+
+
+def write(path: Path, key: str, entries: Iterator[dict[str, object]], megabytes: int) -> None:
     with path.open("wb") as file:
-        file.write(b'{"semanticSegments": [{}')
-        for segment in segments(catalogue, points):
-            file.write(b",\n" + json.dumps(segment, ensure_ascii=False).encode())
+        file.write(b'{"%s": [{}' % key.encode())
+        for entry in entries:
+            file.write(b",\n" + json.dumps(entry, ensure_ascii=False).encode())
             if file.tell() > megabytes * 1e6:
                 break
         file.write(b"]}")
@@ -56,21 +70,25 @@ def write(path: Path, catalogue: Catalogue, points: int, megabytes: int) -> None
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("pack", type=Path)
-    parser.add_argument("--megabytes", type=int, default=200)
+    parser.add_argument("--megabytes", type=int, default=50)
     arguments = parser.parse_args()
     catalogue = unseal(arguments.pack.read_bytes()).open().catalogue
     print("| Generated file | Visits | CPU time | Peak memory |\n|---|---|---|---|")
-    for title, points in (("mostly paths, as phones export it", 100), ("nothing but visits", 0)):
+    for title, key, entries in (
+        ("Timeline, mostly paths, as phones export it", "semanticSegments", segments(catalogue, 100)),
+        ("Timeline, nothing but visits", "semanticSegments", segments(catalogue, 0)),
+        ("Records.json, a track", "locations", fixes(catalogue)),
+    ):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "Timeline.json")
-            write(path, catalogue, points, arguments.megabytes)
+            write(path, key, entries, arguments.megabytes)
             with Device(folder) as device:
                 device.install(arguments.pack)
             command = [sys.executable, "-c", CHILD, "--home", folder, "import", "--json", str(path)]
             result, usage = subprocess.check_output(command, text=True).splitlines()
         seconds, kibibytes = map(float, usage.split())
         cells = [f"{json.loads(result)['added']:,}", f"{seconds:.0f} s", f"{kibibytes / 1024:.0f} MiB"]
-        print(f"| {arguments.megabytes} MB, {title} | {' | '.join(cells)} |", flush=True)
+        print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

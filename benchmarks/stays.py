@@ -139,7 +139,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("python", help="of an environment that has trackintel")
     parser.add_argument("tracks", nargs="*", type=Path)
-    parser.add_argument("--days", type=int, default=30)
+    parser.add_argument("--days", type=int, default=20)
     parser.add_argument("--seed", type=int, default=100)
     arguments = parser.parse_args()
     print("| Generated tracker | Stays | DecKG | trackintel's defaults | Its best | Times as fast |")

@@ -29,7 +29,7 @@ def record(store: Store, visit: Visit, source: Source, earlier: int) -> None:
         number = known.source
         if _is_vague(known.start, known.utc_offset) and not _is_vague(*_start(visit)):
             check_ins.move(store, known.id, position, visit.when, minutes)
-    if not number and (known := at_its_time(store, visit, source)):
+    while not number and (known := _at_its_time(store, visit, source)):
         if source.label and not known.is_settled:
             check_ins.remove(store, [known.id])  # this record says more
         else:
@@ -48,7 +48,7 @@ def stars(visit: Visit) -> float:
     return visit.rating if 1 <= visit.rating <= 5 else math.nan
 
 
-def at_its_time(store: Store, visit: Visit, source: Source) -> Span | None:
+def _at_its_time(store: Store, visit: Visit, source: Source) -> Span | None:
     """A record of the same time and spot, where one of the two does not say which place it was."""
     if visit.when is None or _is_vague(*_start(visit)):
         return None
@@ -61,7 +61,11 @@ def at_its_time(store: Store, visit: Visit, source: Source) -> Span | None:
             is_near = span.is_anonymous and not source.label and span.start == start
         else:
             is_near = bool(metres_from(visit.lat, visit.lon, span.lat, span.lon) <= SAME_STAY)
-        if (span.end > span.start) == (end > start):
+        if span.end > span.start and end > start and span.is_anonymous == bool(source.label):
+            # The named one must account for the stay: a call at the shop downstairs is not the night at home.
+            own, stored = (start, end), (span.start, span.end)
+            is_then = covers(own, stored) if source.label else covers(stored, own)
+        elif (span.end > span.start) == (end > start):
             is_then = _coincide(span, start, end)
         else:  # a check-in by name during a stay is kept beside it, since it says where such stays are
             is_then = span.is_anonymous and not source.label and span.start <= end and start <= span.end
@@ -96,8 +100,13 @@ def _at_its_place(store: Store, visit: Visit, source: Source, earlier: int) -> S
 def _coincide(span: Span, start: float, end: float) -> bool:
     """Whether they begin together, or share most of the shorter one."""
     assert span.start is not None and span.end is not None
-    shared, shorter = min(end, span.end) - max(start, span.start), min(end - start, span.end - span.start)
-    return abs(span.start - start) < SAME_MOMENT or 2 * shared > shorter > 0
+    own, stored = (start, end), (span.start, span.end)
+    return abs(span.start - start) < SAME_MOMENT or covers(own, stored) or covers(stored, own)
+
+
+def covers(one: tuple[float, float], other: tuple[float, float]) -> bool:
+    """Whether one period takes up most of another."""
+    return 2 * (min(one[1], other[1]) - max(one[0], other[0])) > other[1] - other[0] > 0
 
 
 def times(visit: Visit) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from deckg.history.forgetting import forget_again
 from deckg.history.formats import Point, Visit
 from deckg.history.formats.reader import localised
 from deckg.history.importer import match_sources
-from deckg.history.recording import SAME_STAY, is_forgotten, source_of, times
+from deckg.history.recording import SAME_STAY, covers, is_forgotten, source_of, times
 from deckg.history.stays import RADIUS, SHORTEST_STAY, SILENCE, STEP, WORST_ACCURACY, find_stays
 from deckg.pack.catalogue import Catalogue
 from deckg.store import Store, check_ins, fixes, sources
@@ -72,12 +72,20 @@ def _store_stays(store: Store, catalogue: Catalogue | None, stays: list[Visit]) 
 
 
 def _same(store: Store, stay: Visit) -> Iterator[Span]:
-    """The stored stays at its spot that share some of its time."""
+    """The nameless stays at its spot that share some of its time, and the named ones that take up most."""
     for span in check_ins.around(store, *times(stay)):
-        if span.lat is not None and span.lon is not None and span.end != span.start:
-            reach = RADIUS if span.is_anonymous else SAME_STAY
-            if metres_from(stay.lat, stay.lon, span.lat, span.lon) <= reach:
-                yield span
+        if (
+            span.lat is None
+            or span.lon is None
+            or span.start is None
+            or not span.end
+            or span.end == span.start
+        ):
+            continue
+        metres = metres_from(stay.lat, stay.lon, span.lat, span.lon)
+        is_covered = metres <= SAME_STAY and covers((span.start, span.end), times(stay))
+        if is_covered or (span.is_anonymous and metres <= RADIUS):
+            yield span
 
 
 def _joined(known: Span, stay: Visit) -> Visit:

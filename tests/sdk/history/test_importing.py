@@ -6,14 +6,14 @@ import json
 import random
 import shutil
 import zipfile
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 
 import pytest
 from openpyxl import Workbook
 
 from deckg.errors import InputError
 from deckg.history.formats import tracks
-from tests.sdk.history.street import OUTING, spot, stay, swarm
+from tests.sdk.history.street import NOON, OUTING, spot, stay, swarm, track
 
 LAT, LON = spot(1_000)
 
@@ -143,6 +143,14 @@ def test_two_records_of_one_lunch_are_one_visit_with_its_name(device, load, othe
         visit for visit in json.loads(device.export())["check_ins"] if visit["lon"] < spot(1_100)[1]
     ]
     assert [(visit["place_id"], visit["confirmed"]) for visit in at_the_cafe] == [("lone", True)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_call_at_the_cafe_downstairs_is_not_the_day_at_home(device, load, order):
+    day = track((10 * 60, 1_020), start=NOON - timedelta(hours=9), every=600)
+    for step in [lambda: load("2024_JUNE.json", LUNCH), lambda: device.add_positions(day)][::order]:
+        step()
+    assert visits(device) == [(None, "14 03:00"), ("lone", "14 12:10")]
 
 
 @pytest.mark.parametrize("name", ["Café Yksin", ""])
