@@ -107,7 +107,7 @@ async def serve_page(story: Story, port: int = 0) -> AsyncIterator[str]:
 @web.middleware
 async def _own_origin_only(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
-        Guard(None, ()).check_origin(request)
+        Guard(None, ()).screen(request)
         return await handler(request)
     except DecKGError as error:
         problem = problem_of(error)

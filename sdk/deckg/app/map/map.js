@@ -24,7 +24,7 @@ export function showMap() {
   shown.link = state.link;
   if (state.here) me.setLatLng(state.here).addTo(map);
 
-  const places = JSON.stringify([state.tab, rows().map(({ key }) => key)]);
+  const places = JSON.stringify([state.tab, state.here, rows().map(({ key }) => key)]);
   if (places === shown.places && state.opened === shown.opened) return;
   Object.assign(shown, { places, opened: state.opened });
   frame();
@@ -91,5 +91,5 @@ function move(how) {
 
 function drawPins() {
   pins?.remove();
-  pins = pinsFor(map, rows(), state.opened, open, CLEAR_OF_CONTROLS).addTo(map);
+  pins = pinsFor(map, rows(), { chosen: state.opened, here: state.here }, open, CLEAR_OF_CONTROLS).addTo(map);
 }

@@ -6,11 +6,11 @@ const APART = 34; // pixels between the middles of two pins
 const SLACK = [4, 4];
 const PATIENCE = 300; // steps
 
-/** `rows` are { key, number, place, colour }. `choose` gets the key of the pin that is tapped. */
-export function pinsFor(map, rows, chosen, choose, { paddingTopLeft, paddingBottomRight }) {
+/** `rows` are { key, number, place, colour }. `choose` gets the key of a tapped pin. None covers `here`. */
+export function pinsFor(map, rows, { chosen, here }, choose, { paddingTopLeft, paddingBottomRight }) {
   const { min, max } = map.getPixelBounds();
   const clear = L.bounds(min.add(paddingTopLeft).subtract(SLACK), max.subtract(paddingBottomRight).add(SLACK));
-  const taken = [];
+  const taken = here ? [map.project(here)] : [];
   const chosenFirst = [...rows].sort((a, b) => (b.key === chosen) - (a.key === chosen));
   const layers = chosenFirst.flatMap(({ key, number, place, colour }) => {
     const spot = map.project(positionOf(place));

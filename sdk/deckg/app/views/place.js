@@ -102,7 +102,7 @@ const then = () => (state.answer.ask.hour === null ? "" : ` at ${state.answer.as
 const HOURS = new Map([
   [true, () => html`<span class="is-open">Open${then()}</span>`],
   [false, () => html`<span class="is-closed">Closed${then()}</span>`],
-  [null, () => "Hours unknown"],
+  [null, () => html`<span class="unbroken">Hours unknown</span>`],
 ]);
 
 export function card(place) {
