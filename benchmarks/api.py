@@ -74,15 +74,21 @@ async def time_calls(session: aiohttp.ClientSession, kinds: Calls, go_on: Callab
         print(f"  {name:20} {len(taken):5} calls: median {median:.1f}, 99% {p99:.1f}, most {most:.0f} ms")
 
 
-async def measure(url: str, home: Path, code: str, catalogue: Catalogue, visits: Path, rounds: int) -> None:
+async def measure(
+    pid: int, url: str, home: Path, code: str, catalogue: Catalogue, visits: Path, rounds: int
+) -> None:
     connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=home / "authority.crt"))
     async with aiohttp.ClientSession(f"{url}api/v1/", connector=connector, raise_for_status=True) as session:
         token = (await (await session.post("connect", json={"code": code})).json())["token"]
         session.headers["Authorization"] = f"Bearer {token}"
         reads, writes = calls(catalogue)
-        for title, limit in (("The first calls", 1), ("Reads and writes in turn", rounds)):
-            print(title)
-            await time_calls(session, reads | writes, iter([True] * limit + [False]).__next__)
+        print("The first calls")
+        await time_calls(session, reads | writes, iter([True, False]).__next__)
+        print("Reads and writes in turn")
+        before = processes.cpu_seconds(pid)
+        await time_calls(session, reads | writes, iter([True] * rounds + [False]).__next__)
+        each = 1000 * (processes.cpu_seconds(pid) - before) / rounds / len(reads | writes)
+        print(f"  The server's CPU time: {each:.1f} ms a call")
         with visits.open("rb") as file:
             upload = asyncio.ensure_future(
                 session.post("import_history", params={"name": visits.name}, data=file)
@@ -131,7 +137,7 @@ def main(pack: Path, rounds: int, imported: int) -> None:
                     f"{len(catalogue):,} places. Peak at the start: {processes.peak_mib(server.pid):.0f} MiB"
                 )
                 given = json.loads(subprocess.check_output([*deckg(home), "connect", "benchmark", "--json"]))
-                asyncio.run(measure(url, home, given["code"], catalogue, visits, rounds))
+                asyncio.run(measure(server.pid, url, home, given["code"], catalogue, visits, rounds))
                 print(f"Peak, without the import's own process: {processes.peak_mib(server.pid):.0f} MiB")
             finally:
                 server.terminate()
