@@ -18,6 +18,7 @@ from deckg_server.graph.clusters import find_districts, find_themes
 from deckg_server.graph.knowledge import build_graph
 from deckg_server.graph.pretraining import pretrain
 from deckg_server.graph.stored import StoredGraph
+from deckg_server.usual_hours import usual_hours
 from deckg_server.vocabulary.languages import city_phrasebook, find_languages
 
 
@@ -63,6 +64,7 @@ def build_city(
         themes=find_themes(vectors),
         prior=prior_from(catalogue, visitors, visitors_variance) if visitors else None,
         street_map=street_map,
+        usual_hours=usual_hours(catalogue),
         phrasebook=city_phrasebook(languages),
     )
     return Build(pack, StoredGraph(graph.triples, make_template(), pretrained.checkpoint))

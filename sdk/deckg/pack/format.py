@@ -17,7 +17,7 @@ from deckg import wire
 from deckg.arrays import Floats, Ints, expect, expect_below
 from deckg.errors import PackError, ProtocolError
 from deckg.pack.catalogue import Catalogue, is_website, place_keys
-from deckg.pack.hours import countries, zone_of
+from deckg.pack.hours import WEEK_HOURS, countries, zone_of
 from deckg.pack.phrasebook import Phrasebook
 from deckg.pack.street_map import StreetMap
 from deckg.pack.texts import Texts
@@ -76,6 +76,16 @@ class Prior:
 
 
 @dataclass(frozen=True, eq=False)
+class UsualHours:
+    groups: Ints  # (n,) every attribute along Edge.GROUP, ascending
+    percent_open: Ints  # (n, WEEK_HOURS) of their places, by `hour_of_week`
+
+    def __post_init__(self) -> None:
+        expect("groups", self.groups, np.int32, None)
+        expect("percent_open", self.percent_open, np.uint8, len(self.groups), WEEK_HOURS)
+
+
+@dataclass(frozen=True, eq=False)
 class Pack:
     city: str
     version: int
@@ -86,6 +96,7 @@ class Pack:
     prior: Prior | None = None
     street_map: StreetMap | None = None
     phrasebook: Phrasebook | None = None  # of the city's languages; English comes with the SDK
+    usual_hours: UsualHours | None = None  # if any place lists its hours
 
     def __post_init__(self) -> None:
         places = len(self.catalogue)

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 _DEGREES_UP = {"dawn": -6, "sunrise": -0.83, "sunset": -0.83, "dusk": -6}  # the sun's height at each
 _SUN = re.compile("|".join(_DEGREES_UP), re.IGNORECASE | re.ASCII)
+HOUR = 3600.0
+DAY = 24 * HOUR
+WEEK_HOURS = 7 * 24
 _WEEK = 7 * 86_400  # no zone changes its clocks and changes them back within one
 
 
@@ -48,6 +51,11 @@ def offsets_at(times: Floats, clock: tzinfo | None) -> Ints:
     changing = timed[(at_start != exactly(weeks + _WEEK))[week]]
     offsets[changing] = exactly(times[changing])
     return offsets
+
+
+def hour_of_week(local: Floats | float) -> Floats:
+    """From seconds since 1970 on the wall clock. A week starts on Monday, at four in the morning."""
+    return np.asarray((local / HOUR - 4 + 3 * 24) % WEEK_HOURS)
 
 
 def open_at(catalogue: Catalogue, row: int, at: datetime) -> bool | None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from deckg.arrays import Ints
+from deckg.arrays import Ints, Mask
 
 _END = "\0"
 _CHUNK = 1 << 18  # bytes
@@ -30,6 +30,10 @@ class Texts:
 
     def get(self, row: int) -> str | None:
         return (self[row] or None) if self.data else None
+
+    def blanks(self) -> Mask:
+        """(n,) which strings are empty."""
+        return np.diff(self._starts()) == 1
 
     def _starts(self) -> Ints:
         """(n + 1,)"""

@@ -7,7 +7,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, best
 from deckg.pack.catalogue import Edge
 from deckg.ranking import moment, signals
-from deckg.ranking.indexed_pack import Tiles
+from deckg.ranking.indexed_pack import Groups, Tiles
 from deckg.ranking.moment import Moment
 from deckg.ranking.reasons import Because
 from deckg.ranking.signals import Context, Exact, Signal
@@ -38,26 +38,24 @@ class Signals:
         """(n, S) for the endorsed places, each as if the owner had never been there."""
         return self._matrix(len(self.context.endorsed), (signal.left_out() for signal in self.members))
 
-    def rough(self, weights: Floats) -> Floats:
-        """(P,) close to `at(every row) @ weights`, and far quicker."""
-        layout, scores = (
-            self.context.indexed.layout,
-            np.zeros(len(self.context.indexed.catalogue), np.float32),
-        )
-        tables, by_tile = np.zeros(self.context.crowd.shares.shape, np.float32), []
+    def rough(self, weights: Floats, of_kinds: Floats | float = 0) -> Floats:
+        """(P,) close to `at(every row) @ weights`, and far quicker. `of_kinds` is added for `Layout.kinds`."""
+        indexed = self.context.indexed
+        layout, scores = indexed.layout, np.zeros(len(indexed.catalogue), np.float32)
+        tables = np.zeros(self.context.crowd.shares.shape, np.float32)
+        grouped: dict[Groups | Tiles, Floats | float] = {layout.kinds: of_kinds}
         for signal in self.members:
             for name, (where, values) in signal.rough().items():
-                if isinstance(where, Tiles):
-                    by_tile.append(weights[self._column[name]] * values)
+                terms = weights[self._column[name]] * values
+                if isinstance(where, Groups | Tiles):
+                    grouped[where] = grouped.get(where, 0) + terms
                 else:
-                    (tables if isinstance(where, Edge) else scores)[where] += (
-                        weights[self._column[name]] * values
-                    )
-        for groups in (layout.kinds, layout.sites):
-            if (totals := groups.total(tables)).any():
-                scores += totals.take(groups.of)
-        if by_tile:
-            scores += np.sum(by_tile, axis=0).take(layout.tiles.tile)
+                    (tables if isinstance(where, Edge) else scores)[where] += terms
+        for by_edges in (layout.kinds, layout.sites):
+            grouped[by_edges] = grouped.get(by_edges, 0) + by_edges.total(tables)
+        for groups, sums in grouped.items():
+            if np.any(sums):
+                scores += np.take(sums, groups.tile if isinstance(groups, Tiles) else groups.of)
         return scores
 
     def because(self, row: int, terms: Floats) -> Because:
@@ -109,7 +107,8 @@ class Discovery(Signals):
 
     def weights_at(self, now: Moment) -> dict[str, float]:
         """The weights of the moment's signals, and what it adds to those of the lasting ones."""
-        return self.indexed.weights.moment.under(now.conditions(self.context))
+        given = {name: weight for signal in moment.SIGNALS for name, weight in signal.weights.items()}
+        return given | self.indexed.weights.moment.under(now.conditions(self.context))
 
     def offsets(self, rows: Ints) -> Floats:
         """(n,) log-odds that no head weighs: the operator's word, and prominence until there is evidence."""
@@ -119,8 +118,7 @@ class Discovery(Signals):
 
     def sweep(self, weights: Floats) -> Floats:
         """(P,) a rough score of every place, good enough to choose candidates by."""
-        kinds = self.indexed.layout.kinds
-        scores = self.rough(weights) + self.offsets(kinds.examples).take(kinds.of)
+        scores = self.rough(weights, self.offsets(self.indexed.layout.kinds.examples))
         scores[self.context.visits.own] = scores[self.context.disliked] = -np.inf
         return scores
 

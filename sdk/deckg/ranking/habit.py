@@ -7,8 +7,8 @@ import numpy as np
 from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import points, squared_distances
 from deckg.pack.catalogue import Edge
+from deckg.pack.hours import DAY, HOUR, WEEK_HOURS, hour_of_week
 from deckg.ranking.indexed_pack import IndexedPack
-from deckg.ranking.patterns import DAY, HOUR, hour_of_week
 from deckg.ranking.reasons import Because
 from deckg.ranking.visits import Visits
 
@@ -20,18 +20,24 @@ _FADING = {
     "today": (0.4, inf, inf),
     "this_week": (5, inf, inf),
     "this_month": (30, inf, inf),
+    "this_very_time": (90, 1 / 3, inf),
     "this_hour": (90, 1, inf),
     "this_time_of_day": (90, inf, 18),
     "this_hour_lately": (10, 1, inf),
     "this_hour_on_such_days": (90, 2, inf),
     "this_weekday": (90, 4, inf),
     "follows": (90, inf, inf),
+    "in_rhythm": (inf, inf, inf),
 }
 _RATES = -1 / np.array(list(_FADING.values()), np.float32)
 # The same signals, as far as the last visit was within the last few hours.
 _IF_SOON = {"follows_soon": "follows"} | {f"{name}_and_soon": name for name in ("last", "distance", "new")}
-_OTHERS = ("visits", "absence", "just_left", "last", "distance", "once", "new", "new_share", "new_places")
-NAMES = (*_FADING, *_IF_SOON, *_OTHERS)
+_IF_SOON |= {"kind_follows_soon": "kind_follows"}
+_OF_PLACES = ("visits", "once", "latest", "absence", "just_left", "last", "distance", "distance_at_once")
+_OF_KINDS = ("kind_hours", "kind_loyalty", "kind_follows")
+_OF_RETURNS = ("comes_twice", "returns_quickly", "often_just_left")
+_OF_SOMEWHERE_NEW = ("new", "new_share", "new_places", "busy_hour")
+NAMES = (*_FADING, *_IF_SOON, *_OF_PLACES, *_OF_KINDS, *_OF_RETURNS, *_OF_SOMEWHERE_NEW)
 _ROW = {name: row for row, name in enumerate(NAMES)}
 
 
@@ -56,9 +62,8 @@ class Habit:
         self.places, self.first, self.option = np.unique(visits.places, True, True)
         categories = indexed.catalogue.edges[Edge.CATEGORY].take(self.places, mode="clip")
         self.patterns = indexed.weights.patterns
-        self.kinds = indexed.kinds.take(categories) * (
-            self.places < len(indexed.catalogue)
-        )  # added ones have none
+        is_listed = self.places < len(indexed.catalogue)  # an added place has no kind
+        self.kinds = indexed.kinds.take(categories) * is_listed
 
     @property
     def moments(self) -> Ints:
@@ -81,7 +86,8 @@ class Known:
     def __init__(self, habit: Habit, counts: Ints) -> None:
         visits, option = habit.visits, habit.option
         order = np.argsort(option, kind="stable")  # visits are grouped by place from here on
-        self._starts = np.searchsorted(option[order], np.arange(len(habit.places)))
+        self._option = option[order]
+        self._starts = np.searchsorted(self._option, np.arange(len(habit.places)))
         past = order < counts[:, None]  # (G, n)
         times = visits.times[order]
         self._timed = past & ~np.isnan(times)
@@ -89,6 +95,12 @@ class Known:
         self._hours, self._weekdays = _clock(self._times + visits.offsets[order])
         last = option[np.maximum(counts - 1, 0), None]
         self._follows = (order > 0) & (option[order - 1] == last)
+
+        pauses = np.diff(self._times, prepend=0) / HOUR  # since the visit before, to the same place
+        pauses[self._starts], pauses[np.isnan(times)] = 1e6, 1e6
+        self._pauses = np.log1p(np.abs(pauses), dtype=np.float32)
+        self._twice = np.add.reduceat(past & (pauses < 12), self._starts, axis=1, dtype=np.float32)
+        self._returns = np.log((self._twice.sum(axis=1) + 0.5) / (counts + 10))[:, None]
 
         totals = np.add.reduceat(past, self._starts, axis=1, dtype=np.float32)
         where = points(visits.lat[habit.first], visits.lon[habit.first])
@@ -99,7 +111,12 @@ class Known:
         self.options = np.ones((len(counts), len(habit.places) + 1), bool)  # (G, C + 1) the open ones
         self.options[:, :-1] = totals > 0
         self._timeless = np.zeros((len(NAMES), *self.options.shape), np.float32)
+        patterns, kinds = self._patterns, self._kinds = habit.patterns, habit.kinds
+        self._unfamiliar = 3 / (3 + totals)  # with more visits, a place's own record says more than its kind
         of_places = {
+            "latest": np.arcsinh(4 * np.add.reduceat(recent[:, order] ** 3, self._starts, axis=1)),
+            "kind_loyalty": patterns.loyalty[kinds] * self._unfamiliar,
+            "kind_follows": patterns.before[kinds[last[:, 0]]] @ patterns.after[kinds].T,
             "visits": np.arcsinh(totals),
             "once": totals == 1,
             "last": last == np.arange(len(habit.places)),
@@ -127,13 +144,29 @@ class Known:
         by_name["this_weekday"] *= (weekday == self._weekdays) & (age > 1)
         by_name["follows"] *= self._follows
         absence = np.minimum.reduceat(np.where(self._timed, age, 1000), self._starts, axis=1)
-        soon = np.exp(absence.min(axis=1, keepdims=True) * (-DAY / (3 * HOUR)))
+        away = 24 * absence  # hours
+        by_name["in_rhythm"] *= np.exp(
+            -2 * np.square(np.log1p(away).take(self._option, axis=1) - self._pauses)
+        )
+        gap, left = away.min(axis=1, keepdims=True), np.exp(away / -6)
+        soon = np.exp(gap / -3)
 
         signals = self._timeless.copy()
         counts = np.arcsinh(4 * np.add.reduceat(weights, self._starts, axis=2))
         signals[[_ROW[name] for name in _FADING], :, :-1] = counts
-        signals[_ROW["absence"], :, :-1] = np.log1p(absence)
-        signals[_ROW["just_left"], :, :-1] = np.exp(absence * (-DAY / (6 * HOUR)))
+        in_the_week = self._patterns.week[:, (24 * weekday + hour)[:, 0].astype(int) % WEEK_HOURS]
+        of_places = {
+            "absence": np.log1p(absence),
+            "just_left": left,
+            "distance_at_once": signals[_ROW["distance"], :, :-1] * np.exp(gap / -0.7),
+            "kind_hours": (self._patterns.hours[self._kinds] @ in_the_week).T * self._unfamiliar,
+            "comes_twice": np.arcsinh(self._twice) * left,
+            "returns_quickly": self._returns * left,
+            "often_just_left": signals[_ROW["visits"], :, :-1] * left,
+        }
+        for name, values in of_places.items():
+            signals[_ROW[name], :, :-1] = values
+        signals[_ROW["busy_hour"], :, -1] = np.log1p(by_name["this_hour"].sum(axis=1))
         for name, of in _IF_SOON.items():
             signals[_ROW[name]] = signals[_ROW[of]] * soon
         return np.ascontiguousarray(signals.transpose(1, 2, 0))

@@ -8,11 +8,12 @@ import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask, best, offsets_of
 from deckg.geography import metres_from, points
-from deckg.pack.catalogue import NOTHING, Catalogue, Edge
+from deckg.pack.catalogue import CATEGORY_SEPARATOR, NOTHING, Catalogue, Edge
 from deckg.pack.format import Pack
 from deckg.ranking.weights import Weights, read_weights
 
 TILE = 32  # places
+TAG_PAIRS = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +113,12 @@ class Layout:
     sites: Groups  # the same segment and first further link
     tag_sets: Groups  # the same tags
     tag_shares: TagShares
+    tag_overlaps: Floats  # (A,) from 1: how many tags say what each one says
+    said_by_tags: Mask  # (A,) the categories that are tags as well
     tiles: Tiles
     verdicts: Ints  # the catalogue's, here so that the cache keeps them
     on_request: Mask  # (P,) recommended only when asked for, or to those who already go there
+    without_hours: Mask  # (P,)
     by_category: Ints  # (P,) CSR by attribute
     category_offsets: Ints
     segments: Ints  # (n,) those that have a position
@@ -130,9 +134,12 @@ class Layout:
             Groups.by(catalogue, [Edge.SEGMENT, Edge.EXTRA]),
             Groups.by(catalogue, [], catalogue.tags.sums(np.sin(np.arange(len(catalogue.attributes))))),
             TagShares.of(catalogue),
+            _tag_overlaps(catalogue),
+            _said_by_tags(catalogue),
             Tiles.of(catalogue.lat, catalogue.lon),
             catalogue.verdicts,
             catalogue.sensitive | catalogue.offices,
+            catalogue.opening_hours.blanks(),
             by_category,
             offsets_of(edges[Edge.CATEGORY, by_category], len(catalogue.attributes)),
             *_segment_centres(catalogue),
@@ -156,6 +163,27 @@ class Layout:
         rows = (np.sort(np.concatenate(runs)) if len(runs) > 1 else runs[0]).astype(np.intp)
         ordinary = rows[~self.on_request.take(rows)]
         return ordinary if 2 * len(ordinary) > len(rows) else rows
+
+
+def _tag_overlaps(catalogue: Catalogue) -> Floats:
+    """The sum of a tag's squared correlations with the tags that it occurs with, in a sample of places."""
+    tags, size = catalogue.tags, len(catalogue.attributes)
+    rows = np.arange(0, len(catalogue), 1 + int(np.square(np.diff(tags.offsets)).sum()) // TAG_PAIRS)
+    owners, first = tags.of(rows)
+    entries, second = tags.of(rows[owners])
+    pairs, both = np.unique(first[entries].astype(np.int64) << 32 | second, return_counts=True)
+    shares, (first, second) = np.bincount(first, minlength=size) / (len(rows) + 1), np.divmod(pairs, 1 << 32)
+    covariances, variances = both / (len(rows) + 1) - shares[first] * shares[second], shares * (1 - shares)
+    sums = np.bincount(first, np.square(covariances) / (variances[first] * variances[second]), size)
+    return np.maximum(sums, 1, dtype=np.float32)
+
+
+def _said_by_tags(catalogue: Catalogue) -> Mask:
+    labels, said = set(catalogue.tag_labels.values()), np.zeros(len(catalogue.attributes), bool)
+    said[[a for a, path in catalogue.categories.items() if path.split(CATEGORY_SEPARATOR)[-1] in labels]] = (
+        True
+    )
+    return said
 
 
 def _segment_centres(catalogue: Catalogue) -> tuple[Ints, Floats]:

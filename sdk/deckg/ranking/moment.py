@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, best
+from deckg.arrays import Floats, Ints, best, positions
 from deckg.geography import Position, metres_from
 from deckg.pack.catalogue import NOTHING, Edge
-from deckg.ranking.patterns import DAY, HOUR, Patterns, hour_of_week
+from deckg.pack.hours import DAY, HOUR, WEEK_HOURS, hour_of_week
+from deckg.ranking.patterns import Patterns
 from deckg.ranking.reasons import Because, in_words
 from deckg.ranking.signals import CLOSE, Context, Exact, Rough, Signal
 from deckg.ranking.visits import Visits
@@ -127,6 +128,24 @@ class KindPatterns(MomentSignal):
         }
 
 
+class LikelyClosed(MomentSignal):
+    """For a place that lists no hours: how few of its kind are open now, among those in the city that do."""
+
+    names = ("likely_closed",)
+    weights = {"likely_closed": -1.0}
+
+    def exact(self, rows: Ints) -> Exact:
+        if (usual := self.context.indexed.pack.usual_hours) is None:
+            return {}
+        percent = np.append(usual.percent_open[:, int(self.moment.hour) % WEEK_HOURS], 100).clip(2, 100)
+        groups = positions(usual.groups, self.catalogue.edges[Edge.GROUP].take(rows))
+        without_hours = self.context.indexed.layout.without_hours.take(rows)
+        return {"likely_closed": np.log(100 / percent).take(groups) * without_hours}
+
+    def rough(self) -> Rough:
+        return {}  # the kinds' hours come close
+
+
 class LastVisit(MomentSignal):
     names = ("far_from_last", "close_to_last")
     UNKNOWN = 5000  # metres, for a place without a position
@@ -212,4 +231,4 @@ class OwnRoutine(MomentSignal):
         return np.asarray(routine.weights * np.exp(np.square(self._hours_apart) / -8) * (0.3 + 0.7 * alike))
 
 
-SIGNALS: tuple[type[MomentSignal], ...] = (KindPatterns, LastVisit, OwnRoutine)
+SIGNALS: tuple[type[MomentSignal], ...] = (KindPatterns, LikelyClosed, LastVisit, OwnRoutine)

@@ -8,15 +8,6 @@ import numpy as np
 from deckg.arrays import Floats, Ints
 from deckg.text import phrases, stems
 
-HOUR = 3600.0
-DAY = 24 * HOUR
-WEEK_HOURS = 7 * 24
-
-
-def hour_of_week(local: Floats | float) -> Floats:
-    """From seconds since 1970 on the wall clock. A week starts on Monday, at four in the morning."""
-    return np.asarray((local / HOUR - 4 + 3 * 24) % WEEK_HOURS)
-
 
 @dataclass(frozen=True, eq=False)
 class Patterns:

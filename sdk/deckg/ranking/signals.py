@@ -16,13 +16,13 @@ from deckg.geography import kernel_sums, points
 from deckg.pack.catalogue import CATEGORY_SEPARATOR, NOTHING, Edge, Place
 from deckg.ranking.crowd import Affinity, Crowd
 from deckg.ranking.embeddings import Scores
-from deckg.ranking.indexed_pack import IndexedPack, Tiles
+from deckg.ranking.indexed_pack import Groups, IndexedPack, Tiles
 from deckg.ranking.reasons import Because, like_own
 from deckg.ranking.visits import Visits
 
 Exact = dict[str, Floats]  # by name, (n,); a signal that is left out is zero
-# By name, (A,) for the attributes along an edge, (B,) for the tiles of the map, or (n,) at some rows.
-Rough = dict[str, tuple[Edge | Tiles | Ints | slice, Floats]]
+# By name: values for the attributes along an edge, for groups of places, for tiles, or at some rows.
+Rough = dict[str, tuple[Edge | Groups | Tiles | Ints | slice, Floats]]
 EVERYWHERE = slice(None)
 CLOSE = 700  # metres
 
@@ -183,7 +183,7 @@ class Preference(AttributeSignal):
             counts = self.counts(self._attributes[edge], votes)
             expected = max(counts.sum() - less, 0) * crowd.shares[edge]
             ratios = (np.maximum(counts - less, 0) + doubt) / (expected + doubt)
-            found[name] = edge, np.log(ratios) * scales.get(edge, 1)
+            found[name] = edge, np.log(ratios) * scales.get(edge, 1) * ~indexed.layout.said_by_tags
         return found
 
     def because(self, name: str, row: int) -> Because | None:
@@ -213,7 +213,7 @@ class TagPreference(Signal):
     """The same for a place's tags, summed. Each is expected as often as the owner's kinds have it."""
 
     names = ("tags", "refined_tags")
-    weights = {"tags": 0.5, "refined_tags": 0.0}
+    weights = {"tags": 1.0, "refined_tags": 0.25}
     interest = 2.0
 
     def exact(self, rows: Ints) -> Exact:
@@ -221,23 +221,27 @@ class TagPreference(Signal):
             return {}
         owners, tags = self.catalogue.tags.of(rows)
         return {
-            "tags": np.bincount(owners, self._lifts.take(tags), len(rows)).astype(np.float32),
+            "tags": np.bincount(owners, self._lifts.take(tags) / self._overlaps.take(tags), len(rows)).astype(
+                np.float32
+            ),
             "refined_tags": np.arcsinh(self.context.scores.along_tags(rows)),
         }
 
     def rough(self) -> Rough:
         sets = self.context.indexed.layout.tag_sets
-        return {name: (EVERYWHERE, of.take(sets.of)) for name, of in self.exact(sets.examples).items()}
+        return {name: (sets, of) for name, of in self.exact(sets.examples).items()}
 
     def left_out(self) -> Exact:
         (owners, tags), (observed, expected) = self._own_tags, self._counts
         votes = self.context.votes[owners]
         shares = self.context.indexed.layout.tag_shares.at(self.catalogue, self.own[owners], tags)
         lifts = self._lift(observed[tags] - votes, expected[tags] - votes * shares)
-        return {"tags": np.bincount(owners, lifts, len(self.own)).astype(np.float32)}
+        return {"tags": np.bincount(owners, lifts / self._overlaps[tags], len(self.own)).astype(np.float32)}
 
     def because(self, name: str, row: int) -> Because | None:
         lifts = self._lifts.take(tags := self.catalogue.tags[row])
+        if len(self.own) > 5:  # among many places, one with a tag is chance
+            lifts = lifts * (self._counts[0].take(tags) > 1)
         if lifts.max(initial=0) < 0.4:
             return None
         (owners, theirs), tag = self._own_tags, int(tags[lifts.argmax()])
@@ -251,6 +255,10 @@ class TagPreference(Signal):
         """(n,) above 0: how well each of the owner's places shows their taste."""
         owners, tags = self._own_tags
         return np.bincount(owners, np.exp(2 * self._lifts.take(tags)), len(self.own)).astype(np.float32)
+
+    @property
+    def _overlaps(self) -> Floats:
+        return self.context.indexed.layout.tag_overlaps
 
     @cached_property
     def _own_tags(self) -> tuple[Ints, Ints]:
@@ -286,11 +294,11 @@ class Aversion(Signal):
         return {"aversion": worst}
 
     def rough(self) -> Rough:
+        kinds = self.context.indexed.layout.kinds
         if not len(self.context.disliked):
             return {}
-        groups = self.context.indexed.layout.kinds, self.context.indexed.layout.tag_sets
-        by_kind, by_tags = (self.exact(g.examples)["aversion"].take(g.of) for g in groups)
-        return {"aversion": (EVERYWHERE, np.minimum(by_kind, by_tags))}
+        edges = self.catalogue.edges[:, kinds.examples]
+        return {"aversion": (kinds, self._table[edges[[Edge.CATEGORY, Edge.BRAND]]].max(axis=0))}
 
     def _described(self, rows: Ints) -> tuple[Ints, Ints]:
         owners, tags = self.catalogue.tags.of(rows)
@@ -363,7 +371,28 @@ class Prominence(Signal):
         return {"prominence": self.catalogue.prominence.take(rows)}
 
     def rough(self) -> Rough:
-        return {"prominence": (EVERYWHERE, self.catalogue.prominence)}
+        kinds = self.context.indexed.layout.kinds
+        return {"prominence": (kinds, self.catalogue.prominence.take(kinds.examples))}
+
+
+class Errand(Signal):
+    """Nobody tries a school or a car park for its own sake, unless they go to others of the kind."""
+
+    names = ("errand",)
+    weights = {"errand": -2.0}
+
+    def exact(self, rows: Ints, less: int = 0) -> Exact:
+        categories = self.catalogue.edges[Edge.CATEGORY]
+        own = np.bincount(categories.take(self.own), minlength=len(self.catalogue.attributes))
+        is_strange = own.take(categories.take(rows)) <= less
+        return {"errand": np.maximum(-self.catalogue.prominence.take(rows), 0) * is_strange}
+
+    def rough(self) -> Rough:
+        kinds = self.context.indexed.layout.kinds
+        return {"errand": (kinds, self.exact(kinds.examples)["errand"])}
+
+    def left_out(self) -> Exact:
+        return self.exact(self.own, less=1)
 
 
 class Commonness(AttributeSignal):
@@ -377,5 +406,5 @@ class Commonness(AttributeSignal):
 SIGNALS: tuple[type[Signal], ...] = (
     *(SharedSegments, Closeness),
     *(Preference, TagPreference, Aversion, Embeddings),
-    *(Popularity, Prominence, Commonness),
+    *(Popularity, Prominence, Errand, Commonness),
 )

@@ -12,7 +12,8 @@ from scipy.optimize import minimize
 
 from deckg.arrays import Floats, Ints
 from deckg.pack.catalogue import CATEGORY_SEPARATOR, Catalogue, Edge
-from deckg.ranking.patterns import HOUR, WEEK_HOURS, Patterns, hour_of_week, labels_of
+from deckg.pack.hours import HOUR, WEEK_HOURS, hour_of_week
+from deckg.ranking.patterns import Patterns, labels_of
 from deckg.ranking.visits import Visits
 from deckg.text import stems
 from deckg_server.catalogue.taxonomy import osm_categories
@@ -25,6 +26,7 @@ LIKENESS = 0.45  # the fall in cosine over which two names' likeness falls to 1/
 SOON = 4 * HOUR
 SETTLED = 0.2  # the share of a history in which even home is a new place
 HOUR_FACTORS, SEQUENCE_FACTORS = 12, 8
+SAME = {"coffee shop": "cafe"}  # OpenStreetMap does not tell these apart
 
 
 @dataclass
@@ -45,6 +47,7 @@ class _Counts:
 
 def fit_patterns(cities: Sequence[Histories], encode: Encode) -> Patterns:
     seen = {_label(path): _leaf(path) for city, _ in cities for path in city.categories.values()}
+    seen |= {label: label for label in SAME.values()}
     number = {label: kind for kind, label in enumerate(seen)}
     pull, loyalty, hours, follows = (_Counts.none(len(seen), n) for n in (1, 1, WEEK_HOURS, len(seen)))
     for catalogue, people in cities:
@@ -52,7 +55,7 @@ def fit_patterns(cities: Sequence[Histories], encode: Encode) -> Patterns:
         kinds[list(catalogue.categories)] = [number[_label(path)] for path in catalogue.categories.values()]
         _count(kinds[catalogue.edges[Edge.CATEGORY]], people, pull, loyalty, hours, follows)
 
-    texts = _known_names() | seen
+    texts = _known_names() | seen | SAME
     vectors = dict(zip(texts, encode([text.lower() for text in texts.values()]), strict=True))
     everything, counted = (np.array([vectors[label] for label in labels]) for labels in (texts, seen))
     projection = np.linalg.pinv(_root(_likeness(counted, counted))).T
@@ -146,7 +149,7 @@ def _leaf(path: str) -> str:
 
 
 def _label(path: str) -> str:
-    return " ".join(stems(_leaf(path)))
+    return SAME.get(label := " ".join(stems(_leaf(path))), label)
 
 
 def _known_names() -> dict[str, str]:

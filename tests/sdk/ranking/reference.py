@@ -33,6 +33,7 @@ class Reference:
         self.borders, self.near = (
             {*zip(*p.tolist(), strict=True)} for p in (catalogue.borders, catalogue.near)
         )
+        self.overlaps = inputs.indexed.layout.tag_overlaps
         self.tags = [set(catalogue.tags[row].tolist()) for row in range(len(catalogue))]
         tops = self.edges[Edge.TOP]
         self.tagged = Counter((top, tag) for top, tags in zip(tops, self.tags, strict=True) for tag in tags)
@@ -50,6 +51,8 @@ class Reference:
     def signals(self, row):
         found = {name: float(values[row]) for name, values in self.given.items()}
         found |= {"prominence": float(self.catalogue.prominence[row]), "segments": self.segments(row)}
+        is_strange = not self.visited[Edge.CATEGORY][self.edges[Edge.CATEGORY][row]]
+        found["errand"] = max(-found["prominence"], 0) * is_strange
         distances = [math.dist(self.points[row], self.points[own]) for own in self.own]
         for name, width in KERNELS.items():
             found[name] = math.asinh(sum(math.exp(-metres / width) for metres in distances))
@@ -66,7 +69,9 @@ class Reference:
     def tag_lift(self, tag):
         tops = [self.edges[Edge.TOP][row] for row in self.own]
         expected = sum(self.tagged[top, tag] / self.sizes[Edge.TOP][top] for top in tops)
-        return math.log((sum(tag in self.tags[row] for row in self.own) + 1) / (expected + 1))
+        return math.log((sum(tag in self.tags[row] for row in self.own) + 1) / (expected + 1)) / float(
+            self.overlaps[tag]
+        )
 
     def segments(self, row):
         segment, visited = self.edges[Edge.SEGMENT][row], self.visited[Edge.SEGMENT]

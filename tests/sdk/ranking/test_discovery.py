@@ -6,10 +6,11 @@ import pytest
 from deckg.arrays import best
 from deckg.pack.texts import Texts
 from deckg.ranking import signals
-from deckg.ranking.candidates import CANDIDATES
+from deckg.ranking.candidates import CANDIDATES, NewPlaces
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Scores
 from deckg.ranking.indexed_pack import IndexedPack
+from deckg.ranking.moment import Routine
 from deckg.ranking.recommender import Query, Recommender
 from deckg.ranking.refinement import Inputs, refine
 from deckg_server.build import build_city
@@ -51,6 +52,18 @@ def test_the_fast_paths_agree_with_the_plain_scorer(fleet, device):
     rough = head.sweep(weights)[rows]
     assert set(best(expected, 50)) <= set(best(rough, CANDIDATES))
     assert np.std(rough - expected) < 0.2 * np.std(expected)
+
+
+@pytest.mark.parametrize(("device", "hours_later"), [(0, 0.2), (1, 3), (2, 11), (3, 100)])
+def test_the_candidates_of_a_moment_hold_the_best_of_all_places(fleet, device, hours_later):
+    inputs = fleet.inputs(device)
+    time, offset = inputs.visits.times[-1] + 3600 * hours_later, int(inputs.visits.offsets[-1])
+    moment, new_places = (
+        Routine.of(inputs.visits, inputs.disliked).moment(time, offset),
+        NewPlaces(inputs, None),
+    )
+    everything = new_places.options(PLACES, moment)
+    assert set(everything.rows[best(everything.scores, 20)]) <= set(new_places.options(1, moment).rows)
 
 
 @pytest.mark.parametrize(("method", "floor"), [("alone", 0.06), ("private", 0.125)])
