@@ -39,7 +39,7 @@ class Signals:
         return self._matrix(len(self.context.endorsed), (signal.left_out() for signal in self.members))
 
     def rough(self, weights: Floats, of_kinds: Floats | float = 0) -> Floats:
-        """(P,) close to `at(every row) @ weights`, and far quicker. `of_kinds` is added for `Layout.kinds`."""
+        """(P,) close to `at(every row) @ weights`, and far quicker. `of_kinds` is a further term."""
         indexed = self.context.indexed
         layout, scores = indexed.layout, np.zeros(len(indexed.catalogue), np.float32)
         tables = np.zeros(self.context.crowd.shares.shape, np.float32)

@@ -283,7 +283,7 @@ class Aversion(Signal):
     """Disliked places with the same category, brand or tags, against the endorsed ones that have them too."""
 
     names = ("aversion",)
-    weights = {"aversion": -1.0}
+    weights = {"aversion": -2.0}
 
     def exact(self, rows: Ints) -> Exact:
         if not len(self.context.disliked):
@@ -312,7 +312,7 @@ class Aversion(Signal):
             np.bincount(self._described(rows)[1], minlength=len(catalogue.attributes))
             for rows in (disliked, self.own)
         )
-        by_chance = (len(disliked) + 10) * catalogue.sizes / len(catalogue)
+        by_chance = (len(disliked) + 20) * catalogue.sizes / len(catalogue)
         return np.asarray(np.log1p(against / (1 + in_favour + by_chance)) * (catalogue.sizes > 0), np.float32)
 
 

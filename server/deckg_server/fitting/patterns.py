@@ -27,6 +27,41 @@ SOON = 4 * HOUR
 SETTLED = 0.2  # the share of a history in which even home is a new place
 HOUR_FACTORS, SEQUENCE_FACTORS = 12, 8
 SAME = {"coffee shop": "cafe"}  # OpenStreetMap does not tell these apart
+# The branches of Overture's tree that OpenStreetMap has no name for, and what a typical place of each is.
+BRANCHES = {
+    "eat and drink": "restaurant",
+    "food and drink": "restaurant",
+    "dance club": "nightclub",
+    "retail": "shop",
+    "shopping": "shop",
+    "store": "shop",
+    "active life": "sports centre",
+    "sports and recreation": "sports centre",
+    "attractions and activities": "tourist attraction",
+    "cultural and historic": "historic site",
+    "structure and geography": "landmark",
+    "geographic entities": "outdoors",
+    "beauty and spa": "beauty salon",
+    "lifestyle services": "beauty salon",
+    "automotive": "automotive shop",
+    "pets": "pet service",
+    "education": "school",
+    "health care": "medical center",
+    "religious organization": "church",
+    "accommodation": "hotel",
+    "lodging": "hotel",
+    "travel": "travel and transport",
+    "travel and transportation": "travel and transport",
+    "financial service": "bank",
+    "public service and government": "government building",
+    "community and government": "government building",
+    "professional services": "office",
+    "services and business": "office",
+    "business to business": "office",
+    "home service": "office",
+    "real estate": "office",
+    "mass media": "office",
+}
 
 
 @dataclass
@@ -55,7 +90,7 @@ def fit_patterns(cities: Sequence[Histories], encode: Encode) -> Patterns:
         kinds[list(catalogue.categories)] = [number[_label(path)] for path in catalogue.categories.values()]
         _count(kinds[catalogue.edges[Edge.CATEGORY]], people, pull, loyalty, hours, follows)
 
-    texts = _known_names() | seen | SAME
+    texts = _known_names() | {_label(name): text for name, text in BRANCHES.items()} | seen | SAME
     vectors = dict(zip(texts, encode([text.lower() for text in texts.values()]), strict=True))
     everything, counted = (np.array([vectors[label] for label in labels]) for labels in (texts, seen))
     projection = np.linalg.pinv(_root(_likeness(counted, counted))).T

@@ -72,7 +72,7 @@ def test_refinement_lifts_the_tags_of_own_places(pack, places):
     vegan, food = rows_of(places, "Food", "Vegan options"), rows_of(places, "Food")
     inputs = inputs_of(pack, vegan[:16])
     lifts = Scores(inputs.indexed, refine(inputs).taste).along_tags
-    assert lifts(vegan[16:]).mean() > 1.5 * lifts(np.setdiff1d(food, vegan)).mean() > 0
+    assert lifts(vegan[16:]).mean() > 0.1 > lifts(np.setdiff1d(food, vegan)).mean()
 
 
 def test_likes_dislikes_and_places_elsewhere_teach_taste(pack, places):
