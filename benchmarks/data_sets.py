@@ -26,10 +26,10 @@ class Study:
     people: dict[str, Visits]
     wanted: dict[str, set[str]]
 
-    def run(self, method: Method, seeds: int = 1) -> dict[str, Floats]:
+    def run(self, method: Method, seeds: int = 1, first_seed: int = 0) -> dict[str, Floats]:
         """Each person's figures, averaged over `seeds` fleets."""
         asked = [i for i, name in enumerate(self.people) if name in self.wanted]
-        fleets = (start_fleet(self.build, self.people, method, seed) for seed in range(seeds))
+        fleets = (start_fleet(self.build, self.people, method, first_seed + i) for i in range(seeds))
         runs = [score(fleet.rankings(asked), self.wanted) for fleet in fleets]
         return {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
 

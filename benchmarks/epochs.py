@@ -1,6 +1,6 @@
 """How soon a small fleet learns, on a sped-up clock.
 
-    python -m benchmarks.epochs --devices 50 --day 15
+    python -m benchmarks.epochs --devices 50 --day 30
 
 Real devices join a real server over a week, with no history, and stay online. Their owners are generated,
 and check in about once a day. One device is switched off for good before its first round, and another in the
@@ -51,7 +51,7 @@ class Outcome:
 def sped_up(day: float, call: float) -> Options:
     usual, factor = Schedule(), day / DAY
     waits = {f.name: getattr(usual.server, f.name) * factor for f in fields(usual.server) if f.name != "most"}
-    least = {"soonest": call / 4, "quiet": call, "linger": call, "silence": 4 * call}
+    least = {"soonest": call / 2, "quiet": call, "linger": call, "silence": 4 * call}
     waits |= {name: max(waits[name], seconds) for name, seconds in least.items()}
     schedule = replace(
         usual, server=replace(usual.server, **waits), rest=usual.rest * factor, epoch=usual.epoch * factor
@@ -72,7 +72,7 @@ class Owner:
         """`visits` are days and places."""
         self.device, self._joins, self._visits = device, joins, [one for one in visits if one[0] >= joins]
         self.first_visits: dict[str, float] = {}
-        self.gives_up: Callable[[], bool] = lambda: False
+        self.stops_at: str | None = None  # words in its status at which it is switched off for good
 
     async def live(
         self, link: str, options: Options, today: Callable[[], float], over: asyncio.Event
@@ -81,16 +81,18 @@ class Owner:
             await asyncio.sleep(0.2)
         await to_thread(self.device.join, link)
         async with self.device.online(options):
-            while not over.is_set() and not await to_thread(self.gives_up):
+            while not over.is_set():
+                if self.stops_at and self.stops_at in (await to_thread(self.device.circles)).state:
+                    return
                 while self._visits and self._visits[0][0] <= today():
                     place = self._visits.pop(0)[1]
                     await to_thread(self.device.check_in, place)
                     self.first_visits.setdefault(place, today())
-                await asyncio.sleep(options.server_interval / 8)
+                await asyncio.sleep(options.server_interval / (8 if self.stops_at else 2))
 
 
 async def measure(
-    devices: int = 50, day: float = 15, call: float = 2, tallies: int = 4, minimum: int = MIN_CIRCLE
+    devices: int = 50, day: float = 30, call: float = 3, tallies: int = 3, minimum: int = MIN_CIRCLE
 ) -> Outcome:
     town, options = generate_town(PLACES), sped_up(day, call)
     residents = generate_residents(town, devices)
@@ -109,8 +111,7 @@ async def measure(
             theirs = [(at, place) for who, at, place in visits if who == person]
             owners.append(Owner(device, JOINING_DAYS * number / devices, theirs))
         off, dying, *staying = owners
-        off.gives_up = lambda: "signed up" in off.device.circles().state
-        dying.gives_up = lambda: "in a circle" in dying.device.circles().state
+        off.stops_at, dying.stops_at = "signed up", "in a circle"
         started, over, link = time.time(), asyncio.Event(), server.invite(devices)
 
         def today() -> float:
@@ -144,9 +145,9 @@ async def measure(
 
 @click.command()
 @click.option("--devices", default=50)
-@click.option("--day", default=15.0, help="Seconds to a day.")
-@click.option("--call", default=2.0, help="Seconds between a device's calls for news.")
-@click.option("--tallies", default=4, help="Stop after so many.")
+@click.option("--day", default=30.0, help="Seconds to a day.")
+@click.option("--call", default=3.0, help="Seconds between a device's calls for news.")
+@click.option("--tallies", default=3, help="Stop after so many.")
 def main(devices: int, day: float, call: float, tallies: int) -> None:
     outcome = asyncio.run(measure(devices, day, call, tallies))
     for tally in outcome.tallies:

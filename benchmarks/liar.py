@@ -65,7 +65,8 @@ class Plot:
             total = np.zeros(len(keys), np.int64)
             total[positions(keys, honest.keys)] = honest.counts
             total[rows] += amounts
-            fleet = self._with(Counts.of(keys, total.astype(np.int16), honest.members, honest.variance))
+            lie = Counts.of(keys, total.astype(np.int16), honest.members, honest.variance, honest.district)
+            fleet = self._with(replace(lie, visits=honest.visits))  # a careful liar keeps the tally's weight
             yield self._row(name, "inside", self._inside, fleet.ranking, targets)
             if self._outside:
                 yield self._row(name, "outside", self._outside, fleet.ranking, targets)

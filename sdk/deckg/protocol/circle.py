@@ -73,7 +73,7 @@ def dose(size: int, survivors: int | None = None) -> float:
 
 def doses(size: int, members: int, trimmed: int = 0) -> float:
     """In the total of `members`, of whom `trimmed` have given up their surplus."""
-    return trimmed * dose(size, members) + (members - trimmed) * dose(size)
+    return (trimmed and trimmed * dose(size, members)) + (members - trimmed) * dose(size)
 
 
 def noise(places: int, size: int, epsilon: float, rng: np.random.Generator) -> Jumps:

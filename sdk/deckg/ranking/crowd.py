@@ -133,13 +133,11 @@ class _Column:
             rows, counts = one.entries()
             total[rows] += one.weight * np.minimum(counts, _credible(one.members, tallies, second[rows]))
         total -= sum(one.weight * one.variance / 2 for one in some)
-        variance, members = (
-            sum(one.weight**2 * one.variance for one in some),
-            max(one.members for one in some),
-        )
+        variance = sum(one.weight**2 * one.variance for one in some)
+        members, counted = max(one.members for one in some), total > 0
         people = min(members, sum(one.people for one in some))
         return cls(
-            some[0].id, np.packbits(total > 0), total[total > 0].astype(np.float16), variance, members, people
+            some[0].id, np.packbits(counted), total[counted].astype(np.float16), variance, members, people
         )
 
     def entries(self) -> tuple[Ints, Floats]:

@@ -58,12 +58,12 @@ def private_views(
         counts = background.spread(fleet.tallies[tag]) - background.tick(np.concatenate(places_of(inside)))
         everyone += (counts := np.maximum(counts, 0))
         circles |= dict.fromkeys(honest.tolist(), (counts, len(honest)))
-        # A liar calls all the members that it can drop-outs, and its insiders add no noise. In a real
-        # round it must pick its victims; here each honest member is given the turn of being one.
+        # A liar calls all the members that it can drop-outs, and its insiders add no noise. That leaves
+        # one dose and no surplus. In a real round it must pick its victims; here each gets a turn.
         fewest, order = threshold(len(members)) - len(inside), rng.permutation(honest)
         for start in range(0, len(order), fewest):
             kept = np.roll(order, -start)[:fewest]
-            tally = unmasked_tally(fleet.pack, places_of(kept), len(members), fleet.budget, rng)
+            tally = unmasked_tally(fleet.pack, places_of(kept), len(members), fleet.budget, rng, trimmed=0)
             narrowed |= dict.fromkeys(kept.tolist(), (background.spread(tally), fewest))
 
     def others(device: int) -> Clues:

@@ -10,15 +10,17 @@ from deckg.pack.format import NO_CELL, Pack
 from deckg.protocol.disclosures import MAX_CIRCLE, MIN_CIRCLE, SyncRequest
 
 NEIGHBOURS = 50  # of each kind
-ENOUGH_CIRCLES = 10
+FINE_CIRCLE = 64
+ENOUGH_CIRCLES = 40
 
 
-def circle_count(devices: int, largest: int = MAX_CIRCLE) -> int:
-    """Every tally adds the same noise whatever its size, so circles are as full as may be.
+def circle_count(devices: int, largest: int = MAX_CIRCLE, smallest: int = MIN_CIRCLE) -> int:
+    """A device finds its like among small circles, but each adds the same noise and is one more to fetch.
 
-    But a device finds its like among several tallies, so a small fleet makes do with half-full ones.
+    So circles are fine until there are enough, and then grow. Fewer than three would not repay the vote.
     """
-    return max(-(-devices // largest), min(ENOUGH_CIRCLES, devices // (largest // 2)), 1)
+    fine = min(devices // max(FINE_CIRCLE, smallest), ENOUGH_CIRCLES)
+    return max(-(-devices // largest), fine if fine >= 3 else 1)
 
 
 def district_count(pack: Pack, devices: int) -> int:
@@ -103,7 +105,7 @@ class Neighbourhood:
             return []
         votes = np.append(self._positions, np.nan).take(devices, mode="clip")
         in_order = devices[np.argsort(votes, kind="stable")]
-        return np.array_split(in_order, circle_count(len(devices), largest))
+        return np.array_split(in_order, circle_count(len(devices), largest, smallest))
 
     def district(self, circle: Ints, districts: int) -> int | None:
         """Names the district, among so many, of a circle's middle vote: by its first cell and its end."""

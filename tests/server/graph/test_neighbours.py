@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -46,6 +47,16 @@ def test_circles_take_everyone_or_nobody(pack, count):
         range(count * (count >= MIN_CIRCLE))
     )
     assert all(MIN_CIRCLE <= len(circle) <= MAX_CIRCLE for circle in circles)
+
+
+@pytest.mark.parametrize(
+    ("devices", "smallest", "sizes"),
+    [(191, 32, {191}), (192, 32, {64}), (384, 128, {128}), (4000, 32, {100}), (25_600, 32, {256})],
+)
+def test_circles_are_fine_until_there_are_enough_but_never_below_an_owners_minimum(
+    pack, devices, smallest, sizes
+):
+    assert {len(circle) for circle in Neighbourhood(pack).circles(np.arange(devices), smallest)} == sizes
 
 
 def test_districts_nest(pack):

@@ -4,8 +4,8 @@ from scipy import stats
 
 from deckg.protocol import circle
 from deckg.protocol.disclosures import WHOLE_CITY
-from deckg.protocol.noise import Budget
-from deckg.protocol.private_sum import Step, run_sum
+from deckg.protocol.noise import Budget, noise_variance
+from deckg.protocol.private_sum import Step, colluders, run_sum, threshold
 from deckg_server.simulation.tallies import unmasked_tally
 
 VISITS = [np.arange(member, 40 + member) for member in range(9)]
@@ -15,6 +15,12 @@ def test_the_masks_cancel(pack):
     inputs = [np.bincount(rows, minlength=len(pack.catalogue)) for rows in VISITS]
     total = run_sum(circle.circle_context(b"", 1, len(inputs[0])), inputs, {7: Step.SHARE, 8: Step.MASK})
     assert total.tolist() == sum(inputs[:7]).tolist()
+
+
+def test_the_fewest_honest_members_make_one_dose(pack):
+    honest = VISITS[: threshold(9) - colluders(9)]
+    tally = unmasked_tally(pack, honest, 9, Budget(), np.random.default_rng(0), trimmed=0)
+    assert tally.variance == pytest.approx(noise_variance(3, 1))
 
 
 @pytest.mark.parametrize(("trimmed", "one_district"), [(0, False), (6, False), (8, True)])
