@@ -9,7 +9,7 @@ from deckg.errors import DecKGError
 from tests.faults.fuzzing import files, messages
 from tests.faults.fuzzing.mutation import mutated
 
-SLOW = (messages.packs, files.catalogue_parquet, files.catalogue_osm)
+SLOW = (messages.packs, files.catalogue_parquet, files.catalogue_osm, files.times, files.history_workbook)
 
 
 @pytest.mark.parametrize("target", messages.TARGETS + files.TARGETS, ids=lambda target: target.__name__)

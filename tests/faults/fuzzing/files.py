@@ -1,10 +1,14 @@
 """Targets for the files that owners and operators bring. They are written like those of `messages`."""
 
 import gzip
+import io
 import json
 import math
 import struct
+import zipfile
 from contextlib import suppress
+
+from openpyxl import Workbook
 
 from deckg import Device
 from deckg.pack.format import seal
@@ -106,6 +110,26 @@ def history_table(build, folder):
     return _history(build, folder, "a.csv", *true)
 
 
+def history_tracks(build, folder):
+    fix = {"_type": "location", "tst": 1718355600, "lat": 60.1, "lon": 24.9, "acc": 5}
+    line = {"geometry": {"coordinates": [[24.9, 60.1]]}, "properties": {"coordTimes": ["2024-06-14T09:00Z"]}}
+    saved = {"geometry": GEOMETRIES[0], "properties": {"location": {"name": "Roma"}, "Star Rating": 1}}
+    return _history(build, folder, "a.rec", *(f"2024\t*\t{json.dumps(one)}\n" for one in (fix, line, saved)))
+
+
+def history_zip(build, folder):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("Takeout/Zeitachse.json"), FILES["takeout.json"])
+    return _history(build, folder, "a.zip", packed.getvalue())
+
+
+def history_workbook(build, folder):
+    (book := Workbook()).active.append(["name", "minutes"])
+    book.active.append(["Roma", 30])
+    book.save(saved := io.BytesIO())
+    return _history(build, folder, "a.xlsx", saved.getvalue())
+
+
 def _places(path):
     read_places(path, report=str)
 
@@ -159,6 +183,7 @@ def friends(build, folder):
 
 TARGETS = [
     *(numbers, times, zones, json_stream, history_json, history_gpx, history_table),
+    *(history_tracks, history_zip, history_workbook),
     *(catalogue_table, catalogue_gzip, catalogue_geojson, catalogue_osm, catalogue_parquet),
     *(overrides, check_ins, triples, friends),
 ]

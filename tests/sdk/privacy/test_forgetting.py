@@ -48,7 +48,7 @@ def test_no_import_and_no_new_id_brings_a_forgotten_place_back(device, operator,
     later = [
         ("Stamm", 1_000, NOON),
         ("Café Stamm", 1_020, NEXT_DAY),
-        ("", 1_003, NEXT_DAY),
+        ("", 1_003, NOON),
         ("Far", 5_000, NOON),
     ]
     done = device.import_history(history_file(tmp_path, *later))

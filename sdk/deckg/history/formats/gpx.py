@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from xml.parsers import expat
 
@@ -15,6 +14,7 @@ from deckg.text import tidy
 
 _FIELDS = ("name", "time", "type")
 _PATHS = (["wpt"], ["trk", "trkseg", "trkpt"])  # below the root
+_NO_CLOCK = ("0001-", "1899-", "1901-", "1969-")  # as receivers write until they have found the time
 _FIELD_LENGTH = 1_000  # characters that are kept
 
 
@@ -68,10 +68,8 @@ class _Points:
         if path == ["wpt"]:
             when = _time(fields["time"])
             self.finished.append(Visit(when, *position, name=fields["name"], category=fields["type"]))
-            return
-        with suppress(ValueError):  # a receiver that has not found the time yet writes the year 1901
-            if when := _time(fields["time"]):
-                self.finished.append((when.timestamp(), *position, math.nan))
+        elif not fields["time"].startswith(_NO_CLOCK) and (when := _time(fields["time"])):
+            self.finished.append((when.timestamp(), *position, math.nan))
 
 
 def _time(text: str) -> datetime | None:

@@ -10,7 +10,7 @@ from deckg.errors import InputError
 from deckg.history.formats import Record, Visit, minutes_between
 from deckg.reading.files import File
 from deckg.reading.table import CATEGORY, LAT, LON, NAME, PERSON, PLACE_ID, POSITION, WHEN, Rows, Table, key
-from deckg.reading.values import is_position, is_time_of_day, parse_position, parse_time
+from deckg.reading.values import is_date, is_position, is_time_of_day, parse_position, parse_time
 
 MAX_LINES = 2_000_000
 
@@ -125,8 +125,9 @@ def _times(rows: Rows) -> list[datetime | None]:
 
 def _end(start: datetime, text: str, table: Table) -> datetime | None:
     """None if it is no time, since a visit can do without its length."""
+    if not ((is_clock := is_time_of_day(text)) or text.isdigit() or is_date(text)):
+        return None
     with suppress(ValueError):
-        is_clock = is_time_of_day(text)
         end = parse_time(f"{start:%F} {text}" if is_clock else text, lambda: table.day_first)
         end = end if end.tzinfo and start.tzinfo else end.replace(tzinfo=start.tzinfo)
         if start.time() != time() or end.time() == time():  # or the start is a date alone
