@@ -74,7 +74,7 @@ def _summary(study: Study) -> Iterator[Element]:
         "p",
         "Each figure is the share of a person's later new places that were among their 20 picks (Recall@20). "
         f"The server that tracks everyone offers the most visited places; {', and '.join(against)}. "
-        f"The noise that keeps visits private costs {_points(cost)}.",
+        + _cost_of_noise(cost),
     )
 
 
@@ -276,11 +276,14 @@ def _comparison(gain: Estimate) -> str:
     )
 
 
-def _points(cost: Estimate) -> str:
+def _cost_of_noise(cost: Estimate) -> str:
     if not math.isfinite(cost.high) or cost.low == cost.high:
-        return "nothing that these check-ins can show"
-    span = f"{100 * cost.mean:.1f} points of that share ({100 * cost.low:.1f} to {100 * cost.high:.1f})"
-    return span if cost.low > 0 else f"too little to measure here: {span}"
+        return "These check-ins cannot show what the noise costs."
+    return (
+        f"Without the noise that keeps visits private, the share changes by {100 * cost.mean:+.1f} points "
+        f"({100 * cost.low:+.1f} to {100 * cost.high:+.1f}), so "
+        + ("that is what privacy costs." if cost.low > 0 else "no cost of privacy shows here.")
+    )
 
 
 def _mean(values: Floats) -> Element:

@@ -21,7 +21,7 @@ class Epochs:
 
     def __init__(self, registry: Registry, schedule: Schedule) -> None:
         self._registry, self._store, self._schedule = registry, registry.store, schedule
-        self._callers: dict[str, int | None] = {}  # since the last `advance`, with their packs
+        self._callers: dict[str, int | None] = {}  # that are not written yet, with their packs
 
     def current(self) -> Epoch | None:
         """None before the first, and from a jump of the clock until the next `advance`."""
@@ -30,9 +30,8 @@ class Epochs:
 
     def advance(self, summing: bool) -> Epoch | None:
         """Begin the next epoch if it is due. One that another clock stamped begins again."""
-        with self._store.transaction() as db:
-            callers = [self._callers.popitem() for _ in range(len(self._callers))]
-            db.executemany(_NOTE_CALLER, callers)
+        with self._store.transaction():
+            self.write_calls()
             epoch = self.current()
             if epoch is None and self._registry.size():
                 self._begin(self._stored()[0] or 1)
@@ -55,6 +54,11 @@ class Epochs:
 
     def note_call(self, name: str, pack: int | None) -> None:
         self._callers[name] = pack
+
+    def write_calls(self) -> None:
+        if self._callers:
+            with self._store.transaction() as db:
+                db.executemany(_NOTE_CALLER, [self._callers.popitem() for _ in range(len(self._callers))])
 
     def recently_seen(self) -> int:
         """How many devices have called within the time for which a sign-up lasts."""

@@ -16,6 +16,7 @@ from deckg_server.service.served_build import ServedBuild
 from deckg_server.service.state import ServerState
 
 RELOAD_SECONDS = 0.5
+CALLS_SECONDS = 2  # between writes of who has called
 SUMMARY_SECONDS = 60
 
 
@@ -42,6 +43,7 @@ class DeviceRoutes:
         return [
             repeat(lambda: _read_syncs(self._state.build), SUMMARY_SECONDS),
             repeat(self._reload, RELOAD_SECONDS),
+            repeat(lambda: asyncio.to_thread(self._state.epochs.write_calls), CALLS_SECONDS),
             repeat(self._summarise, SUMMARY_SECONDS),
         ]
 
