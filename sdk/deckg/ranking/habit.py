@@ -24,10 +24,10 @@ _FADING = {
     "this_hour": (90, 1, inf),
     "this_time_of_day": (90, inf, 18),
     "this_hour_lately": (10, 1, inf),
-    "this_hour_on_such_days": (90, 2, inf),
-    "this_weekday": (90, 4, inf),
-    "follows": (90, inf, inf),
-    "in_rhythm": (inf, inf, inf),
+    "this_hour_on_such_days": (90, 2, inf),  # only workdays, or only weekends
+    "this_weekday": (90, 4, inf),  # only on that weekday, before today
+    "follows": (90, inf, inf),  # only those that came after a visit to the last place
+    "in_rhythm": (inf, inf, inf),  # only those that ended an absence about as long as the present one
 }
 _RATES = -1 / np.array(list(_FADING.values()), np.float32)
 # The same signals, as far as the last visit was within the last few hours.
@@ -35,6 +35,7 @@ _IF_SOON = {"follows_soon": "follows"} | {f"{name}_and_soon": name for name in (
 _IF_SOON |= {"kind_follows_soon": "kind_follows"}
 _OF_PLACES = ("visits", "once", "latest", "absence", "just_left", "last", "distance", "distance_at_once")
 _OF_KINDS = ("kind_hours", "kind_loyalty", "kind_follows")
+# Whether this place sees the owner twice in a day, whether any place does, and whether it is a regular one.
 _OF_RETURNS = ("comes_twice", "returns_quickly", "often_just_left")
 _OF_SOMEWHERE_NEW = ("new", "new_share", "new_places", "busy_hour")
 NAMES = (*_FADING, *_IF_SOON, *_OF_PLACES, *_OF_KINDS, *_OF_RETURNS, *_OF_SOMEWHERE_NEW)
@@ -145,9 +146,8 @@ class Known:
         by_name["follows"] *= self._follows
         absence = np.minimum.reduceat(np.where(self._timed, age, 1000), self._starts, axis=1)
         away = 24 * absence  # hours
-        by_name["in_rhythm"] *= np.exp(
-            -2 * np.square(np.log1p(away).take(self._option, axis=1) - self._pauses)
-        )
+        off_rhythm = np.log1p(away).take(self._option, axis=1) - self._pauses
+        by_name["in_rhythm"] *= np.exp(-2 * np.square(off_rhythm))
         gap, left = away.min(axis=1, keepdims=True), np.exp(away / -6)
         soon = np.exp(gap / -3)
 

@@ -153,7 +153,7 @@ def _next_visit(study: Study) -> Iterator[Element]:
     people, check_ins = study.next_visit_size
     yield tag(
         "p",
-        f"For each of {people:,} people drawn at random, the SDK's own Device lives through their first "
+        f"For each of {people:,} people drawn at random, a simulated device lives through their first "
         f"held-back check-ins ({check_ins:,} in all), and is asked before each where its owner will go. "
         "The baseline, frequency, offers the owner's most visited places. This is one run, so its "
         "ranges allow for the people and not for the noise.",
