@@ -193,6 +193,16 @@ async def test_on_a_small_screen_no_card_or_pin_covers_anything(app, city, built
         assert await page.evaluate("document.querySelector('main').scrollWidth") <= 320
 
 
+async def test_a_catalogue_with_no_positions_has_picks_and_no_map(app, city, built, tmp_path):
+    nowhere = {axis: np.full_like(getattr(built.pack.catalogue, axis), np.nan) for axis in ("lat", "lon")}
+    with edited(city, built, tmp_path, **nowhere) as device:
+        page = await app(device)
+        await open_row(page)
+        await expect(button(page, "Check in")).to_be_visible()
+        await expect(page.locator("#map")).to_be_hidden()
+        await expect(button(page, "Near me")).to_have_count(0)
+
+
 async def test_out_of_reach_it_opens_with_the_last_picks_and_queues_check_ins(app, device):
     device.save("p7", note="Ask for the corner table")
     page = await app(device, service_workers="allow")
