@@ -84,6 +84,9 @@ class ServerClient:
         if news.last_sync:
             await asyncio.to_thread(self._home.ledger.heard_of, "sync", news.last_sync)
         await catch_up(self._home, self.call, news.versions, calls.PACK)
+        if held.pack < news.versions.pack:
+            with suppress(NetworkError):  # or the operator would see the old version until the next call
+                await self.call(calls.NEWS, calls.NewsRequest(news.versions.pack))
         await self._give_back_pack(news.versions.pack)
         await self.tallies.swap(self.call, news.tallies)
         return news

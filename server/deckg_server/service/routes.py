@@ -68,9 +68,7 @@ class DeviceRoutes:
         return await asyncio.to_thread(gather)
 
     async def _pack(self, caller: Caller, request: Empty) -> bytes:
-        build = self._state.build
-        self._state.epochs.note_call(caller.name, build.pack.version)  # its next call says if that is not so
-        return build.pack_bytes
+        return self._state.build.pack_bytes
 
     async def _take_pack(self, caller: Caller, pack: bytes) -> Empty:
         await asyncio.to_thread(self._registry.city.adopt, pack)

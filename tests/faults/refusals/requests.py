@@ -35,6 +35,7 @@ def examples(rig):
     keys = rig.pack.catalogue.keys
     messages = [
         Empty(),
+        calls.NewsRequest(1),
         rig.application(Ed25519PrivateKey.generate(), rig.invite()),
         Revocations.signed(rig.key, 2**62, ["lusab-tirog"]),
         TaggedSync(bytes(16), SyncRequest.of(rig.pack.version, 0, 1, keys[:SLOTS])),
