@@ -200,7 +200,11 @@ class Rounds:
             devices = [Identity(*self._store.query(who, [names[i]])[0]) for i in chosen]
             for circle in self._host.group(devices, max(sign_ups[i].minimum for i in chosen)):
                 self._form(version, one_district, circle, now)
-            self._store.set(_GATHERED, epoch and epoch.number)
+            # A few devices on terms of their own must not use up the fleet's turn.
+            if epoch and len(chosen) >= self._store.value(
+                "SELECT count(*) FROM sign_ups WHERE round IS NULL"
+            ):
+                self._store.set(_GATHERED, epoch.number)
 
     def _form(self, version: int, one_district: bool, circle: list[Identity], now: float) -> None:
         with self._store.transaction():

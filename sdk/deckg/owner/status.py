@@ -50,7 +50,8 @@ def _state(home: HomeFolder) -> str:
             sent = "its masked input is sent" if part.step >= Step.MASK else "nothing is spent yet"
             return f"in a circle of {part.members} that {part.collector} collects for; {sent}"
     if rest := rest_left(store, Schedule(), time.time()):
-        return f"resting until the next epoch, in about {math.ceil(rest / DAY)} days"
+        when = f"in about {math.ceil(rest / DAY)} days" if rest > DAY else "which is due within a day"
+        return f"resting until the next epoch, {when}"
     if any(part.members >= chosen.minimum for part in parts):
         return f"forming, with {max(part.members for part in parts)} devices so far; nothing is spent yet"
     needs = [f"{part.members} signed up with {part.collector}" for part in parts]

@@ -2,15 +2,16 @@
 
 import dataclasses
 import shutil
+import sqlite3
 import time
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from deckg import Device, wire
-from deckg.circles.collector import Rounds
+from deckg.circles.collector import DATABASE, Rounds, read_progress
 from deckg.circles.member import CollectorLink, Participant, sign_up, take_turns
 from deckg.errors import NetworkError, PrivacyError, ProtocolError
 from deckg.fleet import membership
@@ -22,6 +23,7 @@ from deckg.protocol.noise import noise_variance
 from deckg.protocol.private_sum import Proof, Step
 from deckg.protocol.private_sum.messages import Survivors
 from deckg.protocol.schedule import DAY, Epoch, Schedule
+from deckg.store import COLLECTOR_SCHEMA, Store
 from deckg_server.build import build_city
 from deckg_server.catalogue.tables import select
 from tests.circles import count_of, ordinary_places, public, spent
@@ -200,6 +202,47 @@ async def test_circles_form_once_in_an_epoch_unless_one_fails(circle):
     circle.epoch = Epoch(2, 0)
     circle.wait(0)
     assert formed()
+
+
+async def test_a_few_devices_on_other_terms_do_not_use_up_the_epoch(circle):
+    circle.members += [circle.fleet.device() for _ in range(3)]
+    for device in circle.members[6:]:
+        device.set_minimum_circle(3)
+        membership.note_news(opened(device), News(Versions(1, 0), 2, None, 0), 0)
+    circle.epoch = Epoch(1, 13 * DAY)
+    await circle.all_call(circle.members[6:])
+    circle.wait(9)
+    await circle.all_call(circle.members[:6])
+    circle.wait(1)
+    circle.wait(0)
+    assert sorted(one.size for one in read_progress(circle.fleet.folder).rounds) == [3, 6]
+
+
+async def test_a_round_that_the_first_release_began_is_finished(circle, pack, tmp_path):
+    """Its rounds were at ε 3, and its members kept no note of their noise."""
+    for device in circle.members:
+        membership.note_news(opened(device), News(Versions(1, 0), 2, None, 0), 0)
+    await circle.form()
+    await circle.all_call(times=2)
+    for device in circle.members:
+        fields = wire.decode(wire.encode(part_of(device)), dict)
+        body = wire.encode({name: fields[name] for name in fields.keys() - {"noise", "surplus"}})
+        opened(device).store.query("UPDATE participations SET body = ?", [body])
+    circle.rounds.close()
+    (schema := tmp_path / "first").mkdir()
+    shutil.copy(COLLECTOR_SCHEMA / "1-rounds.sql", schema)
+    later = (circle.fleet.folder / DATABASE).rename(tmp_path / "later.db")
+    Store(circle.fleet.folder / DATABASE, schema).close()
+    with closing(sqlite3.connect(circle.fleet.folder / DATABASE)) as db, db:
+        db.execute("ATTACH ? AS later", [str(later)])
+        for table in ("rounds", "records", "sign_ups", "places"):
+            columns = ", ".join(row[1] for row in db.execute(f"PRAGMA main.table_info({table})"))
+            db.execute(f"INSERT INTO {table} SELECT {columns} FROM later.{table}")
+    circle.restart()
+    await circle.all_call(times=3)
+    counts = circle.results[0].counts
+    assert count_of(counts, pack, circle.place) == 6
+    assert counts.variance == pytest.approx(noise_variance(3, 6 * dose(6)))
 
 
 async def test_the_collector_knows_whom_it_is_waiting_for_even_after_a_restart(circle):
