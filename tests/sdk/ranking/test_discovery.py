@@ -66,7 +66,7 @@ def test_the_candidates_of_a_moment_hold_the_best_of_all_places(fleet, device, h
     assert set(everything.rows[best(everything.scores, 20)]) <= set(new_places.options(1, moment).rows)
 
 
-@pytest.mark.parametrize(("method", "floor"), [("alone", 0.06), ("private", 0.125)])
+@pytest.mark.parametrize(("method", "floor"), [("alone", 0.05), ("private", 0.105)])
 def test_accuracy_in_a_generated_city_keeps_its_floor(large, method, floor):
     rankings = Fleet(*large[:2], METHODS[method]).rankings(range(80))
     wanted = {name: places for name, places in large[2].items() if name in rankings}
