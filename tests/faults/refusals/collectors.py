@@ -81,7 +81,10 @@ def on_a_lan(rig):
             while by_precedence([own.name, liar.member.name], rig.pack.version)[0] == own.name:
                 liar.member = Member(rig.key)
             plot.start(
-                circle_context(public(liar.member.key), rig.pack.version, len(rig.pack.catalogue)), own
+                circle_context(
+                    public(liar.member.key), rig.pack.version, len(rig.pack.catalogue), one_district=True
+                ),
+                own,
             )
             liar.answers[CIRCLE] = plot
             peers = [f"--peer={peer.address}" for peer in (liar, second, third)]
