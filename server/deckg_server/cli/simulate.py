@@ -106,6 +106,6 @@ def simulate(
         )
         write_atomically(report, render(study), public=True)
         note(f"Wrote the report, which scores {study.scored:,} people, to {report}.")
-        note(f"Should you deploy? {study.verdict.answer} {study.verdict.reason}")
+        note(f"Should you deploy? {study.advice.answer} {study.advice.reason}")
         estimates = estimates or {name: estimate(v) for name, v in study.scores.get(label, {}).items()}
     show(estimates, as_json, columns(estimates.items()))

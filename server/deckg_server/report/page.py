@@ -46,8 +46,8 @@ def render(study: Study) -> bytes:
 
 
 def _summary(study: Study) -> Iterator[Element]:
-    yield tag("p", f"Should you deploy? {study.verdict.answer}", class_="answer")
-    yield tag("p", study.verdict.reason)
+    yield tag("p", f"Should you deploy? {study.advice.answer}", class_="answer")
+    yield tag("p", study.advice.reason)
     yield from (tag("p", remark, class_="remark") for remark in study.remarks)
     captions = {
         study.lead: "Sharing privately",

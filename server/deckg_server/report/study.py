@@ -13,17 +13,17 @@ from deckg.ranking.visits import Visits
 from deckg_server.city import Build
 from deckg_server.evaluation.metrics import Estimate, Rankings
 from deckg_server.evaluation.next_visit import next_visits
+from deckg_server.report.advice import Advice, advise
 from deckg_server.report.holding_back import Split
 from deckg_server.report.next_visit import choose_trial
 from deckg_server.report.runs import Runs
 from deckg_server.report.scores import Scores, estimate, score_runs
 from deckg_server.report.traffic import Traffic, measure_traffic, pack_bytes
-from deckg_server.report.verdict import Verdict, judge
 from deckg_server.simulation.fleet import RANKED, Fleet, generator
 from deckg_server.simulation.methods import METHODS, Method
 from deckg_server.simulation.people import histories
 
-FIGURE = "recall@20"  # on which the verdict rests
+FIGURE = "recall@20"  # on which the advice rests
 RUNS = 8  # of the leading method; the others get half as many
 SCORED_IN_A_RUN = 250  # of the leading method, where the sample has so many
 OTHERS = ("private", "lan", "household", "paper")
@@ -60,9 +60,9 @@ class Study:
         return np.asarray(self.scores[method][FIGURE] - self.scores[over][FIGURE])
 
     @property
-    def verdict(self) -> Verdict:
+    def advice(self) -> Advice:
         alone = estimate(self.scores["alone"][FIGURE]).mean
-        return judge(estimate(self.gains(self.lead, "alone")), alone, self.people, self.scored)
+        return advise(estimate(self.gains(self.lead, "alone")), alone, self.people, self.scored)
 
 
 def run_study(

@@ -1,6 +1,7 @@
 """One build of the city, ready to serve."""
 
 import threading
+import time
 
 import numpy as np
 
@@ -46,6 +47,7 @@ class ServedBuild:
     def read_all(self) -> None:
         while self.unread:
             self.read_more()
+            time.sleep(0.001)  # a lock has no queue, so a waiting sync would never get it
 
     def assign(self, number: int) -> Assignment:
         """For a device that has synced."""

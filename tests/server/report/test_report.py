@@ -13,6 +13,7 @@ from deckg_server.catalogue import CheckIns
 from deckg_server.cli import main
 from deckg_server.evaluation.metrics import Estimate, score
 from deckg_server.evaluation.next_visit import NextVisits
+from deckg_server.report.advice import advise
 from deckg_server.report.holding_back import hold_back
 from deckg_server.report.next_visit import Trial, choose_trial
 from deckg_server.report.page import render
@@ -20,7 +21,6 @@ from deckg_server.report.runs import Runs
 from deckg_server.report.scores import estimate
 from deckg_server.report.study import NOISELESS_EPSILON, popularity, run_study
 from deckg_server.report.traffic import measure_traffic
-from deckg_server.report.verdict import judge
 from deckg_server.simulation.fleet import Fleet
 from deckg_server.simulation.methods import METHODS
 from deckg_server.simulation.people import histories
@@ -98,9 +98,9 @@ def test_an_interval_covers_both_the_people_and_the_runs(people, runs, each_once
         ((0, 0, 0), 31, 31, "Too few people to share"),
     ],
 )
-def test_the_verdict_claims_no_more_than_the_interval_allows(gain, people, scored, words):
-    verdict = judge(Estimate(*gain), 0.1, people, scored)
-    assert words in f"{verdict.answer} {verdict.reason}"
+def test_the_advice_claims_no_more_than_the_interval_allows(gain, people, scored, words):
+    advice = advise(Estimate(*gain), 0.1, people, scored)
+    assert words in f"{advice.answer} {advice.reason}"
 
 
 def test_the_page_holds_the_figures_and_loads_nothing(study):
