@@ -121,5 +121,6 @@ def _hide_lookalikes(store: Store, new: Catalogue, changed: list[int]) -> None:
         alias = new.alias(row)
         if new.twins[row] or not alias.may_be_among(owners):  # a twin is withheld as it is
             continue
-        if any(owners.get(digest, set()) - {new.ids[row]} for digest in alias.probes()):
+        if others := {id_ for digest in alias.probes() for id_ in owners.get(digest, ())} - {new.ids[row]}:
             marks.hide(store, new.ids[row])
+            messages.inherit(store, new.ids[row], others)  # since the owner may unhide it

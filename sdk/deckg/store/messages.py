@@ -1,5 +1,6 @@
 """What has left the device: the tables `ledger` and `spent`, and for pairing `confidants` and `confided`."""
 
+import json
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -81,6 +82,17 @@ def charge(store: Store, kind: str, message: int | None, places: Iterable[tuple[
             "INSERT INTO spent (place_id, kind, epsilon, message, included) VALUES (?, ?, ?, ?, ?)",
             [(place_id, kind, price, message, taken) for place_id, price, taken in places],
         )
+
+
+def inherit(store: Store, heir: str, place_ids: Iterable[str]) -> None:
+    """Write off for a place that has paid nothing what the dearest of some others has paid."""
+    insert = """
+        INSERT INTO spent (place_id, kind, epsilon, message, included)
+        SELECT ?1, kind, epsilon, NULL, 0 FROM spent WHERE place_id = (
+            SELECT place_id FROM spent WHERE place_id IN (SELECT value FROM json_each(?2))
+            GROUP BY place_id ORDER BY sum(epsilon) DESC LIMIT 1)"""
+    if not is_spent(store, heir):
+        store.query(insert, [heir, json.dumps(sorted(place_ids))])
 
 
 def charges(store: Store) -> list[tuple[str, int | None, float]]:

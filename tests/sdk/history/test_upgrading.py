@@ -72,6 +72,16 @@ def test_a_mark_that_is_led_away_in_small_steps_still_guards_its_place(device, o
     assert round_input(device, b"second") == []
 
 
+@pytest.mark.parametrize("erase", [lambda device: device.forget("Stamm"), lambda device: device.undo(1)])
+def test_a_spent_place_that_returns_with_another_id_does_not_pay_again_once_unhidden(device, operator, erase):
+    erase(device)
+    operator.publish([THIRD, FAR], device)
+    operator.publish([STAMM._replace(id="back"), THIRD, FAR], device)
+    device.unhide("Stamm")
+    device.check_in("Stamm")
+    assert round_input(device, b"second") == []
+
+
 def test_a_place_that_is_listed_twice_is_kept_back(device, operator):
     operator.publish([THIRD, THIRD._replace(id="copy", east=810), FAR], device)
     device.check_in("3")
