@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from deckg.errors import InputError, UnknownPlaceError
-from deckg.geography import Nearby, metres_from
+from deckg.geography import Nearby, Position, metres_from
 from deckg.history.naming import own_place
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.identity import ON_THE_PIN, REDRAWN, Alias, Likeness, likeness, name_key
@@ -29,12 +29,7 @@ class Forgotten:
 
 def forget(store: Store, catalogue: Catalogue, text: str) -> Forgotten:
     """The place that has this id, or all that the history shows under this name."""
-    key = name_key(text)
-    unlisted, aliases = _erase(
-        store, [i for i, name in sources.unlisted_visits(store) if key and name_key(name) == key]
-    )
-    if unlisted:
-        ForgottenMarks(store).add(None, _digests([*aliases, *(alias.nameless() for alias in aliases)]))
+    unlisted = _forget_unlisted(store, catalogue, text)
     try:
         place = own_place(store, catalogue, text, or_any=not unlisted)
     except UnknownPlaceError:
@@ -54,6 +49,23 @@ def forget(store: Store, catalogue: Catalogue, text: str) -> Forgotten:
     spent, hidden = messages.is_spent(store, place.id), marks.unhide(store, place.id)
     shown_to = messages.forget_confided(store, place.id)
     return Forgotten(place.id, deleted + unlisted, spent, hidden, shown_to, place.name)
+
+
+def _forget_unlisted(store: Store, catalogue: Catalogue, name: str) -> int:
+    """Erase the visits under this name that are at no place, and those that show the owner there too."""
+    key = name_key(name)
+    named = [visit for visit, other in sources.unlisted_visits(store) if key and name_key(other) == key]
+    if not named:
+        return 0
+    pins = {
+        (lat, lon) for *_, lat, lon in sources.of_visits(store, named) if lat is not None and lon is not None
+    }
+    beside = [visit for pin in pins for visit in _unsettled_at(store, catalogue, pin, name, homes=False)]
+    deleted, aliases = _erase(store, [*named, *beside])
+    for pin in pins:
+        fixes.blank_around(store, pin, AROUND)
+    ForgottenMarks(store).add(None, _digests([*aliases, *(alias.nameless() for alias in aliases)]))
+    return deleted
 
 
 def forget_again(store: Store, catalogue: Catalogue, new: Container[int]) -> int:
@@ -91,16 +103,22 @@ def unhide(store: Store, catalogue: Catalogue, text: str) -> str:
 def _visits_at(store: Store, catalogue: Catalogue, place: Place) -> Iterator[int]:
     """The check-ins at a place, and those that nobody has settled and that show the owner there."""
     yield from sources.visits_likely_at(store, place.id)
-    if place.lat is None or place.lon is None:
-        return
+    if place.position:
+        is_sensitive = (row := catalogue.rows([place.id])[0]) < 0 or bool(catalogue.sensitive[row])
+        yield from _unsettled_at(store, catalogue, place.position, place.name or "", homes=is_sensitive)
+
+
+def _unsettled_at(
+    store: Store, catalogue: Catalogue, pin: Position, place_name: str, *, homes: bool
+) -> Iterator[int]:
+    """Without `homes`, visits at the owner's home are spared: it may be above the café."""
     nearby = Nearby(catalogue.lat, catalogue.lon)
-    is_sensitive = (row := catalogue.rows([place.id])[0]) < 0 or catalogue.sensitive[row]
-    for visit, lat, lon, name, is_home in sources.unsettled_visits(store, place.lat, REDRAWN):
-        away = float(metres_from(place.lat, place.lon, lat, lon))
-        if is_home and not is_sensitive:  # the owner lives above the café
+    for visit, lat, lon, name, is_home in sources.unsettled_visits(store, pin[0], REDRAWN):
+        away = float(metres_from(*pin, lat, lon))
+        if is_home and not homes:
             continue
         if name and not is_home:
-            is_there = away <= REDRAWN and likeness(name, place.name or "") >= Likeness.SIMILAR
+            is_there = away <= REDRAWN and likeness(name, place_name) >= Likeness.SIMILAR
         else:  # 1 m, since the pack rounds its positions
             is_there = away <= ON_THE_PIN or (
                 away <= NEAREST_PIN and not len(nearby.within(lat, lon, away - 1)[0])

@@ -54,9 +54,11 @@ def blank(store: Store, steps: list[int]) -> None:
 
 
 def blank_around(store: Store, position: Position, metres: float) -> None:
+    """But not those of a stored stay, which the next batch would take back for the lack of them."""
     squared = "(lat - ?1) * (lat - ?1) + (lon - ?2) * (lon - ?2) * ?3"
     east = math.cos(math.radians(position[0])) ** 2
-    store.query(f"{_BLANK} AND {squared} <= ?4 * ?4", [*position, east, metres / METRES_A_DEGREE])
+    near = f"check_in IS NULL AND {squared} <= ?4 * ?4"
+    store.query(f"{_BLANK} AND {near}", [*position, east, metres / METRES_A_DEGREE])
 
 
 def expire(store: Store, now: float) -> None:

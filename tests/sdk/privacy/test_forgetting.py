@@ -1,4 +1,5 @@
 import struct
+from datetime import timedelta
 
 import pytest
 from click.testing import CliRunner
@@ -6,7 +7,7 @@ from click.testing import CliRunner
 from deckg import Device
 from deckg.cli import main
 from tests.operators import Entry, Operator, history_file, spot
-from tests.sdk.history.street import export, stay, swarm
+from tests.sdk.history.street import export, stay, swarm, track
 from tests.sdk.privacy.spending import confide, on_disk, round_input
 
 CLINIC, CAFE = Entry("clinic", "Rehab Clinic", 0, "Health > Clinic"), Entry("cafe", "Busy Café", 4)
@@ -82,6 +83,24 @@ def test_an_unlisted_place_is_forgotten_by_its_name(device, tmp_path):
     assert (device.import_history(file).forgotten, len(device.history())) == (2, 1)
     device.unhide(name)
     assert device.import_history(file).added == 2
+
+
+def test_a_trackers_stays_and_fixes_go_with_an_unlisted_place(device, tmp_path):
+    device.import_history(history_file(tmp_path, ("Dr Unlisted", 3_000, NOON)))
+    fixes = track((30, 3_002))
+    device.add_positions(fixes)
+    device.add_positions(track((2, 3_002), start=fixes[-1].at + timedelta(minutes=1)))
+    assert (device.forget("Dr Unlisted").check_ins, device.history()) == (2, [])
+    assert struct.pack(">d", fixes[0].lon) not in on_disk(device)
+
+
+def test_todays_stay_down_the_street_outlasts_the_forgetting(device):
+    fixes = track((30, 1_000), (4, 1_000, 1_200), (30, 1_200), (20, 1_200, 2_800))
+    device.add_positions(fixes[:-1])
+    other = device.history()[0]
+    assert device.forget("Stamm").check_ins == 1
+    device.add_positions(fixes[-1:])
+    assert [(visit.id, visit.at) for visit in device.history()] == [(other.id, other.at)]
 
 
 @pytest.mark.parametrize("forget", [lambda device: device.forget("Stamm"), Device.forget_everything])
