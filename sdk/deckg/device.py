@@ -305,7 +305,9 @@ class Device:
         """Take back `add_place`. Its check-ins stay, by position alone; `forget` erases those too."""
         with self._home.transaction() as catalogue:
             place_id = say.meant(self._store, catalogue, arguments.text("place_id", place_id))
-            return say.remove_place(self._store, place_id)
+            place = say.remove_place(self._store, place_id)
+            self._unlearn()
+        return place
 
     # Privacy
 

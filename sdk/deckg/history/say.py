@@ -120,7 +120,6 @@ def remove_place(store: Store, place_id: str) -> Place:
     opinions.remove(store, place_id)
     marks.unhide(store, place_id)
     added_places.remove(store, place_id)
-    learning.unlearn(store)
     return place
 
 

@@ -136,6 +136,13 @@ async def test_a_forgotten_place_stays_in_no_receipt_and_no_retry_brings_it_back
     assert not any(name.encode() in file.read_bytes() for file in device.home.glob("device.db*"))
 
 
+async def test_a_place_that_was_removed_elsewhere_can_be_added_again_at_once(device, phone):
+    place = {"name": "The Secret Garden", "position": device.place("p1").position}
+    device.remove_place((await phone("add_place", **place))["id"])
+    again = await phone("add_place", **place)
+    assert [added.id for added in device.added_places()] == [again["id"]]
+
+
 async def test_a_deleted_note_stays_in_no_receipt(device, phone):
     await phone.post("save", {"place_id": "p1", "note": "with Alex"}, headers=key("a"))
     assert (await phone("unsave", place_id="p1"))["note"] is None
