@@ -19,7 +19,11 @@ def usual_hours(catalogue: Catalogue) -> UsualHours | None:
     weeks: dict[str, Floats] = {}
     by_group: dict[int, list[Floats]] = defaultdict(list)
     by_top: dict[int, list[Floats]] = defaultdict(list)
+    unreadable = []
     for row, text in enumerate(catalogue.opening_hours):
+        if text and open_at(catalogue, row, MONDAY) is None:
+            unreadable.append(row)
+            continue
         group, top = catalogue.edges.item(Edge.GROUP, row), catalogue.edges.item(Edge.TOP, row)
         if text and group != NOTHING and len(by_group[group]) < SAMPLE:
             if text not in weeks:
@@ -35,7 +39,9 @@ def usual_hours(catalogue: Catalogue) -> UsualHours | None:
     awake = np.minimum(2 * city / max(city.max(), 0.01), 1)
     tops = (_blended(by_top[top], awake) for top in catalogue.edges[Edge.TOP, examples].tolist())
     shares = [_blended(by_group[group], top) for group, top in zip(groups.tolist(), tops, strict=True)]
-    return UsualHours(groups, np.rint(100 * np.array(shares)).astype(np.uint8))
+    return UsualHours(
+        groups, np.rint(100 * np.array(shares)).astype(np.uint8), np.array(unreadable, np.int32)
+    )
 
 
 def _blended(weeks: list[Floats], otherwise: Floats) -> Floats:

@@ -79,10 +79,13 @@ class Prior:
 class UsualHours:
     groups: Ints  # (n,) every attribute along Edge.GROUP, ascending
     percent_open: Ints  # (n, WEEK_HOURS) of their places, by `hour_of_week`
+    unreadable: Ints | None = None  # the rows whose hours say nothing, ascending
 
     def __post_init__(self) -> None:
         expect("groups", self.groups, np.int32, None)
         expect("percent_open", self.percent_open, np.uint8, len(self.groups), WEEK_HOURS)
+        if self.unreadable is not None:
+            expect("unreadable", self.unreadable, np.int32, None)
 
 
 @dataclass(frozen=True, eq=False)

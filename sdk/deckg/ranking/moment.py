@@ -16,7 +16,8 @@ from deckg.ranking.signals import CLOSE, Context, Exact, Rough, Signal
 from deckg.ranking.visits import Visits
 
 RECENT = 300  # visits
-PART_OF_DAY = 4  # hours
+STEP, PART_OF_DAY = 0.25, 4  # hours
+GAP_STEP = 0.03  # two minutes at first, and then 3%
 _GAPS = {1.5: 0.5, 6: 3.0, 48: 15.0}  # hours since the last visit, up to so many, and what stands for them
 
 
@@ -41,19 +42,19 @@ class Routine:
 
     def moment(self, time: float, offset: int, *, follows_on: bool = True) -> "Moment":
         """It `follows_on` from where the last visit was, unless the owner has said where they are."""
-        moment = Moment(self, time, float(hour_of_week(time + offset)))
+        # Time moves in small steps, so that the same question twice in a row gets the same answer.
+        moment = Moment(self, (float(hour_of_week(time + offset)) // STEP + 0.5) * STEP)
         if (last := int(self.visits.times.searchsorted(time, "right")) - 1) < 0:
             return moment
         lat, lon = self.visits.lat.item(last), self.visits.lon.item(last)
         position = (lat, lon) if follows_on and not math.isnan(lat) else None
-        gap = (time - self.visits.times.item(last)) / HOUR
+        gap = math.expm1(math.log1p((time - self.visits.times.item(last)) / HOUR) // GAP_STEP * GAP_STEP)
         return replace(moment, gap=gap, last=self.visits.places.item(last), position=position)
 
 
 @dataclass(frozen=True, eq=False)
 class Moment:
     routine: Routine
-    time: float  # seconds since 1970, UTC
     hour: float  # of the week
     gap: float = math.inf  # hours since the last visit,
     last: int = -1  # which was to this row,
@@ -71,7 +72,7 @@ class Moment:
         for longest, gap in _GAPS.items():
             if self.gap < longest:
                 return replace(self, hour=hour, gap=gap)
-        return Moment(self.routine, self.time, hour)
+        return Moment(self.routine, hour)
 
     def conditions(self, context: Context) -> dict[str, float]:
         return {
@@ -140,6 +141,8 @@ class LikelyClosed(MomentSignal):
         percent = np.append(usual.percent_open[:, int(self.moment.hour) % WEEK_HOURS], 100).clip(2, 100)
         groups = positions(usual.groups, self.catalogue.edges[Edge.GROUP].take(rows))
         without_hours = self.context.indexed.layout.without_hours.take(rows)
+        if usual.unreadable is not None:
+            without_hours |= positions(usual.unreadable, rows) >= 0
         return {"likely_closed": np.log(100 / percent).take(groups) * without_hours}
 
     def rough(self) -> Rough:
@@ -192,7 +195,8 @@ class OwnRoutine(MomentSignal):
         counts[NOTHING] = 0
         expected = counts.sum() * self.context.crowd.shares[Edge.GROUP].take(groups)
 
-        lately = routine.weights * np.exp(np.abs(self.moment.time - visits.times) / (-14 * DAY))
+        ages = visits.times[-1] - visits.times + self.moment.gap * HOUR
+        lately = routine.weights * np.exp(ages / (-14 * DAY))
         weights = np.array([np.bincount(routine.spot, of) for of in (self._now, lately)], np.float32)
         anchors = best(weights.sum(axis=0), self.ANCHORS)
         lat, lon = (of[routine.firsts[anchors], None] for of in (visits.lat, visits.lon))

@@ -71,10 +71,13 @@ def test_an_empty_device_follows_the_hour_in_a_town_that_lists_no_hours(pack, tm
     assert "Pub" in night and "Café" not in night
 
 
-def test_a_place_without_hours_is_taken_to_close_when_its_kind_does(pack, tmp_path):
+@pytest.mark.parametrize("unknown", ["", "ask at the door"])
+def test_a_place_without_hours_is_taken_to_close_when_its_kind_does(pack, tmp_path, unknown):
     catalogue = pack.catalogue
     pubs = [row for row in range(600) if catalogue.label(Edge.CATEGORY, row).endswith("Pub")]
-    hours = ["24/7" if row not in pubs else "06:00-12:00" * (row in pubs[::2]) for row in range(600)]
+    hours = [
+        "24/7" if row not in pubs else "06:00-12:00" if row in pubs[::2] else unknown for row in range(600)
+    ]
     with device_with(pack, tmp_path, hours) as device:
         assert "Pub" not in kinds(device.recommend(5, at=at(22)))
 
