@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -138,6 +138,7 @@ async def metered(target: Address, sizes: list[int]) -> AsyncIterator[Address]:
 
 def measure(members: int = 256, places: int = 169_123, *, lan: bool = False) -> Cost:
     city, pace = Ed25519PrivateKey.generate(), Schedule().lan if lan else Schedule().server
+    pace = replace(pace, silence=np.inf)  # in a slow round, answers keep coming
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Collector(Path(folder), city, places, pace, lan)) as collector,

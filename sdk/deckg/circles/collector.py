@@ -201,9 +201,8 @@ class Rounds:
             for circle in self._host.group(devices, max(sign_ups[i].minimum for i in chosen)):
                 self._form(version, one_district, circle, now)
             # A few devices on terms of their own must not use up the fleet's turn.
-            if epoch and len(chosen) >= self._store.value(
-                "SELECT count(*) FROM sign_ups WHERE round IS NULL"
-            ):
+            left = self._store.value("SELECT count(*) FROM sign_ups WHERE round IS NULL")
+            if epoch and len(chosen) >= left:
                 self._store.set(_GATHERED, epoch.number)
 
     def _form(self, version: int, one_district: bool, circle: list[Identity], now: float) -> None:
