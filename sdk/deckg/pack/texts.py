@@ -33,7 +33,7 @@ class Texts:
 
     def blanks(self) -> Mask:
         """(n,) which strings are empty."""
-        return np.diff(self._starts()) == 1
+        return np.asarray(np.diff(self._starts()) == 1)
 
     def _starts(self) -> Ints:
         """(n + 1,)"""

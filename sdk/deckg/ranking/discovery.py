@@ -7,10 +7,10 @@ import numpy as np
 from deckg.arrays import Floats, Ints, best
 from deckg.pack.catalogue import Edge
 from deckg.ranking import moment, signals
+from deckg.ranking.forms import Context, Exact, Signal
 from deckg.ranking.indexed_pack import Groups, Tiles
 from deckg.ranking.moment import Moment
 from deckg.ranking.reasons import Because
-from deckg.ranking.signals import Context, Exact, Signal
 
 LIKELIEST, SAMPLED = 250, 125
 WORTH_SAYING = 0.2  # log-odds

@@ -10,9 +10,10 @@ from deckg.arrays import Floats, Ints, best, positions
 from deckg.geography import Position, metres_from
 from deckg.pack.catalogue import NOTHING, Edge
 from deckg.pack.hours import DAY, HOUR, WEEK_HOURS, hour_of_week
+from deckg.ranking.forms import Context, Exact, Rough, Signal
 from deckg.ranking.patterns import Patterns
 from deckg.ranking.reasons import Because, in_words
-from deckg.ranking.signals import CLOSE, Context, Exact, Rough, Signal
+from deckg.ranking.signals import CLOSE
 from deckg.ranking.visits import Visits
 
 RECENT = 300  # visits

@@ -14,8 +14,8 @@ from deckg.ranking import habit
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.discovery import Discovery
 from deckg.ranking.embeddings import Scores, Taste, Training, refine_taste, unrefined
+from deckg.ranking.forms import Context
 from deckg.ranking.indexed_pack import IndexedPack
-from deckg.ranking.signals import Context
 from deckg.ranking.visits import Visits
 from deckg.runtime import shipped
 
