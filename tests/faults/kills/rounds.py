@@ -28,7 +28,7 @@ class _Pace(Pace):
         return False
 
 
-PACE = _Pace(0.03, 0.2, lease=1, gather=0.1, quiet=0.1, stragglers=1, patience=1, last_hope=HOUR)
+_PACE = _Pace(0.03, 0.2, lease=1, gather=0.1, quiet=0.1, stragglers=1, patience=1, last_hope=HOUR)
 
 
 class Round:
@@ -100,7 +100,7 @@ class Round:
 
     def _stay_online(self, owner, peers, rounds=sys.maxsize):
         """The victim rests after one more round, and the other two are too few without it."""
-        schedule = Schedule(lan=PACE)
+        schedule = Schedule(lan=_PACE)
         lan.rest_left = lambda store, *_: HOUR * (len(messages.rounds(store)) > rounds)  # in a child process
         options = quick(*peers, schedule=schedule, refine_interval=HOUR, peer_interval=0.3)
 

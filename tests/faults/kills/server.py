@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import deckg.circles.server
 from deckg.errors import NetworkError
@@ -13,12 +14,14 @@ from deckg.store import messages
 from deckg_server.service import Registry, serve
 from deckg_server.service.epochs import Epochs
 from deckg_server.service.status import read_status
+from tests.circles import PACE
 from tests.faults.kills.processes import Child, heard, taken, tell, until
-from tests.faults.kills.rounds import PACE, expose_collector, has_tally
+from tests.faults.kills.rounds import expose_collector, has_tally
 from tests.folders import opened
 from tests.networking import quick
 
-SCHEDULE = Schedule(server=PACE, rest=0)
+# With no deadline that a slow restart could pass, which would rightly leave a straggler out.
+SCHEDULE = Schedule(server=replace(PACE, quiet=0.5), rest=0)
 PIECES = 13  # of the server's work in a round: forming the circle, and three answers to each of four steps
 
 
