@@ -17,8 +17,8 @@ async def browser():
 
 
 @pytest_asyncio.fixture(loop_scope="module")
-async def app(browser):
-    """Serves a device, and gives a page that has followed its link from `deckg connect`."""
+async def app(browser, device):
+    """Serves a device, and gives a page that has followed its link. The page closes before `device` does."""
     async with AsyncExitStack() as stack:
 
         async def connected(device, screen=PHONE, **options):

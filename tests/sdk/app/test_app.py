@@ -8,7 +8,6 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from deckg import Device
 from deckg.pack.texts import Texts
 from deckg.store import connections
 from deckg_server.mapping.generated import generate_map
@@ -47,13 +46,17 @@ async def middle(locator):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-def edited(city, built, tmp_path, **columns):
-    """A device whose pack has these columns of the catalogue."""
-    catalogue = dataclasses.replace(built.pack.catalogue, **columns)
-    rebuild(city, dataclasses.replace(built, pack=dataclasses.replace(built.pack, catalogue=catalogue)), 2)
-    device = Device(tmp_path / "home")
-    device.install(city.pack_path)
-    return device
+@pytest.fixture
+def edit(device, city, built):
+    """Gives `device` a pack with other columns in its catalogue, or with a map."""
+
+    def install(street_map=None, **columns):
+        catalogue = dataclasses.replace(built.pack.catalogue, **columns)
+        pack = dataclasses.replace(built.pack, catalogue=catalogue, street_map=street_map)
+        rebuild(city, dataclasses.replace(built, pack=pack), 2)
+        device.install(city.pack_path)
+
+    return install
 
 
 async def test_a_tap_on_a_pin_only_opens_its_card_and_a_double_tap_checks_in_once(app, device):
@@ -69,60 +72,58 @@ async def test_a_tap_on_a_pin_only_opens_its_card_and_a_double_tap_checks_in_onc
         await page.touchscreen.tap(*spot)
     await expect(page.locator(".card")).to_contain_text("Here since")
     await until(device.history)
-    await expect(page.locator(".card .busy")).to_have_count(0)
+    await expect(page.locator(".card [aria-busy]")).to_have_count(0)
     await page.locator(".card .done").press("Enter")
     await expect(page.locator(".notice")).to_contain_text(", since")
     assert [visit.name for visit in device.history()] == [await page.locator(".row.open b").text_content()]
 
 
-async def test_a_keyboard_does_it_all_a_held_enter_counts_once_and_names_stay_text(
-    app, city, built, tmp_path
-):
-    with edited(city, built, tmp_path, names=Texts.of([MARKUP] * 600)) as device:
-        page = await app(device, DESKTOP)
+async def test_a_keyboard_does_it_all_a_held_enter_counts_once_and_names_stay_text(app, device, edit):
+    edit(names=Texts.of([MARKUP] * 600))
+    page = await app(device, DESKTOP)
+    await page.keyboard.press("Tab")
+    await expect(page.get_by_role("searchbox")).to_be_focused()
+    while not await page.evaluate("document.activeElement.matches('.row > button')"):
         await page.keyboard.press("Tab")
-        await expect(page.get_by_role("searchbox")).to_be_focused()
-        while not await page.evaluate("document.activeElement.matches('.row > button')"):
-            await page.keyboard.press("Tab")
-        for key in ("Enter", "Tab"):
-            await page.keyboard.press(key)
-        await expect(button(page, "Check in")).to_be_focused()
-        for _ in range(15):
-            await page.keyboard.down("Enter")
-        await page.keyboard.up("Enter")
-        await expect(page.locator(".notice")).to_contain_text(f"Checked in at {MARKUP}.")
-        assert len(device.history()) == 1
+    for key in ("Enter", "Tab"):
+        await page.keyboard.press(key)
+    await expect(button(page, "Check in")).to_be_focused()
+    for _ in range(15):
+        await page.keyboard.down("Enter")
+    await page.keyboard.up("Enter")
+    await expect(page.locator(".notice")).to_contain_text(f"Checked in at {MARKUP}.")
+    assert len(device.history()) == 1
 
-        for key in ("Tab", "Space"):
-            await page.keyboard.press(key)
-        await expect(button(page, "Save")).to_have_attribute("aria-pressed", "true")
-        await page.keyboard.press("Escape")
-        await expect(page.locator(".card")).to_have_count(0)
-        for tab in ("Saved", "History"):
-            await page.locator("nav").get_by_role("button", name=tab).press("Enter")
-            await expect(page.locator(".row b")).to_have_text(MARKUP)
-        assert await page.locator("body img").count() == 0
-        assert await page.title() == "DecKG"
+    for key in ("Tab", "Space"):
+        await page.keyboard.press(key)
+    await expect(button(page, "Save")).to_have_attribute("aria-pressed", "true")
+    await page.keyboard.press("Escape")
+    await expect(page.locator(".card")).to_have_count(0)
+    for tab in ("Saved", "History"):
+        await page.locator("nav").get_by_role("button", name=tab).press("Enter")
+        await expect(page.locator(".row b")).to_have_text(MARKUP)
+    assert await page.locator("body img").count() == 0
+    assert await page.title() == "DecKG"
 
 
-async def test_hours_are_open_closed_or_unknown(app, city, built, tmp_path):
+async def test_hours_are_open_closed_or_unknown(app, device, edit):
     hours = itertools.islice(itertools.cycle(["", "07:00-09:00", "11:00-13:00"]), 600)
-    with edited(city, built, tmp_path, opening_hours=Texts.of(hours)) as device:
-        page = await app(device)
-        await page.get_by_label("When").select_option("8")
-        await expect(page.locator(".is-open").first).to_have_text("Open at 8:00")
-        await expect(page.locator(".is-closed")).to_have_count(0)
-        await button(page, "Skip closed").tap()
-        await ask(page, "daily bean")
-        await button(page, "Show more").tap()
-        cards = {
-            "Hours unknown": "Hours unknown",
-            "Open at 8:00": "07:00-09:00",
-            "Closed at 8:00": "11:00-13:00",
-        }
-        for label, hours in cards.items():
-            await page.locator(".row > button", has_text=label).first.press("Enter")
-            await expect(page.locator(".details li").first).to_have_text(hours)
+    edit(opening_hours=Texts.of(hours))
+    page = await app(device)
+    await page.get_by_label("When").select_option("8")
+    await expect(page.locator(".is-open").first).to_have_text("Open at 8:00")
+    await expect(page.locator(".is-closed")).to_have_count(0)
+    await button(page, "Skip closed").tap()
+    await ask(page, "daily bean")
+    await button(page, "Show more").tap()
+    cards = {
+        "Hours unknown": "Hours unknown",
+        "Open at 8:00": "07:00-09:00",
+        "Closed at 8:00": "11:00-13:00",
+    }
+    for label, hours in cards.items():
+        await page.locator(".row > button", has_text=label).first.press("Enter")
+        await expect(page.locator(".details li").first).to_have_text(hours)
 
 
 async def test_a_chain_lists_the_owners_branch_first_and_tells_the_others_apart(app, device):
@@ -176,31 +177,32 @@ async def test_undo_waits_can_be_retried_and_says_who_has_seen_the_place(app, ci
             assert mine.history() == []
             await go(page, "Privacy")
             await expect(page.locator(".verdict")).to_contain_text(f"Only {name(other)}")
+            await page.close()
 
 
-async def test_on_a_small_screen_no_card_or_pin_covers_anything(app, city, built, tmp_path):
+async def test_on_a_small_screen_no_card_or_pin_covers_anything(app, device, edit, built):
     one_building = {axis: np.full_like(getattr(built.pack.catalogue, axis), 59) for axis in ("lat", "lon")}
-    with edited(city, built, tmp_path, **one_building) as device:
-        page = await app(device, viewport={"width": 320, "height": 640})
-        spots = np.array([await middle(pin) for pin in await page.locator(".pin").all()])
-        assert len(spots) == 8
-        assert min(np.hypot(*(a - b)) for a, b in itertools.combinations(spots, 2)) >= 32
+    edit(**one_building)
+    page = await app(device, viewport={"width": 320, "height": 640})
+    spots = np.array([await middle(pin) for pin in await page.locator(".pin").all()])
+    assert len(spots) == 8
+    assert min(np.hypot(*(a - b)) for a, b in itertools.combinations(spots, 2)) >= 32
 
-        await open_row(page, 1)
-        boxes = [await part.bounding_box() for part in await page.locator(".row > button, .card").all()]
-        assert all(a["y"] + a["height"] <= b["y"] + 0.5 for a, b in itertools.pairwise(boxes))
-        await expect(button(page, "Check in")).to_be_in_viewport(ratio=1)
-        assert await page.evaluate("document.querySelector('main').scrollWidth") <= 320
+    await open_row(page, 1)
+    boxes = [await part.bounding_box() for part in await page.locator(".row > button, .card").all()]
+    assert all(a["y"] + a["height"] <= b["y"] + 0.5 for a, b in itertools.pairwise(boxes))
+    await expect(button(page, "Check in")).to_be_in_viewport(ratio=1)
+    assert await page.evaluate("document.querySelector('main').scrollWidth") <= 320
 
 
-async def test_a_catalogue_with_no_positions_has_picks_and_no_map(app, city, built, tmp_path):
+async def test_a_catalogue_with_no_positions_has_picks_and_no_map(app, device, edit, built):
     nowhere = {axis: np.full_like(getattr(built.pack.catalogue, axis), np.nan) for axis in ("lat", "lon")}
-    with edited(city, built, tmp_path, **nowhere) as device:
-        page = await app(device)
-        await open_row(page)
-        await expect(button(page, "Check in")).to_be_visible()
-        await expect(page.locator("#map")).to_be_hidden()
-        await expect(button(page, "Near me")).to_have_count(0)
+    edit(**nowhere)
+    page = await app(device)
+    await open_row(page)
+    await expect(button(page, "Check in")).to_be_visible()
+    await expect(page.locator("#map")).to_be_hidden()
+    await expect(button(page, "Near me")).to_have_count(0)
 
 
 async def test_out_of_reach_it_opens_with_the_last_picks_and_queues_check_ins(app, device):
@@ -284,42 +286,36 @@ async def test_an_owner_imports_settles_corrects_hides_and_forgets(app, device):
     assert (device.history(), device.privacy().forgotten) == ([], 1)
 
 
-async def test_every_tab_passes_axe_and_the_map_has_streets_near_me(app, city, built, town, tmp_path):
-    rebuild(
-        city,
-        dataclasses.replace(built, pack=dataclasses.replace(built.pack, street_map=generate_map(town))),
-        2,
+async def test_every_tab_passes_axe_and_the_map_has_streets_near_me(app, device, edit, town):
+    edit(street_map=generate_map(town))
+    here = device.save("p7").place
+    device.check_in(position=here.position)
+    position = {"latitude": here.lat, "longitude": here.lon}
+    page = await app(device, geolocation=position, permissions=["geolocation"])
+    await button(page, "Near me").tap()
+    await expect(page.locator(".facts").first).to_contain_text(re.compile(r"\d k?m"))
+    await expect(page.locator(".credit")).to_have_text("Generated streets")
+    await page.wait_for_function(
+        "() => [...document.querySelectorAll('#map canvas')].some("
+        "tile => tile.getContext('2d').getImageData(0, 0, 512, 512).data.some(Boolean))"
     )
-    with Device(tmp_path / "home") as device:
-        device.install(city.pack_path)
-        here = device.save("p7").place
-        device.check_in(position=here.position)
-        position = {"latitude": here.lat, "longitude": here.lon}
-        page = await app(device, geolocation=position, permissions=["geolocation"])
-        await button(page, "Near me").tap()
-        await expect(page.locator(".facts").first).to_contain_text(re.compile(r"\d k?m"))
-        await expect(page.locator(".credit")).to_have_text("Generated streets")
-        await page.wait_for_function(
-            "() => [...document.querySelectorAll('#map canvas')].some("
-            "tile => tile.getContext('2d').getImageData(0, 0, 512, 512).data.some(Boolean))"
-        )
-        await open_row(page)
-        findings = await serious_findings(page)
-        await page.emulate_media(color_scheme="dark")
+    await open_row(page)
+    findings = await serious_findings(page)
+    await page.emulate_media(color_scheme="dark")
+    findings += await serious_findings(page)
+    for tab, shown in {
+        "History": ".doubt",
+        "Privacy": ".verdict",
+        "Device": ".field",
+        "Saved": ".row",
+    }.items():
+        await go(page, tab)
+        await expect(page.locator(shown)).to_be_visible()
         findings += await serious_findings(page)
-        for tab, shown in {
-            "History": ".doubt",
-            "Privacy": ".verdict",
-            "Device": ".field",
-            "Saved": ".row",
-        }.items():
-            await go(page, tab)
-            await expect(page.locator(shown)).to_be_visible()
-            findings += await serious_findings(page)
-        await button(page, "Add a place").tap()
-        assert findings + await serious_findings(page) == []
+    await button(page, "Add a place").tap()
+    assert findings + await serious_findings(page) == []
 
-        await page.get_by_label("Name", exact=True).fill("The bench")
-        await button(page, "Add").tap()
-        await expect(page.locator(".row b")).to_have_text([here.name, "The bench"])
-        assert device.added_places()[0].position == pytest.approx(here.position)
+    await page.get_by_label("Name", exact=True).fill("The bench")
+    await button(page, "Add").tap()
+    await expect(page.locator(".row b")).to_have_text([here.name, "The bench"])
+    assert device.added_places()[0].position == pytest.approx(here.position)

@@ -4,8 +4,6 @@ import { set, state } from "../state.js";
 import { html, nothing, svg } from "../vendor/lit-html/lit-html.js";
 import icons from "../vendor/lucide/icons.js";
 
-const busy = new WeakSet();
-
 /** Every part of these icons is one of four shapes. */
 const PARTS = {
   path: ({ d }) => svg`<path d=${d} />`,
@@ -24,16 +22,14 @@ export const icon = (name) =>
 export const doing = (action) => async (event) => {
   const control = event.currentTarget;
   event.preventDefault();
-  if (event.detail > 1 || busy.has(control)) return;
-  busy.add(control);
-  control.classList.add("busy");
+  if (event.detail > 1 || control.hasAttribute("aria-busy")) return;
+  control.setAttribute("aria-busy", true);
   try {
     await action(event);
   } catch (error) {
     set({ notice: { text: error.message, isError: true, undo: action === state.notice?.undo ? action : null } });
   } finally {
-    busy.delete(control);
-    control.classList.remove("busy");
+    control.removeAttribute("aria-busy");
   }
 };
 

@@ -41,7 +41,7 @@ export function picks() {
   return html`
     <h1 class="unseen">Places for you</h1>
     ${filters()}
-    <div class=${state.asking ? "busy" : ""}>
+    <div aria-busy=${state.asking}>
       ${state.answer ? state.answer.lists.map((list, i) => section(list, rows, i)) : needsDevice()}
       ${state.answer && !rows.length ? nothingFits() : nothing}
     </div>
