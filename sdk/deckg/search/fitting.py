@@ -9,23 +9,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask
-from deckg.pack.catalogue import CATEGORY_SEPARATOR, Catalogue, Edge
+from deckg.pack.catalogue import CATEGORY_SEPARATOR, Catalogue
 from deckg.pack.keys import key, runs
 from deckg.pack.phrasebook import Strength
 from deckg.search.index import SearchIndex
 from deckg.search.interpretation import Interpretation, Term
 from deckg.search.lexicon import Meaning
+from deckg.search.names import EVERY_WORD, IN_NAME_OF_ITS_KIND, WHOLE_NAME, in_groups_of, misspelt, name_fits
 from deckg.search.parts import RequestPart, parts_of
 
-WHOLE_NAME = 125  # the fit of a place whose name is the request
-EVERY_WORD = 105  # and of one whose name holds all of it
 IN_NAME = 75  # the strength of a word in a name
-IN_NAME_OF_ITS_KIND = 85  # "Sushi" in the name of a restaurant that lacks the tag
 LEAST_FIT = 50  # for a request with no sure part
 KEPT = 0.7  # of the best fit
 LOG_ODDS = 0.25  # for each point of fit, against the owner's taste, the hour and the distance
-LONGEST_NAME = 5  # words
-MAX_COMPARED = 100  # names
 MAX_SHOWN = 4  # labels of a term
 
 # These say little beside another word, and so do all words for a shop: "buy medicine", "kebab shop".
@@ -64,7 +60,7 @@ def fit(
         possible &= _strengths(catalogue, index, part, False) < IN_NAME
     if not lookup and not any(_asks_for_those_on_request(index, part) for part in wanted):
         possible &= ~index.on_request
-    by_name = _by_name(index, text, parts, lookup) if names else nobody.view(np.uint8)
+    by_name = name_fits(catalogue, index, text, parts, lookup) if names else nobody.view(np.uint8)
     rows = np.flatnonzero(possible | (by_name > 0))
 
     fits = np.zeros(len(rows), np.float32)
@@ -75,13 +71,15 @@ def fit(
     kept = fits >= (0 if lookup else _least_fit(wanted, weights, best))
     rows, fits = rows[kept], fits[kept]
 
-    if len(rows) and parts and by_name[rows[fits.argmax()]] >= EVERY_WORD:
+    if len(rows) and parts and (best >= WHOLE_NAME or by_name.take(rows).min() >= EVERY_WORD):
         name = " ".join(word for part in parts for word in part.words)
         reading = Interpretation((Term(" ".join(runs(text)), name=name),), (), len(rows))
     else:
         reading = _reading(catalogue, parts, dict(zip(wanted, strengths, strict=True)), rows)
-    if names and (reading.left_out or not len(rows)) and (found := _misspelt(catalogue, index, text)):
-        return found
+    if names and (reading.left_out or not len(rows)) and (meant := misspelt(catalogue, index, text)):
+        called = index.names.called(runs(meant))
+        reading = Interpretation((Term(" ".join(runs(text)), name=meant),), (), len(called))
+        return Fit(called, np.zeros(len(called), np.float32), reading)
     return Fit(rows, (fits - best) * np.float32(LOG_ODDS), reading)
 
 
@@ -101,10 +99,6 @@ def _alternatives_joined(parts: list[RequestPart]) -> list[RequestPart]:
     return joined
 
 
-def _is_sure(part: RequestPart) -> bool:
-    return part.meaning.strength >= Strength.KINDRED
-
-
 def _is_vague(part: RequestPart) -> bool:
     return key(part.words) in _VAGUE or part.meaning.senses.get("category:Shop", 0) >= Strength.NEED
 
@@ -112,22 +106,16 @@ def _is_vague(part: RequestPart) -> bool:
 def _weights(parts: list[RequestPart]) -> list[float]:
     is_vague = list(map(_is_vague, parts))
     others = (part for part, vague in zip(parts, is_vague, strict=True) if not vague)
-    says_more = any(_is_sure(part) or part.meaning.attributes or not part.is_common for part in others)
+    says_more = any(part.is_sure or part.meaning.attributes or not part.is_common for part in others)
     return [
         0.25 if vague and says_more else _weight(part) for part, vague in zip(parts, is_vague, strict=True)
     ]
 
 
 def _weight(part: RequestPart) -> float:
-    if _is_sure(part) or not part.is_common:
+    if part.is_sure or not part.is_common:
         return 1
     return 0.6 if part.meaning.strength >= Strength.PART else 0.3
-
-
-def _surest(strengths: dict[int, int]) -> list[int]:
-    """The attributes that a part means above all, the surest first."""
-    least = max(strengths.values(), default=0) - (Strength.NAME - Strength.NEED)
-    return sorted((a for a in strengths if strengths[a] >= least), key=lambda a: -strengths[a])
 
 
 def _strengths(catalogue: Catalogue, index: SearchIndex, part: RequestPart, any_name: bool) -> Ints:
@@ -139,10 +127,8 @@ def _strengths(catalogue: Catalogue, index: SearchIndex, part: RequestPart, any_
     by_name = np.full(len(named), IN_NAME if part.is_exact else Strength.PART, np.uint8)
     if max(attributes.values(), default=0) >= Strength.KINDRED:
         # "Park Hotel" is no park, but "Sushi Sun" is likely to have sushi.
-        groups, usual = catalogue.edges[Edge.TOP], np.zeros(len(catalogue.attributes), bool)
-        for attribute in _surest(attributes):
-            usual[groups.take(index.members[attribute][:32])] = True
-        by_name[:] = np.where(usual.take(groups.take(named)), IN_NAME_OF_ITS_KIND, IN_NAME * any_name)
+        is_kin = in_groups_of(catalogue, index, part.meaning.surest, named)
+        by_name[:] = np.where(is_kin, IN_NAME_OF_ITS_KIND, IN_NAME * any_name)
     strengths[named] = np.maximum(strengths.take(named), by_name)
     return strengths
 
@@ -174,7 +160,7 @@ def _required(
 
 def _least_fit(parts: list[RequestPart], weights: list[float], best: float) -> float:
     """A word of little weight raises the places that it fits, but puts no other out."""
-    if not any(_is_sure(part) and weight == 1 for part, weight in zip(parts, weights, strict=True)):
+    if not any(part.is_sure and weight == 1 for part, weight in zip(parts, weights, strict=True)):
         return max(KEPT * best, LEAST_FIT)
     return KEPT * (
         best if best > Strength.NAME else min(best, Strength.NAME * weights.count(1) / sum(weights))
@@ -184,49 +170,9 @@ def _least_fit(parts: list[RequestPart], weights: list[float], best: float) -> f
 def _asks_for_those_on_request(index: SearchIndex, part: RequestPart) -> bool:
     """Whether the part names a kind that is mostly offices or sensitive places, or else is a name."""
     if not part.meaning.attributes:
-        return (_is_sure(part) or not part.is_common) and bool(part.named.any())
-    samples = (index.members[attribute][:256] for attribute in _surest(part.meaning.attributes))
+        return (part.is_sure or not part.is_common) and bool(part.named.any())
+    samples = (index.members[attribute][:256] for attribute in part.meaning.surest)
     return any(2 * np.count_nonzero(index.on_request.take(rows)) > len(rows) for rows in samples)
-
-
-def _by_name(index: SearchIndex, text: str, parts: list[RequestPart], lookup: bool) -> Ints:
-    """(P,) each place's fit, if the request is taken for a name."""
-    fits, is_kind = np.zeros(index.names.places, np.uint8), all(map(_is_sure, parts))
-    if (
-        parts
-        and not is_kind
-        and (len(parts) > 1 or parts[0].meaning.strength < Strength.PART or not parts[0].meaning.attributes)
-    ):
-        fits[np.all([part.named for part in parts], axis=0)] = EVERY_WORD
-        fits[index.names.having(runs(text))] = EVERY_WORD
-    for words in (runs(text), [word for part in parts for word in part.words]):
-        # A boutique called "Lunch" is not the first thing that a request for lunch wants.
-        fit = WHOLE_NAME
-        if (
-            len(parts) == 1
-            and len(words) == len(parts[0].words)
-            and parts[0].meaning.strength >= Strength.TERM
-            and not lookup
-        ):
-            fit = IN_NAME_OF_ITS_KIND if parts[0].meaning.strength == Strength.NAME else Strength.NAME
-        fits[index.names.called(words)] = fit
-    return fits
-
-
-def _misspelt(catalogue: Catalogue, index: SearchIndex, text: str) -> Fit | None:
-    """A name with a slip that happens to be a word too, as in "Thirty Bear"."""
-    if not 1 < len(words := runs(text)) <= LONGEST_NAME:
-        return None
-    from rapidfuzz.distance import OSA
-
-    held = np.sum([index.names.having([word]) for word in words], axis=0, dtype=np.uint8)
-    typed = " ".join(words)
-    for row in np.flatnonzero(held == len(words) - 1)[:MAX_COMPARED].tolist():
-        if OSA.distance(typed, name := catalogue.search_names[row], score_cutoff=1) <= 1:
-            rows = index.names.called(runs(name))
-            interpretation = Interpretation((Term(typed, name=name),), (), len(rows))
-            return Fit(rows, np.zeros(len(rows), np.float32), interpretation)
-    return None
 
 
 def _reading(
@@ -234,7 +180,7 @@ def _reading(
 ) -> Interpretation:
     terms, left_out = [], [f"near {part.typed}" for part in parts if part.after == "near"]
     for part, strengths in wanted.items():
-        is_borne_out = strengths.take(rows).any() if len(rows) else _is_sure(part)
+        is_borne_out = strengths.take(rows).any() if len(rows) else part.is_sure
         if is_borne_out:
             terms.append(_term(catalogue, part))
         elif not _is_vague(part):
@@ -248,8 +194,8 @@ def _term(catalogue: Catalogue, part: RequestPart) -> Term:
     here = max(meaning.attributes.values(), default=0)
     if part.named.any() and here < IN_NAME:
         return Term(part.typed, name=" ".join(part.words))
-    if here >= (Strength.PART if _is_sure(part) else 1):
-        paths = [catalogue.attributes[attribute] for attribute in _surest(meaning.attributes)]
+    if here >= (Strength.PART if part.is_sure else 1):
+        paths = [catalogue.attributes[attribute] for attribute in meaning.surest]
     else:
         paths = [sense for sense, strength in meaning.senses.items() if strength == meaning.strength]
     labels = dict.fromkeys(path.partition(":")[2].rpartition(CATEGORY_SEPARATOR)[2] for path in paths)

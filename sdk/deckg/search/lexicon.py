@@ -42,6 +42,13 @@ class Meaning:
     def strength(self) -> int:
         return max(self.senses.values(), default=0)
 
+    @property
+    def surest(self) -> list[int]:
+        """The attributes that it means above all, the surest first."""
+        strengths = self.attributes
+        least = max(strengths.values(), default=0) - (Strength.NAME - Strength.NEED)
+        return sorted((a for a in strengths if strengths[a] >= least), key=lambda a: -strengths[a])
+
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:

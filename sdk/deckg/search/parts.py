@@ -43,6 +43,10 @@ class RequestPart:
     clause: int = 0  # "hotel with sauna" has two
     after: str = ""  # "not", "near" or "or", if such a word comes before it
 
+    @property
+    def is_sure(self) -> bool:
+        return self.meaning.strength >= Strength.KINDRED
+
 
 def parts_of(index: SearchIndex, text: str) -> list[RequestPart]:
     if not text.strip() or len(text) > MAX_CHARACTERS or len(keys.runs(text)) > MAX_WORDS:
@@ -110,6 +114,8 @@ def _read(index: SearchIndex, words: list[str]) -> list[RequestPart]:
             return found
         if (inside := index.names.containing(part.typed)).any():
             return [replace(part, named=inside, is_exact=False)]
+        if not index.names.beginning(part.typed).any() and (found := _half_known(index, part.typed)):
+            return found
     return [replace(part, named=index.names.beginning(part.typed), is_exact=False)]
 
 
@@ -151,8 +157,22 @@ def _uninflected(lexicon: Lexicon, word: str) -> Iterator[bytes]:
 
 def _compound(index: SearchIndex, word: str) -> list[RequestPart]:
     """Finnish and German write "sushi restaurant" as one word."""
-    for cut in range(SHORTEST_ROOT, len(word) - SHORTEST_ROOT + 1):
-        halves = word[:cut], word[cut:]
+    for halves in _halves(word):
         if min(index.lexicon.strength(key([half])) for half in halves) >= Strength.TERM:
             return [replace(_as_typed(index, [half]), is_bound=True) for half in halves]
     return []
+
+
+def _half_known(index: SearchIndex, word: str) -> list[RequestPart]:
+    """A compound of a sure word and a common one that means little: "pizza" and "paikka", a place."""
+    for first, last in _halves(word):
+        if (
+            index.lexicon.strength(key([first])) >= Strength.NEED
+            and 0 <= index.lexicon.strength(key([last])) < Strength.TERM
+        ):
+            return [replace(_as_typed(index, [first]), typed=word)]
+    return []
+
+
+def _halves(word: str) -> Iterator[tuple[str, str]]:
+    return ((word[:cut], word[cut:]) for cut in range(SHORTEST_ROOT, len(word) - SHORTEST_ROOT + 1))

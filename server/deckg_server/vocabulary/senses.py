@@ -8,7 +8,7 @@ from deckg.pack.keys import is_unspaced, runs
 from deckg.pack.phrasebook import MAX_PHRASE_BYTES, Strength
 from deckg_server.catalogue.details import osm_labels
 from deckg_server.catalogue.taxonomy import OSM_GROUPS, osm_categories
-from deckg_server.vocabulary.needs import read_needs
+from deckg_server.vocabulary.needs import read_needs, read_translations
 from deckg_server.vocabulary.table import Concept, Vocabulary
 
 TELLING = 4  # a word that is part of the names of more senses than this, such as "shop", tells nothing
@@ -41,6 +41,9 @@ def phrases_of(languages: Iterable[str]) -> Strengths:
                     add(found, terms & names, sense, Strength.BORROWED)
                     for word in (word for name in words.names for word in runs(name)):
                         parts[word].add(sense)
+    for phrase, translations in read_translations({language.partition("-")[0] for language in wanted}):
+        for sense, strength in needs[phrase].items():
+            add(found, translations, sense, strength)
     for word, senses in parts.items():
         if len(senses) <= TELLING and (len(word) > 3 or is_unspaced(word)):
             for sense in senses:

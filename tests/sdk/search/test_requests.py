@@ -45,7 +45,13 @@ ja|スターバックス 渋谷店|カフェ||
 ko|스타벅스 강남점|카페||
 ar|مَقْهَى الأَصِيل|مقهى||
 fa|کافه نادری|کافه||
-he|קָפֶה גְּרֶג|בית קפה||"""
+he|קָפֶה גְּרֶג|בית קפה||
+kappeli|Kappeli|Food > Restaurant||
+market|Torikauppa|Shop > Supermarket||
+stop|Ateneum Museum|Transport > Railway station||
+ateneum|Ateneum Museum|Culture > Museum||
+zara|Zara|Shop > Clothes||
+lindex|Lindex|Shop > Clothes||"""
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +87,7 @@ def ids(device, n=30, **arguments):
         ("bookshop", "books"),
         ("book stores", "books"),
         ("park", "park"),
-        ("restaurant", "fuku grill kiku steak sun thai verso"),
+        ("restaurant", "fuku grill kappeli kiku steak sun thai verso"),
         ("wifi", "bean hotel kiku"),
         ("café with Wi-Fi", "bean"),
         ("a cheap vegan lunch", "grill verso"),
@@ -95,11 +101,18 @@ def ids(device, n=30, **arguments):
         ("hotel near the museum", "hotel"),
         ("suhsi", "fuku kiku sun"),
         ("kirjakauppa", "books"),
-        ("museossa", "art"),
+        ("museossa", "art ateneum"),
         ("kampaamoja", "hair"),
         ("bokhandel", "books"),
         ("ekbreg", "ekberg"),
         ("Ekberg cafe", "ekberg"),
+        ("Ekberg restaurant", "ekberg"),  # near enough
+        ("Ekberg bookshop", "books"),
+        ("thirsty bear cafe", "bean"),
+        ("Kappeli restaurant", "kappeli"),  # which also means a chapel
+        ("ruokakauppa", "market"),
+        ("vegaaniravintola", "grill verso"),
+        ("sushipaikka", "fuku kiku sun"),
         ("Thirty Bear", "bean"),
         ("Park Hotel", "hotel"),
         ("Helsinki Cathedral", "dome"),
@@ -127,6 +140,8 @@ def test_a_request_gives_the_places_that_fit_and_no_others(stranger, query, want
 def test_the_better_fit_comes_first(stranger):
     assert ids(stranger, query="sushi")[-1] == "sun"
     assert ids(stranger, query="vegan")[0] == "verso"
+    assert ids(stranger, query="ateneum museum", near=spot(2_500)) == ["ateneum", "stop"]
+    assert ids(stranger, query="zara store", near=spot(3_000))[0] == "zara"
 
 
 def test_it_says_how_it_read_the_request(stranger):
@@ -167,7 +182,7 @@ def test_a_category_may_be_a_tag_or_in_another_language(stranger):
 
 
 def test_categories_and_tags_are_listed(stranger):
-    assert next(iter(stranger.categories().items())) == ("Food > Restaurant", 6)
+    assert next(iter(stranger.categories().items())) == ("Food > Restaurant", 7)
     assert stranger.tags()["Wi-Fi"] == 3
 
 
