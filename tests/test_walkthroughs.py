@@ -47,7 +47,8 @@ class Reader(ExitStack):
         program, *arguments = (self.words.get(word, word) for word in line)
         home = {"DECKG_HOME": str(self.folder / machine)}
         if arguments[0] in ("serve", "run") or arguments == ["pair"]:
-            return self._leave_running(program, arguments + ON_LOOPBACK[arguments[0]], home)
+            for_peers = ["--peer-host=127.0.0.1"] * ((program, arguments[0]) == ("deckg", "serve"))
+            return self._leave_running(program, arguments + ON_LOOPBACK[arguments[0]] + for_peers, home)
         result = CliRunner().invoke(MAINS[program], arguments, input="1\n", env=home, catch_exceptions=False)
         assert result.exit_code == 0, (line, result.output)
         if arguments[0] == "invite":
@@ -65,7 +66,7 @@ class Reader(ExitStack):
             said += line
             if offer := re.match(r"  deckg pair (\S+) (\S+)", line):
                 self.words["NAME"], self.words["CODE"] = offer.groups()
-            if offer or "serving" in line or "is online" in line:
+            if offer or "serving" in line.lower() or (arguments[0] == "run" and "is online" in line):
                 return said
         pytest.fail(said)
 
@@ -91,7 +92,7 @@ def reader(tmp_path, monkeypatch):
 def test_the_readme_leads_to_a_running_device(reader):
     said = {line[1]: reader.type(line) for line in commands((ROOT / "README.md").read_text())}
     assert said["recommend"].count("Café") == 10
-    assert "is online" in said["run"]
+    assert "http://127.0.0.1" in said["connect"]
 
 
 def test_the_guide_leads_to_the_first_exchange(reader):
