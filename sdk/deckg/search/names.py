@@ -10,8 +10,8 @@ from deckg.search.index import SearchIndex
 from deckg.search.parts import RequestPart
 
 WHOLE_NAME = 125  # the fit of a place whose name is the request
-EVERY_WORD = 105  # and of one whose name holds all of it
-OF_ITS_KIND = 8  # more, if it is also of a kind that the request names: the university, and not its station
+OF_ITS_KIND = 20  # more, if it is also of a kind that the request names: the university, and not its station
+EVERY_WORD = 105  # the fit of a place whose name holds all of the request
 IN_NAME_OF_ITS_KIND = 85  # "Sushi" in the name of a restaurant that lacks the tag
 SHORTEST_STEM = 6  # letters
 LONGEST_NAME = 5  # words
@@ -26,7 +26,8 @@ def name_fits(
     if len(kinds) < len(parts) and (
         len(parts) > 1 or parts[0].meaning.strength < Strength.PART or not parts[0].meaning.attributes
     ):
-        fits[np.all([part.named for part in parts], axis=0)] = EVERY_WORD
+        if not kinds or parts[0].clause == parts[-1].clause:  # "hotel in Helsinki" is not its Hôtel de Ville
+            fits[np.all([part.named for part in parts], axis=0)] = EVERY_WORD
         fits[index.names.having(runs(text))] = EVERY_WORD
     if 0 < len(kinds) < len(parts) and not any(part.after for part in parts):
         fits[_named_with_kind(catalogue, index, [part for part in parts if not part.is_sure], kinds)] = (
@@ -35,7 +36,7 @@ def name_fits(
     for words in (runs(text), [word for part in parts for word in part.words]):
         is_one_part = len(parts) == 1 and len(words) == len(parts[0].words) and not lookup
         fits[index.names.called(words)] = _whole_name_fit(parts[0]) if is_one_part else WHOLE_NAME
-    if 0 < len(kinds) < len(parts) and len(rows := np.flatnonzero(fits)):
+    if 0 < len(kinds) < len(parts) and len(rows := np.flatnonzero(fits == WHOLE_NAME)):
         fits[rows[np.any([_is_meant(index, kind, rows) for kind in kinds], axis=0)]] += OF_ITS_KIND
     return fits
 

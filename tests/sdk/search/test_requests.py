@@ -51,7 +51,9 @@ market|Torikauppa|Shop > Supermarket||
 stop|Ateneum Museum|Transport > Railway station||
 ateneum|Ateneum Museum|Culture > Museum||
 zara|Zara|Shop > Clothes||
-lindex|Lindex|Shop > Clothes||"""
+lindex|Lindex|Shop > Clothes||
+hall|Kaupungintalo|Service > Townhall||Hôtel de ville de Helsinki
+inn|Grand Helsinki Hotel|Accommodation > Hotel||"""
 
 
 @pytest.fixture(scope="module")
@@ -95,10 +97,10 @@ def ids(device, n=30, **arguments):
         ("thai", "thai"),
         ("sushi or kebab", "fuku kebab kiku sun"),
         ("sushi without wifi", "fuku sun"),
-        ("somewhere to sleep", "hotel"),
-        ("sleeping", "hotel"),  # the encoder's guess
+        ("somewhere to sleep", "hotel inn"),
+        ("sleeping", "hotel inn"),  # the encoder's guess
         ("I need a haircut", "hair"),
-        ("hotel near the museum", "hotel"),
+        ("hotel near the museum", "hotel inn"),
         ("suhsi", "fuku kiku sun"),
         ("kirjakauppa", "books"),
         ("museossa", "art ateneum"),
@@ -142,6 +144,10 @@ def test_the_better_fit_comes_first(stranger):
     assert ids(stranger, query="vegan")[0] == "verso"
     assert ids(stranger, query="ateneum museum", near=spot(2_500)) == ["ateneum", "stop"]
     assert ids(stranger, query="zara store", near=spot(3_000))[0] == "zara"
+
+
+def test_a_common_word_in_one_name_puts_no_other_place_of_the_kind_out(stranger):
+    assert ids(stranger, query="hotel in helsinki")[:2] == ["inn", "hotel"]
 
 
 def test_it_says_how_it_read_the_request(stranger):
@@ -232,7 +238,8 @@ def test_the_command_prints_the_reading_and_the_picks(stranger):
     def run(*arguments):
         return CliRunner().invoke(main, ["--home", str(stranger.home), *arguments]).output
 
-    assert run("recommend", "somewhere", "to", "sleep").startswith("Read as Hotel.\nhotel  Park Hotel")
+    assert run("recommend", "somewhere", "to", "sleep").startswith("Read as Hotel.\n")
+    assert "hotel  Park Hotel" in run("recommend", "somewhere", "to", "sleep")
     assert json.loads(run("recommend", "--like", "fuku", "--json"))[0]["place"]["id"] == "kiku"
     assert json.loads(run("tags", "--json")) == stranger.tags()
 
