@@ -91,7 +91,7 @@ def reader(tmp_path, monkeypatch):
 
 def test_the_readme_leads_to_a_running_device(reader):
     said = {line[1]: reader.type(line) for line in commands((ROOT / "README.md").read_text())}
-    assert said["recommend"].count("Café") == 10
+    assert said["recommend"].count("Food > Café") == 10
     assert "http://127.0.0.1" in said["connect"]
 
 
