@@ -153,7 +153,7 @@ def main() -> None:
     parser.add_argument(
         "--people", type=int, default=300, help="how many to score; the whole fleet takes part"
     )
-    parser.add_argument("--fleet", type=int, help="only this many take part; up to 256 make one circle")
+    parser.add_argument("--fleet", type=int, help="only this many take part; up to 191 make one circle")
     arguments = parser.parse_args()
     study = load_study(arguments.data, None)
     plot = Plot(replace(study, people=dict(islice(study.people.items(), arguments.fleet))), arguments.people)
