@@ -107,8 +107,9 @@ def test_imported_visits_count_at_an_added_place(device, tmp_path):
         "Blue Kiosk": kiosk.id,
         "Red Kiosk": None,
     }
-    assert device.check_in(position=spot(190)).place_id == kiosk.id
-    assert device.check_in(position=spot(400)).place_id == "2"
+    at = datetime.fromisoformat("2026-03-04T12:00")
+    assert device.check_in(position=spot(190), at=at).place_id == kiosk.id
+    assert device.check_in(position=spot(400), at=at).place_id == "2"
     (nowhere := tmp_path / "nowhere.csv").write_text("name,time\nGreen Kiosk,2026-03-01 12:00\n")
     assert device.import_history(nowhere).elsewhere == 1
 
