@@ -37,7 +37,7 @@ from deckg.protocol.private_sum import Step
 from deckg.protocol.tally import Tally
 from deckg_server.city import City
 from deckg_server.service import serve
-from tests.networking import live, until
+from harness.networking import live, until
 
 PATIENCE = 900  # seconds
 

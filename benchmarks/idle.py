@@ -13,8 +13,8 @@ from pathlib import Path
 import click
 
 from deckg_server.city import City
-from tests.faults.lan.hosts import obstacle
-from tests.faults.lan.idle import HURRIED, WINDOW, idle_device
+from harness.lan.hosts import obstacle
+from harness.lan.idle import HURRIED, WINDOW, idle_device
 
 
 @click.command()

@@ -14,7 +14,7 @@ import click
 from deckg_server.build import build_city
 from deckg_server.city import City
 from deckg_server.simulation.town import generate_town
-from tests.faults.kills import trials
+from harness.kills import trials
 
 # Of each thousand faults. Joining and the server's kills come on top.
 SHARES = {"CheckIn": 200, "Import": 150, "Refinement": 100, "Upgrade": 150, "Sync": 200}

@@ -13,8 +13,8 @@ import click
 from deckg_server.build import build_city
 from deckg_server.city import City
 from deckg_server.simulation.town import generate_town
-from tests.faults.lan.hosts import obstacle
-from tests.faults.lan.weather import weather
+from harness.lan.hosts import obstacle
+from harness.lan.weather import weather
 
 PATIENCE = 1200  # seconds for each stage: a round that loses a third of its members waits ten minutes
 INTERVALS = {"server": 60}  # the others are the defaults

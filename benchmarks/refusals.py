@@ -16,8 +16,8 @@ from pathlib import Path
 from deckg_server.build import build_city
 from deckg_server.city import City
 from deckg_server.simulation.town import generate_town
-from tests.faults.refusals.rig import CAPS, Record, Rig
-from tests.faults.refusals.scenes import SCENES
+from harness.refusals.rig import CAPS, Record, Rig
+from harness.refusals.scenes import SCENES
 
 
 def main() -> None:

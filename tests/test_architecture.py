@@ -43,5 +43,9 @@ def test_no_two_classes_share_a_name():
 
 
 def test_nothing_reaches_into_a_device():
-    outside = sources("server", "demo_app", "tests", "benchmarks")
+    outside = sources("server", "demo_app", "tests", "harness", "benchmarks")
     assert found_in(r"(?<!self)\._(home|learner)\b", outside) == {}
+
+
+def test_benchmarks_need_no_tests():
+    assert found_in(r"^\s*(?:from|import) (tests)\b", sources("benchmarks", "harness")) == {}

@@ -12,8 +12,8 @@ import deckg_demo.cli
 import deckg_server.cli
 from deckg import Device
 from deckg_server.service import serve
+from harness.networking import QUICK
 from tests.manual import PAGES, ROOT, blocks, commands, inline_code, shell_lines
-from tests.networking import QUICK
 
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 SDK = (ROOT / "docs" / "sdk.md").read_text()

@@ -38,7 +38,7 @@ class Said:
     added: tuple[Place, ...]
 
 
-class Evidence:
+class OwnerEvidence:
     """Each piece is read again only when a table behind it has changed, in any process."""
 
     def __init__(self, home: HomeFolder) -> None:

@@ -5,7 +5,7 @@ import threading
 from deckg import wire
 from deckg.arrays import Ints
 from deckg.cache import Cached, kept
-from deckg.evidence import Evidence
+from deckg.evidence import OwnerEvidence
 from deckg.home import HomeFolder
 from deckg.pack.subgraph import read_subgraph
 from deckg.protocol.disclosures import Gradient
@@ -26,7 +26,7 @@ class Learner:
 
     def __init__(self, home: HomeFolder) -> None:
         self._home, self._store = home, home.store
-        self._evidence = Evidence(home)
+        self._evidence = OwnerEvidence(home)
         self._crowd: Cached[Crowd] = Cached()
         self._crowd_lock = threading.Lock()  # never taken inside a transaction
         self._contributed: Cached[dict[bytes, Ints]] = Cached()

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.faults.kills import trials
+from harness.kills import trials
 
 pytestmark = pytest.mark.skipif(bool(reason := trials.why_no_small_disk()), reason=reason or "")
 
@@ -10,4 +10,4 @@ def test_work_that_runs_out_of_room_keeps_every_promise(city, tmp_path):
 
 
 def test_what_an_owner_meets_on_a_full_disk(city, tmp_path):
-    trials.launch("tests.faults.kills.disk_stories", [city.folder, tmp_path], tmp_path / "disk", small=True)
+    trials.launch("harness.kills.disk_stories", [city.folder, tmp_path], tmp_path / "disk", small=True)

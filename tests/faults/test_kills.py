@@ -10,9 +10,9 @@ from deckg import Device
 from deckg.errors import StoreError
 from deckg.fleet import membership
 from deckg.pack.format import seal
-from tests.circles import ordinary_places
-from tests.faults.kills import fsyncs, trials
-from tests.folders import opened
+from harness.circles import ordinary_places
+from harness.folders import opened
+from harness.kills import fsyncs, trials
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the kills come from a timer of Linux's")

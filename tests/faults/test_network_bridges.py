@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from deckg.protocol.link import Link
-from tests.faults.lan.hosts import SUBNET, Lan, needs_namespaces
+from harness.lan.hosts import SUBNET, Lan, needs_namespaces
 
 pytestmark = needs_namespaces
 

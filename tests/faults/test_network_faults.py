@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.faults.lan.hosts import Lan, needs_namespaces
-from tests.faults.lan.weather import weather
+from harness.lan.hosts import Lan, needs_namespaces
+from harness.lan.weather import weather
 
 pytestmark = needs_namespaces
 

@@ -1,5 +1,5 @@
-from tests.faults.lan.hosts import needs_namespaces
-from tests.faults.lan.idle import HURRIED, WINDOW, idle_device
+from harness.lan.hosts import needs_namespaces
+from harness.lan.idle import HURRIED, WINDOW, idle_device
 
 pytestmark = needs_namespaces
 

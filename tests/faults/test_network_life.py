@@ -7,9 +7,9 @@ import pytest
 
 from deckg.fleet import presence
 from deckg.protocol.link import SERVER_PORT
-from tests.circles import held, ordinary_places
-from tests.faults.lan.fleet import LanFleet
-from tests.faults.lan.hosts import Lan, needs_namespaces
+from harness.circles import held, ordinary_places
+from harness.lan.fleet import LanFleet
+from harness.lan.hosts import Lan, needs_namespaces
 
 pytestmark = needs_namespaces
 

@@ -3,9 +3,9 @@ import sys
 import pytest
 
 from deckg.protocol.calls import Call
-from tests.faults.refusals import requests
-from tests.faults.refusals.rig import Record, Rig
-from tests.faults.refusals.scenes import SCENES
+from harness.refusals import requests
+from harness.refusals.rig import Record, Rig
+from harness.refusals.scenes import SCENES
 
 
 @pytest.mark.parametrize("scene", SCENES)

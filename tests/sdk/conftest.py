@@ -1,3 +1,3 @@
-from tests.networking import fleet
+from harness.networking import fleet
 
 __all__ = ["fleet"]

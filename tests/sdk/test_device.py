@@ -14,8 +14,8 @@ from click.testing import CliRunner
 from deckg import Device, Options
 from deckg.cli import main
 from deckg.errors import InputError, NotReadyError, StoreError
-from tests.folders import opened
-from tests.networking import rebuild
+from harness.folders import opened
+from harness.networking import rebuild
 
 
 def test_a_device_without_a_pack_says_what_to_do(tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from deckg import Device
-from deckg.evidence import Evidence
+from deckg.evidence import OwnerEvidence
 from deckg.home import HomeFolder
 from deckg.store import check_ins
 from tests.operators import Entry, Operator, history_file, spot
@@ -42,7 +42,7 @@ def visits(evidence, home):
 )
 def test_a_history_that_was_read_step_by_step_equals_one_read_at_once(steps):
     device, home = on_the_street(folder := Path(tempfile.mkdtemp()))
-    evidence = Evidence(home)
+    evidence = OwnerEvidence(home)
     for step, place, minutes in steps:
         entry, at = STREET[place], NOON + timedelta(minutes=minutes)
         if step == "check in":
@@ -51,14 +51,14 @@ def test_a_history_that_was_read_step_by_step_equals_one_read_at_once(steps):
             device.import_history(history_file(folder, (entry.name, entry.east, at)))
         elif device.history():
             device.undo()
-        np.testing.assert_array_equal(visits(evidence, home), visits(Evidence(home), home))
+        np.testing.assert_array_equal(visits(evidence, home), visits(OwnerEvidence(home), home))
     device.close()
     shutil.rmtree(folder)
 
 
 def test_a_check_in_does_not_reread_the_history(tmp_path, monkeypatch):
     device, home = on_the_street(tmp_path)
-    evidence = Evidence(home)
+    evidence = OwnerEvidence(home)
     device.check_in("1")
     visits(evidence, home)
     monkeypatch.delattr(check_ins, "timeline")
@@ -82,6 +82,6 @@ def test_opinions_and_the_kinds_of_places_elsewhere_reach_the_ranking(tmp_path):
     rows = [(name, 900_000, NOON + timedelta(days=day), kind) for day, (name, kind) in enumerate(abroad)]
     device.import_history(history_file(tmp_path, *rows))
 
-    said, catalogue = Evidence(home).said(home.indexed(), home.store.revisions()), home.pack().catalogue
+    said, catalogue = OwnerEvidence(home).said(home.indexed(), home.store.revisions()), home.pack().catalogue
     assert [[catalogue.ids[row] for row in rows] for rows in (said.liked, said.disliked)] == [["1"], ["2"]]
     assert sorted(map(catalogue.label_of, said.elsewhere)) == ["Food > Café", "Food > Café", "Food > Pub"]

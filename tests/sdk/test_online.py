@@ -23,8 +23,8 @@ from deckg.protocol import calls, certificates
 from deckg.protocol.calls import Empty
 from deckg.protocol.certificates import Revocations
 from deckg_server.city import City
-from tests.folders import opened
-from tests.networking import Fleet, call_peer, live, name, quick, rebuild, until
+from harness.folders import opened
+from harness.networking import Fleet, call_peer, live, name, quick, rebuild, until
 
 
 async def test_devices_find_each_other_by_mdns_and_notice_a_departure(fleet):

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 from deckg.online import LOOKS, Refining
-from tests.folders import opened
+from harness.folders import opened
 
 
 def test_when_a_device_refines_says_nothing_of_its_check_ins(device):

@@ -7,7 +7,7 @@ from deckg import wire
 from deckg.errors import ProtocolError
 from deckg.protocol.calls import GradientReply
 from deckg.protocol.disclosures import GRADIENT_REPLY_BYTES, SENT_ROWS, Gradient
-from tests.faults.refusals.damage import changed, swelling
+from harness.refusals.damage import changed, swelling
 
 REPLY = GradientReply(Gradient(np.array([5, 3], np.uint64), np.ones(2, np.float32), np.ones(4, np.float32)))
 

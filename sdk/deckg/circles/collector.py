@@ -316,7 +316,7 @@ def _open_rounds(store: Store) -> list[OpenRound]:
     return [OpenRound(*row) for row in store.query("SELECT * FROM rounds")]
 
 
-class Progress(NamedTuple):
+class RoundProgress(NamedTuple):
     """Where a collector stands."""
 
     gathered: int | None  # the epoch whose circles have formed
@@ -324,13 +324,15 @@ class Progress(NamedTuple):
     rounds: list[OpenRound]
 
 
-def read_progress(folder: Path) -> Progress:
+def read_progress(folder: Path) -> RoundProgress:
     """For another thread or process than the collector's."""
     if not (folder / DATABASE).exists():
-        return Progress(None, [], [])
+        return RoundProgress(None, [], [])
     with closing(Store(folder / DATABASE, COLLECTOR_SCHEMA)) as store:
         waiting = store.query("SELECT joined, seen, minimum FROM sign_ups WHERE round IS NULL")
-        return Progress(store.get(_GATHERED, int), [SignUp(*row) for row in waiting], _open_rounds(store))
+        return RoundProgress(
+            store.get(_GATHERED, int), [SignUp(*row) for row in waiting], _open_rounds(store)
+        )
 
 
 _GATHERED, _SURPLUS = "gathered", "surplus/"

@@ -7,7 +7,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, best
 from deckg.pack.catalogue import Edge
 from deckg.ranking import moment, signals
-from deckg.ranking.forms import Context, Exact, Signal
+from deckg.ranking.forms import Exact, Signal, SignalContext
 from deckg.ranking.indexed_pack import Groups, Tiles
 from deckg.ranking.moment import Moment
 from deckg.ranking.reasons import Because
@@ -19,7 +19,7 @@ WORTH_SAYING = 0.2  # log-odds
 class Signals:
     """S named signals, as the columns of a matrix."""
 
-    def __init__(self, context: Context, members: Iterable[Signal]) -> None:
+    def __init__(self, context: SignalContext, members: Iterable[Signal]) -> None:
         self.context, self.members = context, list(members)
         self.names = [name for signal in self.members for name in signal.names]
         self._column = {name: column for column, name in enumerate(self.names)}
@@ -85,7 +85,7 @@ class Signals:
 class Discovery(Signals):
     """The lasting signals of one history."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: SignalContext) -> None:
         super().__init__(context, (signal(context) for signal in signals.SIGNALS))
         self.indexed = context.indexed
         self.conditions = {

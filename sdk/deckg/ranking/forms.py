@@ -22,7 +22,7 @@ EVERYWHERE = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
-class Context:
+class SignalContext:
     """What lasting signals may read. Of the visits, that is where they were, and not when."""
 
     indexed: IndexedPack
@@ -58,7 +58,7 @@ class Signal:
     reason = ""  # in English, unless `because` says more
     interest = 1.0  # how much its reason is worth saying, beside another's that did as much for a pick
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: SignalContext) -> None:
         self.context, self.catalogue, self.own = context, context.indexed.catalogue, context.endorsed
 
     def exact(self, rows: Ints) -> Exact:

@@ -10,7 +10,7 @@ from deckg.arrays import Floats, Ints, best, positions
 from deckg.geography import Position, metres_from
 from deckg.pack.catalogue import NOTHING, Edge
 from deckg.pack.hours import DAY, HOUR, WEEK_HOURS, hour_of_week
-from deckg.ranking.forms import Context, Exact, Rough, Signal
+from deckg.ranking.forms import Exact, Rough, Signal, SignalContext
 from deckg.ranking.patterns import Patterns
 from deckg.ranking.reasons import Because, in_words
 from deckg.ranking.signals import CLOSE
@@ -75,7 +75,7 @@ class Moment:
                 return replace(self, hour=hour, gap=gap)
         return Moment(self.routine, hour)
 
-    def conditions(self, context: Context) -> dict[str, float]:
+    def conditions(self, context: SignalContext) -> dict[str, float]:
         return {
             "always": 1,
             "crowd": context.crowd.strength,
@@ -88,7 +88,7 @@ class Moment:
 
 
 class MomentSignal(Signal):
-    def __init__(self, context: Context, moment: Moment) -> None:
+    def __init__(self, context: SignalContext, moment: Moment) -> None:
         super().__init__(context)
         self.moment = moment
 

@@ -14,7 +14,7 @@ from deckg.ranking import habit
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.discovery import Discovery
 from deckg.ranking.embeddings import Scores, Taste, Training, refine_taste, unrefined
-from deckg.ranking.forms import Context
+from deckg.ranking.forms import SignalContext
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.ranking.visits import Visits
 from deckg.runtime import shipped
@@ -60,7 +60,9 @@ class Inputs:
     def discovery(self, taste: Taste | Scores) -> Discovery:
         scores = Scores(self.indexed, taste) if isinstance(taste, Taste) else taste
         said = self.endorsed, self.liked, self.disliked, self.elsewhere
-        return Discovery(Context(self.indexed, self.visits, self.crowd, self.contributed, scores, *said))
+        return Discovery(
+            SignalContext(self.indexed, self.visits, self.crowd, self.contributed, scores, *said)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,8 +27,8 @@ from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Training, local_gradient, refine_taste
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg_server.graph.neighbours import Evidence, Neighbourhood
-from tests.circles import LanRound, public
-from tests.faults.refusals import damage
+from harness.circles import LanRound, public
+from harness.refusals import damage
 from tests.sdk.protocol.private_sum.rounds import CONTEXT, Round
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))

@@ -6,8 +6,8 @@ import pytest_asyncio
 from deckg.api.serving import serve
 from deckg.api.site import Site
 from deckg.store import connections
+from harness.folders import opened
 from tests.browser import PHONE, chromium, expect, watched_page
-from tests.folders import opened
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")

@@ -11,9 +11,9 @@ import pytest
 from deckg.pack.texts import Texts
 from deckg.store import connections
 from deckg_server.mapping.generated import generate_map
+from harness.folders import opened
+from harness.networking import Fleet, live, name, quick, rebuild, until
 from tests.browser import DESKTOP, expect, serious_findings
-from tests.folders import opened
-from tests.networking import Fleet, live, name, quick, rebuild, until
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

@@ -19,7 +19,7 @@ from deckg.fleet.options import Options
 from deckg.privacy.ledger import Ledger
 from deckg.protocol.noise import keyed_generator
 from deckg.protocol.private_sum import Step
-from tests.circles import schedule
+from harness.circles import schedule
 
 SCHEDULE = schedule(soonest=0.3, latest=1.5, quiet=1, stragglers=600, linger=600)
 

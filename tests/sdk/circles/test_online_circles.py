@@ -17,9 +17,9 @@ from deckg.protocol.private_sum import Step
 from deckg.protocol.schedule import HOUR
 from deckg.protocol.tally import GIVE_TALLY, TALLIES, TALLY, Offer, Wish
 from deckg_server.service.circles import shelf_of
-from tests.circles import LanRound, count_of, held, ordinary_places, public, schedule, spent
-from tests.folders import opened
-from tests.networking import call_peer, live, name, quick, server_of, until
+from harness.circles import LanRound, count_of, held, ordinary_places, public, schedule, spent
+from harness.folders import opened
+from harness.networking import call_peer, live, name, quick, server_of, until
 
 
 def options(*peers):

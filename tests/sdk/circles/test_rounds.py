@@ -26,9 +26,9 @@ from deckg.protocol.schedule import DAY, Epoch, Schedule
 from deckg.store import COLLECTOR_SCHEMA, Store
 from deckg_server.build import build_city
 from deckg_server.catalogue.tables import select
-from tests.circles import count_of, ordinary_places, public, spent
-from tests.folders import opened
-from tests.networking import name, rebuild
+from harness.circles import count_of, ordinary_places, public, spent
+from harness.folders import opened
+from harness.networking import name, rebuild
 
 KEY = bytes(32)
 

@@ -11,8 +11,8 @@ from deckg.privacy import mechanisms
 from deckg.protocol import circle
 from deckg.protocol.noise import Budget
 from deckg.store import COLLECTOR_SCHEMA, Store
-from tests.circles import held, ordinary_places, spent
-from tests.networking import name, until
+from harness.circles import held, ordinary_places, spent
+from harness.networking import name, until
 from tests.sdk.circles import device_process
 
 

@@ -3,7 +3,7 @@ import time
 from deckg.fleet import membership
 from deckg.fleet.membership import start_of_wait
 from deckg.protocol.schedule import DAY
-from tests.folders import opened
+from harness.folders import opened
 
 TODAY = 57 * 365 * DAY
 

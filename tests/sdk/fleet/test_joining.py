@@ -10,8 +10,8 @@ from deckg.net.dialler import Dialler
 from deckg.protocol import calls
 from deckg.protocol.link import Link, fingerprint
 from deckg_server.city import City
-from tests.folders import opened
-from tests.networking import Fleet, name, quick, until
+from harness.folders import opened
+from harness.networking import Fleet, name, quick, until
 
 
 def settings(device):

@@ -6,7 +6,7 @@ import pytest
 from deckg.errors import InputError
 from deckg.pack.identity import Likeness, likeness
 from deckg.store import check_ins
-from tests.folders import opened
+from harness.folders import opened
 from tests.sdk.history.street import export, spot, stay, swarm
 
 

@@ -5,7 +5,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg.errors import PackError
 from deckg.pack.format import seal, unseal
-from tests.faults.refusals.damage import deflated, signed_pack
+from harness.refusals.damage import deflated, signed_pack
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
 

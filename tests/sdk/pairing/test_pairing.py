@@ -14,8 +14,8 @@ from deckg.protocol.disclosures import GRADIENT_REPLY_BYTES, Gradient
 from deckg.protocol.link import fingerprint
 from deckg.protocol.pairing import ATTEMPTS, Handshake
 from deckg.store import learning
-from tests.folders import gradient_of, opened
-from tests.networking import call_peer, live, name, quick, until
+from harness.folders import gradient_of, opened
+from harness.networking import call_peer, live, name, quick, until
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from deckg import Device
-from tests.folders import opened
+from harness.folders import opened
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ import numpy as np
 from deckg import wire
 from deckg.privacy.ledger import Ledger
 from deckg.protocol.noise import Budget, keyed_generator
-from tests.folders import gradient_of, opened
+from harness.folders import gradient_of, opened
 
 
 def ordinary(pack, count):

@@ -10,7 +10,7 @@ from deckg import Device
 from deckg.errors import PrivacyError
 from deckg.home import HomeFolder
 from deckg.privacy.copies import CopyReason
-from tests.folders import opened
+from harness.folders import opened
 from tests.sdk.privacy.spending import ordinary, tally, utterances, visit
 
 

@@ -14,7 +14,7 @@ from deckg.protocol.noise import Budget
 from deckg.store.messages import OPEN_ROUNDS, close_round
 from deckg_server.build import build_city
 from deckg_server.simulation.town import generate_town
-from tests.folders import gradient_of, opened
+from harness.folders import gradient_of, opened
 from tests.sdk.privacy.spending import ordinary, tally, utterances, visit
 
 FULL = Budget().total

@@ -19,8 +19,8 @@ from deckg.fleet import membership
 from deckg.pack.catalogue import place_keys
 from deckg.protocol.disclosures import SyncRequest
 from deckg.protocol.noise import Budget
-from tests.folders import gradient_of, opened
-from tests.networking import Fleet
+from harness.folders import gradient_of, opened
+from harness.networking import Fleet
 from tests.sdk.privacy.spending import confide, on_disk, ordinary, tally, utterances, visit
 
 WHEN = datetime(2026, 3, 1, 12, 30, tzinfo=UTC)

@@ -11,7 +11,7 @@ from deckg.errors import ProtocolError
 from deckg.protocol import certificates
 from deckg.protocol.certificates import Revocations
 from deckg.protocol.tally import Tally
-from tests.circles import LanRound, public
+from harness.circles import LanRound, public
 
 CITY = Ed25519PrivateKey.generate()
 

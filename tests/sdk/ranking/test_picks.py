@@ -14,7 +14,7 @@ from deckg.cli import main
 from deckg.errors import InputError, NotReadyError
 from deckg.ranking import listing
 from deckg.store import learning
-from tests.folders import gradient_of, opened
+from harness.folders import gradient_of, opened
 from tests.operators import Entry, Operator, spot
 
 NOON, NIGHT = (

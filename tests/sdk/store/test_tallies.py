@@ -2,8 +2,8 @@ import pytest
 
 from deckg.protocol.tally import Tally
 from deckg.store.tallies import TallyStore
-from tests.circles import LanRound, held, public
-from tests.folders import opened
+from harness.circles import LanRound, held, public
+from harness.folders import opened
 
 
 @pytest.fixture

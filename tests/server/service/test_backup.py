@@ -18,9 +18,9 @@ from deckg_server.build import build_city
 from deckg_server.catalogue.tables import select
 from deckg_server.city import City
 from deckg_server.service.backup import back_up, restore
-from tests.circles import held, ordinary_places, schedule
-from tests.folders import opened
-from tests.networking import name, quick, rebuild, server_of, until
+from harness.circles import held, ordinary_places, schedule
+from harness.folders import opened
+from harness.networking import name, quick, rebuild, server_of, until
 
 # For each line of input, a child that is killed just before its Nth use of the file system.
 KILLED_AT_EACH_STEP = """

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from deckg import cli
 from deckg_server import cli as server_cli
-from tests.networking import until
+from harness.networking import until
 
 BIN = Path(sys.executable).parent
 QUICKLY = ["--host=127.0.0.1", "--peer-interval=0.3", "--exchange-interval=0.3", "--refine-interval=0.3"]

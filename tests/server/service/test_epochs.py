@@ -12,8 +12,8 @@ from deckg.protocol.schedule import DAY, Schedule
 from deckg_server.cli import main
 from deckg_server.service.epochs import Epochs, next_round
 from deckg_server.service.registry import Registry
-from tests.circles import held, ordinary_places, schedule, spent
-from tests.networking import quick, until
+from harness.circles import held, ordinary_places, schedule, spent
+from harness.networking import quick, until
 
 
 @pytest.fixture

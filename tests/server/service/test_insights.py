@@ -10,7 +10,7 @@ from deckg_server.cli import main
 from deckg_server.service.circles import shelf_of
 from deckg_server.service.insights import Visitors
 from deckg_server.service.registry import Registry
-from tests.circles import LanRound, ordinary_places
+from harness.circles import LanRound, ordinary_places
 
 
 def estimate(truth, tallies):

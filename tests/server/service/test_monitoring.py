@@ -17,8 +17,8 @@ from deckg_server import cli
 from deckg_server.service import served_build, status
 from deckg_server.service.served_build import ServedBuild
 from deckg_server.service.status import read_status
-from tests.circles import schedule
-from tests.networking import Fleet, name, quick, rebuild, server_of, until
+from harness.circles import schedule
+from harness.networking import Fleet, name, quick, rebuild, server_of, until
 from tests.server.service.test_commands import invoke
 from tests.server.service.test_serving import as_stranger
 

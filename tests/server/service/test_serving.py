@@ -21,7 +21,7 @@ from deckg.protocol.link import Link
 from deckg_server.service import serve
 from deckg_server.service.batching import Batching
 from deckg_server.service.status import read_status
-from tests.networking import Fleet, name, rebuild, server_of, until
+from harness.networking import Fleet, name, rebuild, server_of, until
 
 
 def as_stranger(fleet, method, path, body=None, **headers):

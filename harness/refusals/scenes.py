@@ -1,6 +1,6 @@
 """Everything that the test and `benchmarks.refusals` run. A scene takes a `Rig`, and asserts."""
 
-from tests.faults.refusals import collectors, crowds, files, replies, requests
+from harness.refusals import collectors, crowds, files, replies, requests
 
 SCENES = {
     "requests to the server": requests.at_the_server,

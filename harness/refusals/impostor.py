@@ -14,7 +14,7 @@ from deckg.protocol import calls, certificates
 from deckg.protocol.calls import Introduction, News, Versions
 from deckg.protocol.link import Address, fingerprint
 from deckg.protocol.tally import TALLIES, Stock
-from tests.faults.refusals.rig import Member
+from harness.refusals.rig import Member
 
 
 class Http(list):

@@ -6,7 +6,7 @@ import socket
 import ssl
 
 from deckg.net import tls
-from tests.faults.refusals.rig import PATIENCE
+from harness.refusals.rig import PATIENCE
 
 STRANGER = tls.for_first_contact()
 HUNG_UP = None  # in place of a status

@@ -11,11 +11,11 @@ from deckg.protocol.circle import CIRCLE, CircleRequest, Turn, circle_context
 from deckg.protocol.private_sum import Answer, Collector, Step
 from deckg.protocol.private_sum import Member as Summand
 from deckg.protocol.private_sum.messages import Delivery
-from tests.circles import public
-from tests.faults.refusals import damage
-from tests.faults.refusals.impostor import FalsePeer
-from tests.faults.refusals.rig import Member, unchanged
-from tests.folders import opened
+from harness.circles import public
+from harness.folders import opened
+from harness.refusals import damage
+from harness.refusals.impostor import FalsePeer
+from harness.refusals.rig import Member, unchanged
 
 
 class Plot:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from benchmarks import processes
 from deckg.circles.member import stored_participation
-from tests.circles import held, ordinary_places
-from tests.faults.lan.fleet import LanFleet
-from tests.faults.lan.hosts import Lan
-from tests.folders import opened
+from harness.circles import held, ordinary_places
+from harness.folders import opened
+from harness.lan.fleet import LanFleet
+from harness.lan.hosts import Lan
 
 # With these, the window holds every periodic job, the 60th look's refinement among them. Only the look at
 # the sync schedule, once a minute, needs the benchmark's longer one.

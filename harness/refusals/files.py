@@ -3,8 +3,8 @@
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg.pack.format import MAGIC, MAX_PACK_BYTES
-from tests.faults.refusals import damage
-from tests.faults.refusals.rig import PATIENCE, Process, unchanged
+from harness.refusals import damage
+from harness.refusals.rig import PATIENCE, Process, unchanged
 
 
 def installed(rig):

@@ -14,11 +14,11 @@ from deckg.store import messages
 from deckg_server.service import Registry, serve
 from deckg_server.service.epochs import Epochs
 from deckg_server.service.status import read_status
-from tests.circles import PACE
-from tests.faults.kills.processes import Child, heard, taken, tell, until
-from tests.faults.kills.rounds import expose_collector, has_tally
-from tests.folders import opened
-from tests.networking import quick
+from harness.circles import PACE
+from harness.folders import opened
+from harness.kills.processes import Child, heard, taken, tell, until
+from harness.kills.rounds import expose_collector, has_tally
+from harness.networking import quick
 
 # With no deadline that a slow restart could pass, which would rightly leave a straggler out.
 SCHEDULE = Schedule(server=replace(PACE, quiet=0.5), rest=0)

@@ -1,6 +1,6 @@
 """Coverage-guided fuzzing of our parsers. It needs `pip install atheris`.
 
-    python -m benchmarks.fuzz FOLDER [--seconds N] [TARGET ...]
+    python -m tests.faults.fuzzing FOLDER [--seconds N] [TARGET ...]
 
 FOLDER keeps each target's corpus for the next run, and one input for each way in which it failed: with an
 error that is not DecKG's own, or by taking over 5 s or 2 GiB.

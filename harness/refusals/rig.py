@@ -23,7 +23,7 @@ from deckg.protocol.calls import Application
 from deckg.protocol.link import Address, Link
 from deckg.store.migrations import table_names
 from deckg_server.service import Registry
-from tests.circles import public
+from harness.circles import public
 
 # For `prlimit --data`, which also counts the threads' untouched stacks.
 CAPS = {"deckg": 256 << 20, "deckg-server": 384 << 20}

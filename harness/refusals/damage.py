@@ -14,7 +14,7 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from deckg import wire
 from deckg.pack.format import MAGIC, seal
 from deckg_export.subgraph import fill_template, make_template
-from tests.circles import public
+from harness.circles import public
 
 
 def malformed(message, limit, depth):

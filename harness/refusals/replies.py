@@ -27,12 +27,12 @@ from deckg.protocol.link import Link
 from deckg.protocol.pairing import Handshake
 from deckg.protocol.tally import GIVE_TALLY, TALLIES, TALLY, Stock
 from deckg.store import learning
-from tests.circles import LanRound, public
-from tests.faults.refusals import damage
-from tests.faults.refusals.impostor import BUSY, FalsePeer, FalseServer, Http
-from tests.faults.refusals.requests import forged_tallies
-from tests.faults.refusals.rig import Member, stored, unchanged
-from tests.folders import gradient_of, opened
+from harness.circles import LanRound, public
+from harness.folders import gradient_of, opened
+from harness.refusals import damage
+from harness.refusals.impostor import BUSY, FalsePeer, FalseServer, Http
+from harness.refusals.requests import forged_tallies
+from harness.refusals.rig import Member, stored, unchanged
 
 OFTEN = 0.02  # seconds
 FLOOD = [bytes(1 << 20)] * 2000

@@ -17,11 +17,11 @@ from deckg.protocol.circle import CIRCLE, CircleRequest, circle_context
 from deckg.protocol.disclosures import SLOTS, SyncRequest
 from deckg.protocol.private_sum import Member as Summand
 from deckg.protocol.tally import GIVE_TALLY, TALLIES, TALLY, Offer, Wish
-from tests.circles import LanRound, public
-from tests.faults.refusals import damage
-from tests.faults.refusals.calling import HUNG_UP, STRANGER, head, request, send
-from tests.faults.refusals.rig import Member, unchanged
-from tests.folders import opened
+from harness.circles import LanRound, public
+from harness.folders import opened
+from harness.refusals import damage
+from harness.refusals.calling import HUNG_UP, STRANGER, head, request, send
+from harness.refusals.rig import Member, unchanged
 
 OPEN = [calls.AUTHORITY, calls.ENROL]
 BOTH = [calls.PACK, calls.REVOCATIONS, CIRCLE, TALLIES, TALLY]

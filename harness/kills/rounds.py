@@ -12,10 +12,10 @@ from deckg.circles.member import Participant
 from deckg.protocol.private_sum import Answer, Step
 from deckg.protocol.schedule import HOUR, Pace, Schedule
 from deckg.store import messages
-from tests.circles import held
-from tests.faults.kills.processes import Child, heard, taken, tell, until
-from tests.folders import opened
-from tests.networking import quick
+from harness.circles import held
+from harness.folders import opened
+from harness.kills.processes import Child, heard, taken, tell, until
+from harness.networking import quick
 
 
 class _Pace(Pace):

@@ -16,8 +16,8 @@ from deckg.fleet.presence import listening
 from deckg.pack.format import seal
 from deckg_server.city import City
 from deckg_server.service import serve
-from tests.faults.kills.processes import Child, FullDisk, heard, until
-from tests.folders import opened
+from harness.folders import opened
+from harness.kills.processes import Child, FullDisk, heard, until
 
 
 class Owner:
@@ -91,7 +91,7 @@ def a_failed_import_gives_its_room_back(owner):
     with Device(owner.home) as online:
         opened(online).store.set("as large as a tally, and only in the log as yet", bytes(100_000))
         owner.disk.fill(room=1_400_000)  # for the spool, and for a part of the log
-        owner.refuses("import", owner.visits(25_000), cause="device.db: the disk is full")
+        owner.refuses("import", owner.visits(14_000), cause="device.db: the disk is full")
         assert (owner.home / "device.db-wal").stat().st_size == 0
         online.check_in("p1")
         assert len(online.history()) == 2

@@ -15,7 +15,7 @@ from deckg.fleet.presence import listening
 from deckg.net import tls
 from deckg.net.dialler import Dialler, pinned_name
 from deckg_server.service import serve
-from tests.folders import opened
+from harness.folders import opened
 
 QUICK = Options(
     host="127.0.0.1",

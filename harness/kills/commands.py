@@ -9,9 +9,9 @@ from deckg.errors import PackError, StoreError
 from deckg.fleet import membership
 from deckg.fleet.updates import Tallies
 from deckg.pack.format import seal
-from tests.circles import LanRound
-from tests.faults.kills.processes import Child, taken, tell, until
-from tests.folders import opened
+from harness.circles import LanRound
+from harness.folders import opened
+from harness.kills.processes import Child, taken, tell, until
 
 
 def _strike(fault, attempt):

@@ -12,7 +12,7 @@ from deckg.protocol.disclosures import Counts
 from deckg.protocol.private_sum import Collector, Member, Step
 from deckg.protocol.schedule import HOUR, Pace, Schedule
 from deckg.protocol.tally import Attestation, Tally
-from tests.folders import opened
+from harness.folders import opened
 
 # No deadline passes by itself, however slow the machine: steps close because everyone has answered.
 PACE = Pace(0.05, 0.3, lease=HOUR, gather=HOUR, quiet=0.2, stragglers=HOUR, patience=HOUR, last_hope=HOUR)

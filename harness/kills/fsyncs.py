@@ -20,7 +20,7 @@ from deckg.net.dialler import Dialler
 from deckg.protocol import certificates
 from deckg.protocol.schedule import HOUR, Schedule
 from deckg_server.service import serve
-from tests.folders import opened
+from harness.folders import opened
 
 STRACE = ["strace", "-f", "-y", "-z", "-s", "40", "--seccomp-bpf"]
 STRACE += ["-e", "trace=/^(p?write(64)?|f(data)?sync|open(at)?|rename.*|unlink(at)?|mkdir(at)?)$"]

@@ -20,16 +20,16 @@ import deckg.privacy.ledger
 from deckg_server.city import City
 from deckg_server.service import serve
 from deckg_server.service.registry import Registry
-from tests.faults.kills.commands import CheckIn, Import, Join, Refinement, Sync, Upgrade
-from tests.faults.kills.owner import Owner, tap
-from tests.faults.kills.processes import Child, FullDisk, Kill, taken, tell, until
-from tests.faults.kills.rounds import Collector, Member
-from tests.faults.kills.server import Server
+from harness.kills.commands import CheckIn, Import, Join, Refinement, Sync, Upgrade
+from harness.kills.owner import Owner, tap
+from harness.kills.processes import Child, FullDisk, Kill, taken, tell, until
+from harness.kills.rounds import Collector, Member
+from harness.kills.server import Server
 
 WORK = {kind.__name__: kind for kind in (Join, CheckIn, Import, Refinement, Upgrade, Sync, Member, Collector)}
 KILLED_WORK = WORK | {"Server": Server}  # the small disk is a device's
 TRIALS_A_SCENE = 30  # so that histories stay small, and the town has places left to visit
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 
 
 def run(city, folder, fault, counts, seed=0):

@@ -7,8 +7,8 @@ from deckg import Device
 from deckg.fleet import membership
 from deckg.protocol.link import SERVER_PORT, Address
 from deckg_server.service import Registry
-from tests.folders import opened
-from tests.networking import name
+from harness.folders import opened
+from harness.networking import name
 
 
 class LanFleet:

@@ -24,9 +24,9 @@ from deckg.protocol.circle import Surplus
 from deckg.protocol.disclosures import Counts
 from deckg.protocol.private_sum import Answer, Member, Step
 from deckg_server.service.registry import Registry
-from tests.circles import held, ordinary_places
-from tests.faults.kills.processes import heard, tell
-from tests.folders import opened
+from harness.circles import held, ordinary_places
+from harness.folders import opened
+from harness.kills.processes import heard, tell
 
 _BELONGS = re.compile(
     r"city\.pack|\w+\.cache|online\.lock|(device|rounds)\.db(-wal|-shm)?|witness/[0-9a-f]{32}"

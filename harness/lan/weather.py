@@ -9,10 +9,10 @@ from deckg.circles.member import stored_participation
 from deckg.fleet import membership
 from deckg.protocol.schedule import DAY
 from deckg.store import messages
-from tests.circles import held, ordinary_places, spent
-from tests.faults.lan.fleet import LanFleet
-from tests.faults.lan.hosts import PATIENCE, Lan
-from tests.folders import opened
+from harness.circles import held, ordinary_places, spent
+from harness.folders import opened
+from harness.lan.fleet import LanFleet
+from harness.lan.hosts import PATIENCE, Lan
 
 RIGHT, NINETEEN_SEVENTY, AHEAD = CLOCKS = None, 60, 120 * 365 * DAY
 VISITED = 8

@@ -7,10 +7,10 @@ from deckg.peers import node
 from deckg.protocol import calls
 from deckg.protocol.certificates import MAX_REVOKED, Revocations
 from deckg_server.service import state
-from tests.faults.refusals import damage
-from tests.faults.refusals.calling import STRANGER, connect, head, request
-from tests.faults.refusals.requests import assert_serves
-from tests.faults.refusals.rig import Member, unchanged
+from harness.refusals import damage
+from harness.refusals.calling import STRANGER, connect, head, request
+from harness.refusals.requests import assert_serves
+from harness.refusals.rig import Member, unchanged
 
 PESTERER = "127.0.2.1"
 
