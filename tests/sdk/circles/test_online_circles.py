@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 from contextlib import AsyncExitStack, closing
+from datetime import datetime
 
 import pytest
 from msgspec.structs import replace
@@ -20,6 +21,8 @@ from deckg_server.service.circles import shelf_of
 from harness.circles import LanRound, count_of, held, ordinary_places, public, schedule, spent
 from harness.folders import opened
 from harness.networking import call_peer, live, name, quick, server_of, until
+
+LUNCH = datetime.fromisoformat("2026-03-04T13:00")
 
 
 def options(*peers):
@@ -175,11 +178,11 @@ async def test_a_device_signs_up_only_once_it_has_synced(fleet, pack):
 
 
 async def test_a_newcomer_with_no_history_recommends_what_was_tallied(fleet, pack):
-    before = [pick.place.id for pick in fleet.device().recommend(200)]
+    before = [pick.place.id for pick in fleet.device().recommend(200, at=LUNCH)]
     rows = [pack.catalogue.row(place) for place in before[-3:]]
     async with server_of(fleet.device()) as server:
         await server.call(GIVE_TALLY, LanRound(fleet.city.key(), pack, 32, rows).tally)
-    after = [pick.place.id for pick in fleet.device().recommend(200)]
+    after = [pick.place.id for pick in fleet.device().recommend(200, at=LUNCH)]
     best, _, worst = sorted(map(after.index, before[-3:]))
     assert best < 10 and worst < 120  # one may not suit the hour
 
