@@ -1,7 +1,8 @@
 """What users stored must open, whole, in every later release. Never rewrite these archives: add one.
 
 1.zip is a generated town of 80 places, with a throwaway key, and one device that has joined it, fed a tally,
-hidden a place, synced and refined.
+hidden a place, synced and refined. 2.zip is another, whose device has also forgotten, rated, saved and added
+places.
 """
 
 import json
@@ -88,3 +89,15 @@ def test_a_read_only_card_still_gives_its_history(stored, opened_before):
     assert len(json.loads(deckg("history", "--json").stdout)) == 14
     assert len(json.loads(deckg("recommend", "--json").stdout)) == 10
     assert "it is read-only" in deckg("check-in", "p8").stderr
+
+
+def test_a_city_and_a_device_of_format_2_open(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("2.zip"), tmp_path)
+    assert City(tmp_path / "city").load().pack.catalogue.zone == "Etc/GMT-1"
+    with Device(tmp_path / "device") as device:
+        status, privacy = device.status(), device.privacy()
+        assert (status.check_ins, status.syncs, privacy.hidden, privacy.forgotten) == (7, 1, ["p1"], 1)
+        said = {one.place.id: (one.liked, one.note) for one in device.opinions()}
+        assert said == {"p3": (True, None), "p20": (False, None), "p21": (None, "By the window")}
+        assert [place.name for place in device.added_places()] == ["Kiosk"]
+        assert len(device.recommend()) == 10
