@@ -1,5 +1,6 @@
 """What an owner meets on a full disk. The stories run in a process that has a small disk to itself."""
 
+import gc
 import shutil
 import sqlite3
 import subprocess
@@ -27,6 +28,7 @@ class Owner:
         self.city, self.elsewhere = Path(city), Path(folder)
         self.home, self.disk = self.elsewhere / "disk/home", FullDisk(None, self.elsewhere / "disk")
         with self.disk.lasting():  # which ends whatever the last story has left
+            gc.collect()  # a deleted cache takes up room for as long as it is mapped
             shutil.rmtree(self.home, ignore_errors=True)
         self.deckg("install", self.city / "city.pack")
         self.deckg("check-in", "p1")
