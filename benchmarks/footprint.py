@@ -128,7 +128,8 @@ async def _play_the_others(city: City, collector: Device, count: int) -> None:
     home, key = HomeFolder(collector.home), city.key()
     joined, pack, where = membership.joined(home), home.pack(), presence.listening(home.folder)
     collectors_key = joined.key.public_key().public_bytes_raw()
-    others = [StandIn(key, collectors_key, pack.version, len(pack.catalogue)) for _ in range(count)]
+    terms = pack.version, len(pack.catalogue), membership.has_one_district(home.store)
+    others = [StandIn(key, collectors_key, *terms) for _ in range(count)]
 
     async def call(other: StandIn, dialler: Dialler) -> Turn:
         secret, certificate = other.credentials

@@ -15,16 +15,25 @@ VISITED = 30
 class StandIn:
     """It runs the private sum's own code, on random places and with a device's noise."""
 
-    def __init__(self, city: Ed25519PrivateKey, collector: bytes, pack_version: int, places: int) -> None:
+    def __init__(
+        self,
+        city: Ed25519PrivateKey,
+        collector: bytes,
+        pack_version: int,
+        places: int,
+        one_district: bool = False,
+    ) -> None:
         self._key, self._places = Ed25519PrivateKey.generate(), places
-        member = Member(circle.circle_context(collector, pack_version, places), self._key)
+        member = Member(circle.circle_context(collector, pack_version, places, one_district), self._key)
         certificate = certificates.for_device(city, member.key, name := certificates.random_name())
         self.identity = certificates.Identity(name, member.key, certificate)
         self._city_key = city.public_key().public_bytes_raw()
         self.credentials = self._key, certificate
         self._state = member.to_bytes()
         self.answered = Step.ADVERTISE  # DONE once the collector has nothing more
-        self.request = CircleRequest(pack_version, MIN_MEMBERS, member.advertise(), sign_up=True)
+        self.request = CircleRequest(
+            pack_version, MIN_MEMBERS, member.advertise(), sign_up=True, one_district=one_district
+        )
 
     def hear(self, turn: Turn) -> None:
         """Take the reply to `request`, and make the next."""
@@ -45,7 +54,8 @@ class StandIn:
         member, vector = Member.from_bytes(self._state, self._key), None
         if turn.step is Step.MASK:
             rng = np.random.default_rng(list(member.key))
-            self._noise = circle.noise(self._places, member.size, circle.EPSILONS[False], rng)
+            epsilon = circle.EPSILONS[self.request.one_district]
+            self._noise = circle.noise(self._places, member.size, epsilon, rng)
             vector = self._noise.total(self._places)
             vector[rng.integers(self._places, size=VISITED)] += 1
         elif turn.step is Step.UNMASK:
