@@ -32,7 +32,8 @@ KIOSK = Entry("12", "Kiosk", 4800)  # the owner adds it, and all packs but the f
 PRICES = {sync_request: (1, 0.25), round_input: (3, 3.75), gradient: (0, 0)}  # with many districts, and one
 
 real_places = st.integers(0, len(REAL) - 1)
-tricks = st.sampled_from(["honest", "new id", "moved", "redrawn", "closed", "twice", "decoy", "relabelled"])
+TRICKS = ["honest", "new id", "moved", "redrawn", "closed", "twice", "decoy", "relabelled"]
+tricks = st.sampled_from(TRICKS)
 
 
 def listed(entry, trick, version):
@@ -164,3 +165,17 @@ def test_no_place_pays_more_than_4_and_none_that_is_kept_back_changes_a_message(
             life.teardown()
     expected = {(message, price) for message, prices in PRICES.items() for price in prices}
     assert set(seen) == expected, "each kind of message must show the places that feed it"
+
+
+@pytest.mark.parametrize("trick", TRICKS)
+def test_no_trick_has_a_spent_place_pay_again(trick):
+    """Chance alone seldom puts a trick between a message and a further visit."""
+    life = Life(Counter())
+    try:
+        life.begin()
+        for chosen in ("honest", trick, "honest"):
+            life.upgrade([chosen] * len(REAL), 0, goes_round=True)
+            life.speak(list(PRICES), [False] * len(PRICES))
+        assert life.paid[0] == 4
+    finally:
+        life.teardown()
