@@ -30,7 +30,7 @@ IN_AN_AREA = 0.3
 VISITS, TEST_VISITS = 60, 10  # of each resident
 
 _HEADERS = {
-    "places": ("place_id", "name", "category", "brand", "opening_hours", "lat", "lon"),
+    "places": ("place_id", "name", "category", "brand", "opening_hours", "tags", "lat", "lon"),
     "triples": ("head", "relation", "tail"),
     "train": ("user_id", "place_id", "time"),
     "test": ("user_id", "place_id", "time"),
@@ -54,7 +54,9 @@ def write_city(folder: Path, scale: float = 1, people: int = 10_000, seed: int =
         for number in range(boroughs):
             places = _borough(number, boroughs, (size + number) // boroughs, chains, rng)
             texts = places.ids, places.names, places.categories, places.brands, places.opening_hours
-            tables["places"].writerows(zip(*texts, places.lat.tolist(), places.lon.tolist(), strict=True))
+            tags = [";".join(details.tags) for details in places.details]
+            positions = places.lat.tolist(), places.lon.tolist()
+            tables["places"].writerows(zip(*texts, tags, *positions, strict=True))
             tables["triples"].writerows(_areas(places, rng))
             for visits in _residents(places, number, (people + number) // boroughs, rng):
                 tables["train"].writerows(visits[:-TEST_VISITS])
