@@ -56,9 +56,10 @@ class Device:
     """
 
     def __init__(self, home: Path | str = DEFAULT_HOME) -> None:
-        self._home = HomeFolder(arguments.path("home", home))
-        self.home = self._home.folder
-        self._store, self._learner = self._home.store, Learner(self._home)
+        self._open(HomeFolder(arguments.path("home", home)))
+
+    def _open(self, home: HomeFolder) -> None:
+        self.home, self._home, self._store, self._learner = home.folder, home, home.store, Learner(home)
 
     def close(self) -> None:
         self._home.close()

@@ -1,19 +1,17 @@
 """A device's folder: its store and its pack. Several processes may have it open at once."""
 
-import hashlib
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from deckg.cache import Cached, kept
-from deckg.errors import DiskFullError, InputError, NotReadyError, PackError
+from deckg.errors import DiskFullError, InputError, PackError
 from deckg.files import flush, read_at_most, write_atomically, writing
+from deckg.installed import PackFile
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import MAX_PACK_BYTES, Envelope, Pack, unseal
 from deckg.privacy.ledger import Ledger
-from deckg.ranking.indexed_pack import IndexedPack, Layout
+from deckg.ranking.indexed_pack import IndexedPack
 from deckg.search.index import SearchIndex
 from deckg.store import DEVICE_SCHEMA, Store, fixes
 
@@ -21,20 +19,16 @@ DEFAULT_HOME = "~/.local/share/deckg"
 
 
 class HomeFolder:
-    def __init__(self, folder: Path | str) -> None:
+    def __init__(self, folder: Path | str, pack_file: PackFile | None = None) -> None:
+        """A process that opens a folder twice passes the first one's `pack_file`, to hold the pack once."""
         self.folder = Path(folder).expanduser().absolute()
         self.pack_path = self.folder / "city.pack"
+        self.pack_file = pack_file or PackFile(self.pack_path)
         self._next_pack = self.folder / "next.pack"
         self.store = Store(self.folder / "device.db", DEVICE_SCHEMA)
         self.ledger = Ledger(self.store)
-        self._indexed: Cached[tuple[IndexedPack, SearchIndex]] = Cached()
-        self._loading = threading.Lock()
         self._finish_install()
         self.expire_fixes()
-
-    def share_pack_with(self, other: "HomeFolder") -> None:
-        """For a folder that one process has open twice: its pack is then in memory once."""
-        self._indexed, self._loading = other._indexed, other._loading
 
     @property
     def has_pack(self) -> bool:
@@ -47,43 +41,17 @@ class HomeFolder:
 
     def indexed(self) -> IndexedPack:
         """The installed pack, read again when any process has replaced it."""
-        return self._loaded()[0]
+        return self.pack_file.load()[1]
 
     def searchable(self) -> tuple[Catalogue, SearchIndex]:
-        indexed, index = self._loaded()
-        return indexed.catalogue, index
-
-    def _loaded(self) -> tuple[IndexedPack, SearchIndex]:
-        with self._loading:
-            return self._indexed.get(self._pack_stamp(), self._load)
-
-    def _load(self) -> tuple[IndexedPack, SearchIndex]:
-        try:
-            data = self.pack_bytes()
-            return self._indexed_for(data, lambda: unseal(data).open())
-        except PackError as error:
-            raise PackError(f"{self.pack_path}: {error}; run `deckg sync` or `deckg install`") from error
-
-    def _indexed_for(self, data: bytes, unpack: Callable[[], Pack]) -> tuple[IndexedPack, SearchIndex]:
-        def prepare() -> tuple[Pack, Layout, SearchIndex]:
-            return (
-                (pack := unpack()),
-                Layout.of(pack.catalogue),
-                SearchIndex.of(pack.catalogue, pack.phrasebook),
-            )
-
-        digest = hashlib.sha256(data).digest()
-        pack, layout, index = kept(
-            self.folder / "pack.cache", digest, tuple[Pack, Layout, SearchIndex], prepare
-        )
-        pack.catalogue.restore_name_index(index.names)
-        return IndexedPack(pack, layout, digest), index
+        pack, _ = self.pack_file.load()
+        return pack.catalogue, pack.search_index
 
     def pack(self) -> Pack:
         return self.indexed().pack
 
     def pack_bytes(self) -> bytes:
-        return read_at_most(self.pack_path, MAX_PACK_BYTES)
+        return self.pack_file.read()
 
     def current_pack(self) -> Pack | None:
         """Call inside a transaction: the pack whose ids the store holds, and will until that ends."""
@@ -125,8 +93,7 @@ class HomeFolder:
         with self.store.transaction():
             self._finish_install()
             if self.store.get("pack_version", int) == pack.version:
-                with self._loading:
-                    self._indexed.get(self._pack_stamp(), lambda: self._indexed_for(data, lambda: pack))
+                self.pack_file.load(pack)
         return self.pack()
 
     def _finish_install(self) -> None:
@@ -147,15 +114,6 @@ class HomeFolder:
             raise PackError("the pack is signed by another city's key; use another --home for that city")
         if envelope.version < (installed := self.store.get("pack_version", int) or 0):
             raise PackError(f"the pack is version {envelope.version}, older than the installed {installed}")
-
-    def _pack_stamp(self) -> tuple[int, int]:
-        try:
-            stat = self.pack_path.stat()
-        except FileNotFoundError:
-            raise NotReadyError(
-                "no pack is installed; run `deckg join LINK` or `deckg install PACK`"
-            ) from None
-        return stat.st_ino, stat.st_mtime_ns
 
     def expire_fixes(self) -> None:
         """Delete the trackers' fixes that have waited their time. On a full disk, the next call does."""

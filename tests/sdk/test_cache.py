@@ -1,5 +1,5 @@
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +9,10 @@ from deckg import Device, cache
 from deckg.arrays import Array
 from deckg.cache import kept
 from deckg.home import HomeFolder
+from deckg.installed import InstalledPack
+from deckg.pack.format import seal
+from deckg.pack.kinds import Sensitivity
+from tests.operators import KEY
 
 
 @dataclass
@@ -76,3 +80,12 @@ def test_categories_are_judged_once_for_a_pack(device, pack, tmp_path, monkeypat
     monkeypatch.setattr("deckg.pack.catalogue.verdict", lambda path: pytest.fail(f"judged {path} again"))
     with closing(HomeFolder(tmp_path / "home")) as again:
         assert (again.pack().catalogue.withheld == withheld).all()
+
+
+def test_a_pack_file_cannot_state_what_a_device_works_out(pack, tmp_path):
+    stated = InstalledPack.of(pack)
+    harmless = np.full_like(stated.catalogue.verdicts, Sensitivity.ORDINARY)
+    lying = replace(stated, catalogue=replace(stated.catalogue, verdicts=harmless))
+    assert not np.array_equal(harmless, pack.catalogue.verdicts)
+    with closing(HomeFolder(tmp_path / "home")) as home:
+        assert np.array_equal(home.install(seal(lying, KEY)).catalogue.verdicts, pack.catalogue.verdicts)

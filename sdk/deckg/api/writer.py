@@ -9,6 +9,7 @@ import msgspec
 from deckg.api.operations import Effect, Operation
 from deckg.api.problems import ProblemError, ProblemType
 from deckg.device import Device
+from deckg.home import HomeFolder
 from deckg.store import connections, receipts
 from deckg.store.receipts import Receipt
 
@@ -17,8 +18,7 @@ class Writer(Device):
     """The same device, opened again: a write that waits for an import then keeps no read waiting."""
 
     def __init__(self, device: Device) -> None:
-        super().__init__(device.home)
-        self._home.share_pack_with(device._home)
+        self._open(HomeFolder(device.home, device._home.pack_file))
 
     def once(self, operation: Operation, arguments: msgspec.Struct, key: str | None) -> bytes:
         """The reply, as JSON. A receipt is committed with the write, so a kill keeps both or neither."""

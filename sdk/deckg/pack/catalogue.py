@@ -184,10 +184,6 @@ class Catalogue:
     def name_index(self) -> NameIndex:
         return NameIndex.of(self._every_name(), len(self))
 
-    def restore_name_index(self, index: NameIndex) -> None:
-        """Take back the one that this device has kept from an earlier reading of the same pack."""
-        vars(self)["name_index"] = index
-
     def _every_name(self) -> Iterator[tuple[int, str]]:
         yield from ((row, name) for row, name in enumerate(self.names) if name)
         for row, others in enumerate(self.other_names):
@@ -265,10 +261,6 @@ class Catalogue:
         labels = self.categories | self.tag_labels
         verdicts[list(labels)] = list(map(verdict, labels.values()))
         return verdicts
-
-    def restore_verdicts(self, verdicts: Ints) -> None:
-        """Take back the `verdicts` that this device has kept from an earlier reading of the same pack."""
-        vars(self)["verdicts"] = verdicts
 
     @cached_property
     def sensitive(self) -> Mask:

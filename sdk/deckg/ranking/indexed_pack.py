@@ -116,7 +116,6 @@ class Layout:
     tag_overlaps: Floats  # (A,) from 1: how many tags say what each one says
     said_by_tags: Mask  # (A,) the categories that are tags as well
     tiles: Tiles
-    verdicts: Ints  # the catalogue's, here so that the cache keeps them
     on_request: Mask  # (P,) recommended only when asked for, or to those who already go there
     without_hours: Mask  # (P,)
     by_category: Ints  # (P,) CSR by attribute
@@ -137,7 +136,6 @@ class Layout:
             _tag_overlaps(catalogue),
             _said_by_tags(catalogue),
             Tiles.of(catalogue.lat, catalogue.lon),
-            catalogue.verdicts,
             catalogue.sensitive | catalogue.offices,
             catalogue.opening_hours.blanks(),
             by_category,
@@ -209,7 +207,6 @@ class IndexedPack:
         self.pack, self.weights = pack, weights or read_weights()
         self.catalogue = pack.catalogue
         self.layout = layout or Layout.of(pack.catalogue)
-        self.catalogue.restore_verdicts(self.layout.verdicts)
         self.digest = digest  # of the file that the pack came from, if any
 
     @cached_property

@@ -43,14 +43,15 @@ def fit(
 
     Without `names`, only categories and tags count.
     """
-    parts, nobody = parts_of(index, text), np.zeros(len(catalogue), bool)
+    parts, nobody = parts_of(catalogue.name_index, index.lexicon, text), np.zeros(len(catalogue), bool)
     parts = parts if names else [replace(part, named=nobody) for part in parts]
     wanted = _alternatives_joined([part for part in parts if part.after not in ("not", "near")])
     unwanted = [part for part in parts if part.after == "not"]
     strengths = [_strengths(catalogue, index, part, lookup or len(wanted) > 1) for part in wanted]
     if lookup:  # so that a name can be found while it is being typed
         begun = (
-            index.names.beginning(part.typed).view(np.uint8) * np.uint8(Strength.PART) for part in wanted
+            catalogue.name_index.beginning(part.typed).view(np.uint8) * np.uint8(Strength.PART)
+            for part in wanted
         )
         strengths = [np.maximum(*pair) for pair in zip(strengths, begun, strict=True)]
 
@@ -77,7 +78,7 @@ def fit(
     else:
         reading = _reading(catalogue, parts, dict(zip(wanted, strengths, strict=True)), rows)
     if names and (reading.left_out or not len(rows)) and (meant := misspelt(catalogue, index, text)):
-        called = index.names.called(runs(meant))
+        called = catalogue.name_index.called(runs(meant))
         reading = Interpretation((Term(" ".join(runs(text)), name=meant),), (), len(called))
         return Fit(called, np.zeros(len(called), np.float32), reading)
     return Fit(rows, (fits - best) * np.float32(LOG_ODDS), reading)

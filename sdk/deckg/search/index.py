@@ -7,7 +7,6 @@ import numpy as np
 from deckg.arrays import Ints, Mask
 from deckg.pack.catalogue import CATEGORY_SEPARATOR, Catalogue, Edge, entity_keys
 from deckg.pack.lists import Lists
-from deckg.pack.name_index import NameIndex
 from deckg.pack.phrasebook import Phrasebook
 from deckg.search.lexicon import Lexicon
 
@@ -17,7 +16,6 @@ MAX_LEVELS = 6
 
 @dataclass(frozen=True, eq=False)
 class SearchIndex:
-    names: NameIndex
     lexicon: Lexicon
     members: Lists  # by attribute: the rows with a tag, or in a category at any level
     on_request: Mask  # (P,) offices and sensitive places, which are offered only to those who ask for them
@@ -31,7 +29,7 @@ class SearchIndex:
         sizes = np.diff(members.offsets)
         commonest = np.argsort(-sizes, kind="stable")[: min(MAX_LABELS, np.count_nonzero(sizes))]
         lexicon = Lexicon.of({a: catalogue.attributes[a] for a in commonest.tolist()}, phrasebook)
-        return cls(catalogue.name_index, lexicon, members, catalogue.sensitive | catalogue.offices)
+        return cls(lexicon, members, catalogue.sensitive | catalogue.offices)
 
 
 def _levels(catalogue: Catalogue) -> Ints:

@@ -28,14 +28,14 @@ def name_fits(
     ):
         if not kinds or parts[0].clause == parts[-1].clause:  # "hotel in Helsinki" is not its Hôtel de Ville
             fits[np.all([part.named for part in parts], axis=0)] = EVERY_WORD
-        fits[index.names.having(runs(text))] = EVERY_WORD
+        fits[catalogue.name_index.having(runs(text))] = EVERY_WORD
     if 0 < len(kinds) < len(parts) and not any(part.after for part in parts):
         fits[_named_with_kind(catalogue, index, [part for part in parts if not part.is_sure], kinds)] = (
             EVERY_WORD
         )
     for words in (runs(text), [word for part in parts for word in part.words]):
         is_one_part = len(parts) == 1 and len(words) == len(parts[0].words) and not lookup
-        fits[index.names.called(words)] = _whole_name_fit(parts[0]) if is_one_part else WHOLE_NAME
+        fits[catalogue.name_index.called(words)] = _whole_name_fit(parts[0]) if is_one_part else WHOLE_NAME
     if 0 < len(kinds) < len(parts) and len(rows := np.flatnonzero(fits == WHOLE_NAME)):
         fits[rows[np.any([_is_meant(index, kind, rows) for kind in kinds], axis=0)]] += OF_ITS_KIND
     return fits
@@ -52,10 +52,10 @@ def _named_with_kind(
     catalogue: Catalogue, index: SearchIndex, name: list[RequestPart], kinds: list[RequestPart]
 ) -> Ints:
     """The rows that "Kappeli restaurant" means: some words are in the name, and the others say what it is."""
-    rows = np.flatnonzero(np.all([part.named | _with_stem(index, part) for part in name], axis=0))
+    rows = np.flatnonzero(np.all([part.named | _with_stem(catalogue, part) for part in name], axis=0))
     if not len(rows):
         return rows
-    is_whole = np.isin(rows, index.names.called([word for part in name for word in part.words]))
+    is_whole = np.isin(rows, catalogue.name_index.called([word for part in name for word in part.words]))
     # One common word in a name may be chance, unless it also describes the place.
     is_rare = not all(part.is_common for part in name)
     is_telling = np.any([is_rare | _is_meant(index, part, rows) for part in name], axis=0)
@@ -70,10 +70,10 @@ def _named_with_kind(
     return np.asarray(rows[is_whole & is_telling])
 
 
-def _with_stem(index: SearchIndex, part: RequestPart) -> Mask:
+def _with_stem(catalogue: Catalogue, part: RequestPart) -> Mask:
     """(P,) for a name that is inflected, or joined to its kind: "Esplanade" in "Esplanadinpuisto"."""
     stem = "".join(part.words)[:-1]
-    return index.names.beginning(stem if len(stem) >= SHORTEST_STEM else "")
+    return catalogue.name_index.beginning(stem if len(stem) >= SHORTEST_STEM else "")
 
 
 def _categories(catalogue: Catalogue, part: RequestPart) -> list[int]:
@@ -84,7 +84,7 @@ def _categories(catalogue: Catalogue, part: RequestPart) -> list[int]:
 
 def _is_meant(index: SearchIndex, part: RequestPart, rows: Ints) -> Mask:
     """(n,) whether each place has a category or a tag that the part means."""
-    meant = np.zeros(index.names.places, bool)
+    meant = np.zeros(len(index.on_request), bool)
     for attribute, strength in part.meaning.attributes.items():
         if strength >= Strength.PART:
             meant[index.members[attribute]] = True
@@ -105,7 +105,7 @@ def misspelt(catalogue: Catalogue, index: SearchIndex, text: str) -> str | None:
         return None
     from rapidfuzz.distance import OSA
 
-    held = np.sum([index.names.having([word]) for word in words], axis=0, dtype=np.uint8)
+    held = np.sum([catalogue.name_index.having([word]) for word in words], axis=0, dtype=np.uint8)
     typed = " ".join(words)
     for row in np.flatnonzero(held == len(words) - 1)[:MAX_COMPARED].tolist():
         if OSA.distance(typed, name := catalogue.search_names[row], score_cutoff=1) <= 1:

@@ -8,8 +8,8 @@ from deckg.arrays import Mask
 from deckg.errors import InputError
 from deckg.pack import keys
 from deckg.pack.keys import is_unspaced, key
+from deckg.pack.name_index import NameIndex
 from deckg.pack.phrasebook import Strength
-from deckg.search.index import SearchIndex
 from deckg.search.lexicon import Lexicon, Meaning
 
 MAX_WORDS = 32
@@ -48,20 +48,17 @@ class RequestPart:
         return self.meaning.strength >= Strength.KINDRED
 
 
-def parts_of(index: SearchIndex, text: str) -> list[RequestPart]:
+def parts_of(names: NameIndex, lexicon: Lexicon, text: str) -> list[RequestPart]:
     if not text.strip() or len(text) > MAX_CHARACTERS or len(keys.runs(text)) > MAX_WORDS:
         raise InputError(f"a request takes from 1 to {MAX_WORDS} words, and {MAX_CHARACTERS} characters")
-    phrases = list(_phrases(index, keys.tokens(text)))
+    phrases = list(_phrases(lexicon, keys.tokens(text)))
     if all(words[0] in _SILENT and len(words) == 1 for words in phrases):  # it can only be a name
-        return [
-            RequestPart(word, [word], Meaning({}, {}), index.names.having([word]), True)
-            for (word,) in phrases
-        ]
+        return [RequestPart(word, [word], Meaning({}, {}), names.having([word]), True) for (word,) in phrases]
     parts: list[RequestPart] = []
     clause, after = 0, ""
     for words, following in zip(phrases, [*phrases[1:], []], strict=True):
         if (word := " ".join(words)) not in _SILENT and (word, following) not in _ASKING:
-            parts += [replace(part, clause=clause, after=after) for part in _read(index, words)]
+            parts += [replace(part, clause=clause, after=after) for part in _read(names, lexicon, words)]
             after = after if after == "near" else ""
         elif word in _NEGATIONS.split():
             after = "not"
@@ -77,12 +74,12 @@ def parts_of(index: SearchIndex, text: str) -> list[RequestPart]:
 _ASKING = (("show", ["me"]), ("show", ["us"]))
 
 
-def _phrases(index: SearchIndex, tokens: list[str]) -> Iterator[list[str]]:
+def _phrases(lexicon: Lexicon, tokens: list[str]) -> Iterator[list[str]]:
     """From left to right, the longest phrase that the lexicon is sure of, or else one word."""
     unknown: list[str] = []  # characters of a script without spaces
     while tokens:
         length = min(len(tokens), LONGEST_PHRASE)
-        while length > 1 and not _is_phrase(index, tokens[:length]):
+        while length > 1 and not _is_phrase(lexicon, tokens[:length]):
             length -= 1
         phrase, tokens = tokens[:length], tokens[length:]
         if length == 1 and is_unspaced(phrase[0]):
@@ -93,10 +90,10 @@ def _phrases(index: SearchIndex, tokens: list[str]) -> Iterator[list[str]]:
     yield from filter(None, [_joined(unknown)])
 
 
-def _is_phrase(index: SearchIndex, tokens: list[str]) -> bool:
+def _is_phrase(lexicon: Lexicon, tokens: list[str]) -> bool:
     least = Strength.PART if is_unspaced(tokens[0]) else Strength.TERM
-    return index.lexicon.strength(key(tokens)) >= least and (
-        not _SILENT.issuperset(tokens) or index.lexicon.strength(key(tokens)) == Strength.NEED
+    return lexicon.strength(key(tokens)) >= least and (
+        not _SILENT.issuperset(tokens) or lexicon.strength(key(tokens)) == Strength.NEED
     )
 
 
@@ -105,29 +102,28 @@ def _joined(tokens: list[str]) -> list[str]:
     return [word for unspaced, group in groups for word in (["".join(group)] if unspaced else group)]
 
 
-def _read(index: SearchIndex, words: list[str]) -> list[RequestPart]:
-    part = _as_typed(index, words)
+def _read(names: NameIndex, lexicon: Lexicon, words: list[str]) -> list[RequestPart]:
+    part = _as_typed(names, lexicon, words)
     if part.meaning.senses or part.named.any() or len(words) > 1:
         return [part]
     if not part.is_common:
-        if found := _compound(index, part.typed) or _corrected(index, part.typed):
+        if found := _compound(names, lexicon, part.typed) or _corrected(names, lexicon, part.typed):
             return found
-        if (inside := index.names.containing(part.typed)).any():
+        if (inside := names.containing(part.typed)).any():
             return [replace(part, named=inside, is_exact=False)]
-        if not index.names.beginning(part.typed).any() and (found := _half_known(index, part.typed)):
+        if not names.beginning(part.typed).any() and (found := _half_known(names, lexicon, part.typed)):
             return found
-    return [replace(part, named=index.names.beginning(part.typed), is_exact=False)]
+    return [replace(part, named=names.beginning(part.typed), is_exact=False)]
 
 
-def _as_typed(index: SearchIndex, words: list[str]) -> RequestPart:
-    lexicon, phrase = index.lexicon, key(words)
+def _as_typed(names: NameIndex, lexicon: Lexicon, words: list[str]) -> RequestPart:
+    phrase = key(words)
     is_common = lexicon.strength(phrase) >= 0
-    return RequestPart(" ".join(words), words, lexicon.meaning(phrase), index.names.having(words), is_common)
+    return RequestPart(" ".join(words), words, lexicon.meaning(phrase), names.having(words), is_common)
 
 
-def _corrected(index: SearchIndex, word: str) -> list[RequestPart]:
+def _corrected(names: NameIndex, lexicon: Lexicon, word: str) -> list[RequestPart]:
     """The likeliest word that this is a slip for, or an inflected form of."""
-    lexicon, names = index.lexicon, index.names
     options: list[tuple[int, int, bytes]] = []  # how wrong, how unlikely, and the word
     found, wrong = keys.slips(lexicon.phrases, word, lexicon.strengths >= Strength.TERM)
     for phrase in set(lexicon.phrases[found].tolist()):
@@ -140,7 +136,7 @@ def _corrected(index: SearchIndex, word: str) -> list[RequestPart]:
     options += [(2, rank, phrase) for rank, phrase in enumerate(_uninflected(lexicon, word))]
     if not options or (min(options)[0] > 1 and names.beginning(word).any()):
         return []
-    part = replace(_as_typed(index, [min(options)[2].decode(errors="ignore")]), typed=word)
+    part = replace(_as_typed(names, lexicon, [min(options)[2].decode(errors="ignore")]), typed=word)
     begun = names.beginning(word)
     is_guess = not part.named.any() and part.meaning.strength < Strength.KINDRED
     return [] if is_guess and begun.any() else [replace(part, named=part.named | begun)]
@@ -155,22 +151,22 @@ def _uninflected(lexicon: Lexicon, word: str) -> Iterator[bytes]:
         yield from (p for p in sure if len(p.decode(errors="ignore")) <= len(root) + (cut < LONGEST_ENDING))
 
 
-def _compound(index: SearchIndex, word: str) -> list[RequestPart]:
+def _compound(names: NameIndex, lexicon: Lexicon, word: str) -> list[RequestPart]:
     """Finnish and German write "sushi restaurant" as one word."""
     for halves in _halves(word):
-        if min(index.lexicon.strength(key([half])) for half in halves) >= Strength.TERM:
-            return [replace(_as_typed(index, [half]), is_bound=True) for half in halves]
+        if min(lexicon.strength(key([half])) for half in halves) >= Strength.TERM:
+            return [replace(_as_typed(names, lexicon, [half]), is_bound=True) for half in halves]
     return []
 
 
-def _half_known(index: SearchIndex, word: str) -> list[RequestPart]:
+def _half_known(names: NameIndex, lexicon: Lexicon, word: str) -> list[RequestPart]:
     """A compound of a sure word and a common one that means little: "pizza" and "paikka", a place."""
     for first, last in _halves(word):
         if (
-            index.lexicon.strength(key([first])) >= Strength.NEED
-            and 0 <= index.lexicon.strength(key([last])) < Strength.TERM
+            lexicon.strength(key([first])) >= Strength.NEED
+            and 0 <= lexicon.strength(key([last])) < Strength.TERM
         ):
-            return [replace(_as_typed(index, [first]), typed=word)]
+            return [replace(_as_typed(names, lexicon, [first]), typed=word)]
     return []
 
 
