@@ -30,6 +30,7 @@ from deckg.pack.hours import open_at
 from deckg.pack.street_map import MapOutline, Shape
 from deckg.protocol.link import Address, Link
 from deckg.ranking.recommender import Pick, Query
+from deckg.reading.files import File
 from deckg.search import requests
 from deckg.search.fitting import fit
 from deckg.search.interpretation import Interpretation
@@ -214,7 +215,7 @@ class Device:
 
     def import_history(
         self,
-        *paths: Path | str,
+        *paths: File | str,
         time_zone: str | None = None,
         day_first: bool | None = None,
         columns: Mapping[str, str] | None = None,
@@ -225,7 +226,7 @@ class Device:
         The options are for CSV: the zone of times without an offset (by default that of each visit), the
         order in dates such as 03/04/2024, headings to use (`{"time": "Arrived"}`), and whose rows to take.
         """
-        files = [arguments.path("each file to import", path) for path in paths]
+        files = [arguments.file("each file to import", path) for path in paths]
         reading = history.importer.Reading(
             arguments.zone("time_zone", time_zone) if time_zone else None,
             day_first,

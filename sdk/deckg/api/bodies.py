@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 import msgspec
 from aiohttp import web
@@ -14,6 +14,7 @@ from aiohttp import web
 from deckg.api.problems import ProblemError, ProblemType
 from deckg.errors import InputError
 from deckg.files import disk_full, writing
+from deckg.reading.files import TemporaryCopy
 
 T = TypeVar("T")
 S = TypeVar("S", bound=msgspec.Struct)
@@ -40,27 +41,19 @@ def read_query(request: web.Request, kind: type[S]) -> S:
 
 
 @asynccontextmanager
-async def uploaded(request: web.Request, folder: Path, limit: int) -> AsyncIterator[Path]:
-    """The body as a file inside `folder`, for as long as the block lasts. /tmp may be memory."""
+async def uploaded(request: web.Request, folder: Path, limit: int) -> AsyncIterator[TemporaryCopy]:
+    """The body, for as long as the block lasts. It lies on the disk of `folder`, since /tmp may be memory."""
     name = PurePosixPath(request.query.get("name", "upload")).name
     if name in ("", "..") or not name.isprintable() or len(name.encode()) > MAX_FILE_NAME:
         raise InputError(f"name must be a file's name, of at most {MAX_FILE_NAME} bytes")
-    with _new_file(folder, name) as file:
+    with writing(folder), tempfile.TemporaryFile(dir=folder) as file:
         room = shutil.disk_usage(folder).free - SPARE_BYTES
         async for chunk in _chunks(request, limit):
             if max(file.tell() + len(chunk), request.content_length or 0) > room:
                 raise disk_full(folder)
             await asyncio.to_thread(file.write, chunk)
         file.flush()
-        yield Path(file.name)
-
-
-@contextmanager
-def _new_file(folder: Path, name: str) -> Iterator[BinaryIO]:
-    with writing(folder):
-        folder.mkdir(mode=0o700, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as own, Path(own, name).open("wb") as file:
-            yield file
+        yield TemporaryCopy(name, file.fileno())
 
 
 async def _chunks(request: web.Request, limit: int) -> AsyncIterator[bytes]:

@@ -6,7 +6,6 @@ In a thread, it would hold the interpreter's lock against every other call, and 
 import os
 import subprocess
 import sys
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,19 +14,21 @@ from deckg.api.problems import Problem, ProblemError, ProblemType, problem_of
 from deckg.device import Device
 from deckg.errors import DecKGError, InputError
 from deckg.history.importer import Imported
+from deckg.reading.files import TemporaryCopy
 
 _REFUSED = 3  # the exit status with which the output is a `Problem`
 
 
 class _Job(msgspec.Struct):
     home: bytes
-    file: bytes
+    name: str
+    descriptor: int
     options: dict[str, Any]
 
 
 def import_history(
     device: Device,
-    file: Path,
+    file: TemporaryCopy,
     time_zone: str | None = None,
     day_first: bool | None = None,
     column: tuple[str, ...] = (),
@@ -42,8 +43,9 @@ def import_history(
         raise InputError("column takes NAME=HEADING, such as time=Arrived")
     columns = dict(pair.split("=", 1) for pair in column)
     options = {"time_zone": time_zone, "day_first": day_first, "columns": columns, "person": person}
-    job = msgspec.json.encode(_Job(bytes(device.home), bytes(file), options))
-    done = subprocess.run([sys.executable, "-P", "-m", __name__], input=job, stdout=subprocess.PIPE)
+    job = msgspec.json.encode(_Job(bytes(device.home), file.name, file.descriptor, options))
+    command = [sys.executable, "-P", "-m", __name__]
+    done = subprocess.run(command, input=job, stdout=subprocess.PIPE, pass_fds=[file.descriptor])
     if done.returncode == _REFUSED:
         problem = msgspec.json.decode(done.stdout, type=Problem)
         raise ProblemError(problem.type, problem.message)
@@ -56,7 +58,7 @@ def _main() -> None:
     job = msgspec.json.decode(sys.stdin.buffer.read(), type=_Job)
     try:
         with Device(os.fsdecode(job.home)) as device:
-            imported = device.import_history(os.fsdecode(job.file), **job.options)
+            imported = device.import_history(TemporaryCopy(job.name, job.descriptor), **job.options)
     except DecKGError as error:
         sys.stdout.buffer.write(msgspec.json.encode(problem_of(error)))
         sys.exit(_REFUSED)

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from datetime import datetime, time
 from enum import Enum, auto
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -25,6 +24,7 @@ from deckg.home import HomeFolder
 from deckg.owner.arguments import MAX_FIXES
 from deckg.owner.export import as_csv
 from deckg.pack.format import MAX_PACK_BYTES
+from deckg.reading.files import TemporaryCopy
 
 MAX_JSON_BYTES = 64 << 10
 MAX_TRACK_BYTES = 2 << 20
@@ -111,9 +111,10 @@ def _default(parameter: inspect.Parameter) -> object:
     return msgspec.NODEFAULT if parameter.default is parameter.empty else parameter.default
 
 
-def install(device: Device, file: Path) -> None:
+def install(device: Device, file: TemporaryCopy) -> None:
     """Install a pack. Later packs must be signed by the same key, and no older."""
-    device.install(file)
+    with closing(HomeFolder(device.home)) as home, file.open("rb") as pack:
+        home.install(pack.read())
 
 
 def add_positions(device: Device, fixes: Annotated[list[Fix], msgspec.Meta(max_length=MAX_FIXES)]) -> None:

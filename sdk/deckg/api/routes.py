@@ -5,7 +5,6 @@ import shutil
 from collections.abc import AsyncIterator, Collection
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -22,8 +21,6 @@ from deckg.device import Device
 from deckg.errors import DecKGError
 from deckg.home import HomeFolder
 from deckg.net.background import log
-
-UPLOADS = "uploads"  # in the device's folder
 
 
 def application(device: Device, *, names: Collection[str] = (), tokens: bool = True) -> web.Application:
@@ -51,7 +48,7 @@ class _Routes:
 
     async def opened(self, app: web.Application) -> AsyncIterator[None]:
         home = self._device.home
-        shutil.rmtree(home / UPLOADS, ignore_errors=True)  # what a kill has left
+        shutil.rmtree(home / "uploads", ignore_errors=True)  # earlier releases left files there if killed
         # The guard reads on the event loop, so it needs a store that no thread ever holds.
         with closing(HomeFolder(home)) as folder, Writer(self._device) as self._writer:
             self._guard = Guard(folder.store if self._tokens else None, self._names)
@@ -105,16 +102,13 @@ class _Routes:
 
     async def _call_with_file(self, operation: Operation, request: web.Request) -> web.Response:
         arguments = bodies.read_query(request, operation.arguments)
-        folder = self._device.home / UPLOADS
-        async with self._uploading, bodies.uploaded(request, folder, operation.limit) as file:
-            try:
-                return await _run(operation, self._device, arguments, file)
-            except DecKGError as error:  # the caller knows the file by its name alone
-                problem = problem_of(error)
-                raise ProblemError(problem.type, problem.message.replace(f"{file.parent}/", "")) from error
+        async with self._uploading, bodies.uploaded(request, self._device.home, operation.limit) as file:
+            return await _run(operation, self._device, arguments, file)
 
 
-async def _run(operation: Operation, device: Device, arguments: msgspec.Struct, *file: Path) -> web.Response:
+async def _run(
+    operation: Operation, device: Device, arguments: msgspec.Struct, *file: object
+) -> web.Response:
     named = msgspec.structs.asdict(arguments)
     return _reply(await asyncio.to_thread(operation.function, device, *file, **named))
 

@@ -27,6 +27,7 @@ from deckg.history.formats.reader import Reading as Reading
 from deckg.history.matching import Match, Matcher, Stay
 from deckg.history.recording import is_forgotten, record, source_of, stars
 from deckg.pack.catalogue import Catalogue, Place
+from deckg.reading.files import File
 from deckg.store import Store, check_ins, opinions, sources
 from deckg.store.check_ins import local_time
 from deckg.store.marks import ForgottenMarks
@@ -60,7 +61,7 @@ class Imported:
 def import_files(
     store: Store,
     transaction: Callable[[], AbstractContextManager[Catalogue]],
-    files: list[Path],
+    files: list[File],
     reading: Reading,
 ) -> Imported:
     """All or nothing. `transaction` begins one on the store, and gives the catalogue that is installed."""

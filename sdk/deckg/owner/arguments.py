@@ -13,6 +13,7 @@ from deckg.geography import check_position, looks_swapped
 from deckg.history.formats import Point
 from deckg.history.stays import Fix
 from deckg.pack.catalogue import Catalogue
+from deckg.reading.files import File, TemporaryCopy
 
 MAX_RESULTS = 10_000
 MAX_FIXES = 50_000  # in one call
@@ -36,6 +37,10 @@ def whole_number(name: str, value: object) -> int:
 
 def path(name: str, value: object) -> Path:
     return Path(of_type(name, value, str | PathLike, "a path")).expanduser()
+
+
+def file(name: str, value: object) -> File:
+    return value if isinstance(value, TemporaryCopy) else path(name, value)
 
 
 def position(name: str, value: Any, catalogue: Catalogue | None) -> tuple[float, float]:

@@ -13,16 +13,16 @@ from typing import IO
 
 from deckg.errors import InputError
 from deckg.files import writing
-from deckg.reading.files import Allowance, Unpacked, extension, require_content
+from deckg.reading.files import Allowance, File, TemporaryCopy, extension, require_content
 
 MAX_FILES = 200_000  # in one archive
 
 
-def is_archive(path: Path) -> bool:
+def is_archive(path: File) -> bool:
     return extension(path) in (".zip", ".tgz", ".tar")
 
 
-def unpack(archive: Path, wanted: Callable[[str], bool], scratch: Path) -> Iterator[Unpacked]:
+def unpack(archive: File, wanted: Callable[[str], bool], scratch: Path) -> Iterator[TemporaryCopy]:
     """Each file with a wanted name. It lies in the folder `scratch` until the next is asked for."""
     require_content(archive)
     allowance = Allowance(archive)
@@ -39,22 +39,22 @@ def unpack(archive: Path, wanted: Callable[[str], bool], scratch: Path) -> Itera
                         with writing(scratch):
                             copy.write(chunk)
                             copy.flush()
-                    yield Unpacked(archive, name, copy.fileno())
+                    yield TemporaryCopy(name, copy.fileno(), archive)
 
 
-def _files(archive: Path) -> Iterator[tuple[str, int, Callable[[], IO[bytes] | None]]]:
+def _files(archive: File) -> Iterator[tuple[str, int, Callable[[], IO[bytes] | None]]]:
     if extension(archive) == ".zip":
-        with zipfile.ZipFile(archive) as zipped:
+        with archive.open("rb") as file, zipfile.ZipFile(file) as zipped:
             for entry in zipped.infolist():
                 yield entry.filename, entry.file_size, partial(zipped.open, entry)
     else:
-        with tarfile.open(archive) as tarred:
+        with archive.open("rb") as file, tarfile.open(fileobj=file) as tarred:
             for member in tarred:
                 yield member.name * member.isfile(), member.size, partial(tarred.extractfile, member)
 
 
 @contextmanager
-def _reading(archive: Path) -> Iterator[None]:
+def _reading(archive: File) -> Iterator[None]:
     try:
         yield
     except InputError:

@@ -1,6 +1,7 @@
 """Opening a user's file, so that whatever goes wrong with it becomes a one-line error."""
 
 import codecs
+import errno
 import gzip
 import io
 import os
@@ -22,15 +23,18 @@ _MESS = 0.8  # that a text may show; the default is for prose, and refuses some 
 
 
 @dataclass(frozen=True)
-class Unpacked:
-    """A file of an archive, in a temporary file that has no name. It is read as a `Path` is."""
+class TemporaryCopy:
+    """An upload or a file of an archive. It is read as a `Path` is, but no kill can leave it on the disk."""
 
-    archive: Path
     name: str
-    descriptor: int
+    descriptor: int  # of a file that is in no folder
+    archive: "File | None" = None
 
     def __str__(self) -> str:
-        return f"{self.archive}/{self.name}"
+        return f"{self.archive}/{self.name}" if self.archive else self.name
+
+    def is_dir(self) -> bool:
+        return False
 
     def stat(self) -> os.stat_result:
         return os.fstat(self.descriptor)
@@ -39,7 +43,7 @@ class Unpacked:
         return io.BufferedReader(_Cursor(self.descriptor))
 
 
-File = Path | Unpacked
+File = Path | TemporaryCopy
 
 
 class _Cursor(io.RawIOBase):
@@ -51,7 +55,14 @@ class _Cursor(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def tell(self) -> int:
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        start = (0, self._offset, os.fstat(self._descriptor).st_size)[whence]
+        if start + offset < 0:
+            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+        self._offset = start + offset
         return self._offset
 
     def readinto(self, buffer: Any) -> int:
@@ -134,7 +145,7 @@ def _encoding(path: File) -> str:
     return match.encoding
 
 
-def require_content(path: Path) -> None:
+def require_content(path: File) -> None:
     """Refuse a file that is missing or empty, before a parser gives a less helpful reason."""
     with open_bytes(path):
         pass

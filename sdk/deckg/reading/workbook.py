@@ -21,7 +21,7 @@ HEADER_WITHIN = 50  # lines from the top of a table
 
 def workbook_lines(path: File, headings_in: Callable[[list[str]], int]) -> Iterator[str]:
     """Of the visible sheet whose header has the most known headings, and of others with the same header."""
-    if not isinstance(path, Path):
+    if not isinstance(path, Path) and path.archive:
         raise InputError(f"{path} is a workbook inside an archive; unpack it first")
     require_content(path)
     try:
@@ -44,7 +44,7 @@ def workbook_lines(path: File, headings_in: Callable[[list[str]], int]) -> Itera
         raise InputError(f"{path} is not a whole Excel workbook, or it has a password") from None
 
 
-def _rows(path: Path, headings_in: Callable[[list[str]], int]) -> Iterator[list[str]]:
+def _rows(path: File, headings_in: Callable[[list[str]], int]) -> Iterator[list[str]]:
     from openpyxl import load_workbook
 
     with path.open("rb") as file:

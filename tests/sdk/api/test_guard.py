@@ -128,7 +128,6 @@ async def test_an_upload_is_limited_by_its_size_and_by_the_disk(device, phone, m
     assert stated.problem == (413, "too_large")
     monkeypatch.setattr(bodies, "SPARE_BYTES", 1 << 60)
     assert (await phone.post("import_history", data=b"lat,lon")).problem == (507, "disk_full")
-    assert list((device.home / "uploads").iterdir()) == []
 
 
 async def test_a_stalled_upload_gives_way(phone, monkeypatch):

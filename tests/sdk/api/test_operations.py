@@ -1,13 +1,16 @@
 import asyncio
 import inspect
 import json
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import msgspec
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from openpyxl import Workbook
 
 from deckg import Device
 from deckg.api import Site, application, serve
@@ -150,15 +153,33 @@ async def test_a_deleted_note_stays_in_no_receipt(device, phone):
         assert not any(b"Alex" in (reply or b"") for (reply,) in db.execute("SELECT reply FROM receipts"))
 
 
-async def test_an_upload_is_imported_and_not_kept(device, phone):
+async def test_an_upload_is_imported_and_never_has_a_name_that_a_kill_could_leave(device, phone):
+    files = set(device.home.rglob("*"))
+
     async def in_pieces():
         for line in VISITS.replace("time", "Arrived").splitlines(keepends=True):
             yield line.encode()
+            await phone("now")  # by when the device has begun to keep the upload
+            assert set(device.home.rglob("*")) == files
 
     options = {"name": "../../visits.csv", "column": "time=Arrived", "time_zone": "UTC"}
     assert (await phone.post("import_history", data=in_pieces(), params=options)).json["by_id"] == 2
     assert [visit.at.timestamp() % 86_400 for visit in device.history()] == [12 * 3600] * 2
     assert list(device.home.parent.rglob("visits.csv")) == []
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar", "xlsx"])
+async def test_an_upload_may_be_an_archive_or_a_workbook(phone, tmp_path, kind):
+    (tmp_path / "visits.csv").write_text(VISITS)
+    if kind == "xlsx":
+        book = Workbook()
+        for line in VISITS.splitlines():
+            book.active.append(line.split(","))
+        book.save(file := tmp_path / "visits.xlsx")
+    else:
+        file = Path(shutil.make_archive(tmp_path / "packed", kind, tmp_path, "visits.csv"))
+    reply = await phone.post("import_history", data=file.read_bytes(), params={"name": file.name})
+    assert reply.json["by_id"] == 2
 
 
 async def test_a_bad_upload_is_refused_under_its_own_name(device, phone):

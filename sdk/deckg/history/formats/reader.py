@@ -62,7 +62,7 @@ class Reader:
         self.passed_over: list[str] = []
         self.ignored_columns: dict[str, None] = {}
 
-    def visits(self, paths: Sequence[Path]) -> Iterator[Visit]:
+    def visits(self, paths: Sequence[File]) -> Iterator[Visit]:
         """Those that say where they were, and last the stays of all tracks, since one may span two files."""
         with tempfile.TemporaryFile(dir=self._scratch) as spool:
             track = Track(spool)
@@ -71,7 +71,7 @@ class Reader:
             yield from map(self._localised, find_stays(track))
         self.passed_over = [name for name in self.passed_over if Path(name) not in paths]
 
-    def _visits_in(self, path: Path, track: Track) -> Iterator[Visit]:
+    def _visits_in(self, path: File, track: Track) -> Iterator[Visit]:
         found = near = near_if_swapped = False
         for record in (record for file in self._files(path) for record in self._records(file)):
             if record is None:
@@ -107,7 +107,7 @@ class Reader:
                 else f"{path} has no visits, no saved places and no track with times"
             )
 
-    def _files(self, path: Path) -> Iterator[File]:
+    def _files(self, path: File) -> Iterator[File]:
         if not path.is_dir() and not is_archive(path):
             yield path
             return
@@ -122,8 +122,8 @@ class Reader:
             self.passed_over.pop()
             yield from self._within(path)
 
-    def _within(self, path: Path) -> Iterator[File]:
-        if not path.is_dir():
+    def _within(self, path: File) -> Iterator[File]:
+        if not (isinstance(path, Path) and path.is_dir()):
             return unpack(path, _may_hold_visits, self._scratch)
         return (file for file in sorted(path.rglob("*")) if _may_hold_visits(file.name) and file.is_file())
 
