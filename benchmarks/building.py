@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import torch
 from threadpoolctl import threadpool_limits
 
 from benchmarks.processes import peak_mib
@@ -70,7 +69,6 @@ def _build(data: Path, city: City) -> BuildCost:
 
     for name, stage in _STAGES.items():
         setattr(build, name, timed(stage, getattr(build, name)))
-    torch.set_num_threads(1)
     with threadpool_limits(1):
         built = build.build_city(data.name, *timed("reading", read_catalogue)(data))
         timed("sealing", city.save)(built)

@@ -14,7 +14,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 
 def main() -> None:
-    command = [str(Path(sys.executable).with_name("deckg-demo")), "--no-browser", *sys.argv[1:]]
+    command = [sys.executable, "-m", "deckg_demo", "--no-browser", *sys.argv[1:]]
     start, told = time.monotonic(), set()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         assert demo.stdout

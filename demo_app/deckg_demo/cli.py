@@ -35,7 +35,7 @@ def main(places: Path | None, devices: int, seed: int, terminal: bool, port: int
 
     For the app of your own device, see `deckg serve`.
     """
-    if not all(map(importlib.util.find_spec, ("torch", "duckdb"))):
+    if not all(map(importlib.util.find_spec, ("scipy", "duckdb"))):
         raise click.ClickException("a town needs the [server] extra; `deckg serve` shows your own device")
     asyncio.run(_until_interrupted(_run_town(places, devices, seed, None if terminal else port, browser)))
 

@@ -21,6 +21,7 @@ from deckg.protocol.disclosures import MIN_CIRCLE
 from deckg_demo.chapters import Chapter, chapters
 from deckg_demo.residents import Resident, invent_residents
 from deckg_demo.survey import Surveyor
+from deckg_server.build import build_city
 from deckg_server.catalogue import Places
 from deckg_server.city import Build, City
 from deckg_server.service import Server, serve
@@ -173,8 +174,6 @@ async def pretrain(
 
     def work() -> None:
         try:
-            from deckg_server.build import build_city  # loads torch
-
             outcome.set_result(build_city(name, places, street_map=streets(), seed=seed))
         except Exception as error:
             outcome.set_exception(error)

@@ -1,36 +1,48 @@
-"""The model that is pretrained on a city's graph: TransR scoring over graph convolution (DecKG Eq. 2-3)."""
+"""The model that is pretrained on a city's graph: TransR scoring over graph convolution (DecKG Eq. 2-3).
+
+An entity comes as its *sum*: the weighted vectors of its edges, added up. The server does that sparse part.
+"""
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, normalize, softplus
+from torch import Tensor
+from torch.nn.functional import softplus
 
 
-class GraphModel(nn.Module):
-    def __init__(self, sources: int, relations: int, dimension: int, generator: torch.Generator) -> None:
-        super().__init__()
-        self.base = nn.Parameter(torch.randn(sources, dimension, generator=generator) / dimension**0.5)
-        self.weight = nn.Parameter(torch.eye(dimension))
-        self.bias = nn.Parameter(torch.zeros(dimension))
-        self.projections = nn.Parameter(torch.eye(dimension).repeat(relations, 1, 1))
-        self.translations = nn.Parameter(torch.zeros(relations, dimension))
-
-    def convolve(self, sources: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
-        """Eq. 3 for the entities whose weighted edges begin at `starts`. σ scales to unit length."""
-        summed = embedding_bag(sources, self.base, starts, mode="sum", per_sample_weights=weights)
-        return normalize(summed @ self.weight + self.bias, dim=1)
-
-    def project(self, relation: int, heads: Tensor, tails: Tensor) -> tuple[Tensor, Tensor]:
-        """Into the relation's space, where a true head lands on its tail."""
-        projection = self.projections[relation]
-        return heads @ projection + self.translations[relation], tails @ projection
+def convolve(sums: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor]:
+    """Eq. 3, from (n, d) sums to (n, d) embeddings. σ scales to unit length, and leaves zeros as they are."""
+    rows = sums @ weight + bias
+    return (rows * (_squares(rows) + 1e-12).rsqrt(),)
 
 
-def distances(heads: Tensor, tails: Tensor) -> Tensor:
-    """(n, m) TransR scores between projected heads and tails; lower is likelier."""
-    return heads.square().sum(1, keepdim=True) - 2 * heads @ tails.T + tails.square().sum(1)
+def link_distances(heads: Tensor, tails: Tensor, projection: Tensor, translation: Tensor) -> tuple[Tensor]:
+    """(n, m) TransR scores of one relation, between (n, d) and (m, d) embeddings; lower is likelier."""
+    return (_distances(heads @ projection + translation, tails @ projection),)
 
 
-def ranking_loss(heads: Tensor, tails: Tensor, others: Tensor, false: Tensor) -> Tensor:
-    """Eq. 2 for n true pairs against m other tails; `false` (n, m) leaves out those that are true too."""
-    true = (heads - tails).square().sum(1, keepdim=True)
-    return (softplus(true - distances(heads, others)) * false).mean(1).sum()
+def ranking_loss(
+    heads: Tensor,  # (n, d) sums, as are the next two
+    tails: Tensor,  # (n, d) the true tail of each head
+    others: Tensor,  # (m, d) tails that were drawn at random
+    weight: Tensor,
+    bias: Tensor,
+    projection: Tensor,
+    translation: Tensor,
+) -> Tensor:
+    """(n, m) the terms of Eq. 2 for one relation: a head should land closer to its tail than to others."""
+    heads, tails, others = (convolve(sums, weight, bias)[0] @ projection for sums in (heads, tails, others))
+    heads = heads + translation
+    return softplus(_squares(heads - tails) - _distances(heads, others))
+
+
+def link_gradients(shares: Tensor, *arguments: Tensor) -> tuple[Tensor, ...]:
+    """The gradient in each argument of `ranking_loss`, whose terms are added up by their (n, m) `shares`."""
+    return tuple(torch.func.vjp(ranking_loss, *arguments)[1](shares))
+
+
+def _distances(heads: Tensor, tails: Tensor) -> Tensor:
+    return _squares(heads) - heads @ (2 * tails.T) + _squares(tails).T
+
+
+def _squares(rows: Tensor) -> Tensor:
+    """(n, 1) squared lengths."""
+    return (rows * rows).sum(1, keepdim=True)

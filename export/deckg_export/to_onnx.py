@@ -1,11 +1,11 @@
-"""Export the device's models, and check each against torch as a device would run it."""
+"""Export the torch models, and check each against torch as onnxruntime runs it."""
 
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -14,9 +14,12 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from deckg.arrays import Array
 from deckg.errors import PackError
 from deckg.runtime import ModelName, Session
-from deckg_export import models
+from deckg_export import graph_model, models
+from deckg_export.shipped import GraphModelName
 
 CHECKED_STEPS = 30
+
+Name = TypeVar("Name", bound=str)
 
 
 @dataclass(frozen=True)
@@ -73,17 +76,49 @@ def _head_example(size: int) -> dict[str, Array]:
     }
 
 
+def _convolve_example(size: int) -> dict[str, Array]:
+    return {"sums": _normal(0, size, size + 1), **_layer_example("weight", "bias", size + 1)}
+
+
+def _distances_example(size: int) -> dict[str, Array]:
+    return {
+        "heads": _normal(0, size, size + 1),
+        "tails": _normal(1, size + 2, size + 1),
+        **_layer_example("projection", "translation", size + 1),
+    }
+
+
+def _gradients_example(size: int) -> dict[str, Array]:
+    return {
+        "shares": (_normal(3, size, size + 2) > -1).astype(np.float32),
+        "heads": _normal(0, size, size + 1),
+        "tails": _normal(1, size, size + 1),
+        "others": _normal(2, size + 2, size + 1),
+        **_layer_example("weight", "bias", size + 1),
+        **_layer_example("projection", "translation", size + 1),
+    }
+
+
+def _layer_example(matrix: str, vector: str, size: int) -> dict[str, Array]:
+    return {matrix: _normal(len(matrix), size, size) / size**0.5, vector: _normal(len(vector), size) / size}
+
+
 EXPORTS: dict[ModelName, Export] = {
     "match": Export(models.match, _match_example),
     "rank": Export(models.rank, _rank_example),
     "embedding_step": Export(models.embedding_step, _embedding_example, carried=2),
     "head_step": Export(models.head_step, _head_example, carried=2),
 }
+GRAPH_EXPORTS: dict[GraphModelName, Export] = {
+    "convolve": Export(graph_model.convolve, _convolve_example),
+    "link_distances": Export(graph_model.link_distances, _distances_example),
+    "link_gradients": Export(graph_model.link_gradients, _gradients_example),
+}
 
 
-def export_models(folder: Path) -> None:
+def export_models(exports: Mapping[Name, Export], folder: Path) -> None:
     """The same for every city: all sizes are dynamic."""
-    for name, export in EXPORTS.items():
+    for name, export in exports.items():
         check(name, Session(model := to_onnx(export)), export)
         (folder / f"{name}.onnx").write_bytes(model)
 

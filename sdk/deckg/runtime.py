@@ -25,18 +25,19 @@ def _onnxruntime() -> ModuleType:
 class Session:
     """An ONNX model, called with named arrays. One thread, so that results repeat exactly."""
 
-    def __init__(self, model: bytes) -> None:
+    def __init__(self, model: bytes, *, gpu: bool = False) -> None:
+        """With `gpu`, it runs on CUDA where onnxruntime's GPU build is installed and finds a card."""
         onnxruntime = _onnxruntime()
+        gpu = gpu and "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+        providers = ["CUDAExecutionProvider", "CPUExecutionProvider"] if gpu else ["CPUExecutionProvider"]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         # Higher levels miscompute Transpose(W) @ x for a 1-D x, which gradient graphs contain.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.enable_cpu_mem_arena = False  # an arena never returns memory
         options.log_severity_level = 4
-        try:  # the fallback only prints the error to stdout, and tries the same again
-            self._session = onnxruntime.InferenceSession(
-                model, options, ["CPUExecutionProvider"], enable_fallback=0
-            )
+        try:  # the fallback prints the error to stdout, and tries again on the CPU
+            self._session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=int(gpu))
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise PackError(f"an ONNX model cannot be loaded: {error}") from error
 

@@ -7,7 +7,8 @@ import torch
 from deckg.errors import PackError
 from deckg.runtime import Session, shipped
 from deckg_export import models
-from deckg_export.to_onnx import EXPORTS, check, export_models
+from deckg_export.shipped import shipped_graph_model
+from deckg_export.to_onnx import EXPORTS, GRAPH_EXPORTS, check, export_models
 
 
 def test_the_check_catches_an_export_that_drifts():
@@ -38,7 +39,12 @@ def test_the_shipped_models_compute_what_torch_does(name):
     check(name, shipped(name), EXPORTS[name])
 
 
+@pytest.mark.parametrize("name", GRAPH_EXPORTS)
+def test_the_shipped_graph_models_compute_what_torch_does(name):
+    check(name, shipped_graph_model(name), GRAPH_EXPORTS[name])
+
+
 def test_a_new_export_runs_and_holds_no_paths_of_the_builder(tmp_path):
-    export_models(tmp_path)
+    export_models(EXPORTS, tmp_path)
     written = [file.read_bytes() for file in tmp_path.iterdir()]
     assert len([Session(model) for model in written if b".py" not in model]) == len(EXPORTS)

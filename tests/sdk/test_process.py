@@ -47,6 +47,7 @@ def test_a_pi_sees_no_warnings_of_onnxruntimes(device):
     [
         ("deckg", "numpy", -signal.SIGINT, b""),
         ("deckg_server", "click", -signal.SIGINT, b""),
+        ("deckg_demo", "click", -signal.SIGINT, b""),
         ("deckg", "onnxruntime", 1, b"Aborted!"),
     ],
 )

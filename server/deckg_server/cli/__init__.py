@@ -1,6 +1,6 @@
 """The `deckg-server` command. Each module here is one command of the same name.
 
-A module is imported only when its command is named, so `serve` never loads torch.
+A module is imported only when its command is named, so each loads only the libraries that it needs.
 """
 
 import importlib
@@ -12,7 +12,13 @@ import click
 
 from deckg.cli.console import Commands
 
-_EXTRAS = {"flwr": "federation", "httpx": "federation", "huggingface_hub": "english", "tokenizers": "english"}
+_EXTRAS = {
+    "flwr": "federation",
+    "httpx": "federation",
+    "huggingface_hub": "english",
+    "tokenizers": "english",
+    "torch": "research",
+}
 
 
 class _Modules(Commands):

@@ -60,9 +60,11 @@ def build(
 
     CITY/city.toml remembers the options, so `build CITY` alone rebuilds it when its sources change.
     """
+    from deckg_server.build import build_city
     from deckg_server.build_options import BuildOptions
     from deckg_server.catalogue.changes import Changes
     from deckg_server.city import City
+    from deckg_server.mapping.osm import read_map
     from deckg_server.preparing import prepare
 
     folder = City(city)
@@ -83,9 +85,6 @@ def build(
     if dry_run:
         _say("This was a dry run: nothing was written.")
         return
-
-    from deckg_server.build import build_city  # torch takes seconds to load, so bad tables are refused first
-    from deckg_server.mapping.osm import read_map
 
     built = build_city(
         previous.pack.city if previous else folder.folder.resolve().name,

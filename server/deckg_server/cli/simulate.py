@@ -57,10 +57,17 @@ def simulate(
 ) -> None:
     """Run one simulated device for each person."""
     from deckg.files import write_atomically
+    from deckg_server.build import build_city
     from deckg_server.catalogue import ChosenColumns, read_check_ins, read_places, read_triples, vouch_for_all
     from deckg_server.evaluation.metrics import Estimate, score, wanted_places
+    from deckg_server.evaluation.next_visit import next_visits
     from deckg_server.evaluation.rankings import write_rankings
     from deckg_server.report.holding_back import hold_back
+    from deckg_server.report.page import render
+    from deckg_server.report.scores import estimate
+    from deckg_server.report.study import RUNS, run_study
+    from deckg_server.simulation.people import histories
+    from deckg_server.simulation.start import start_fleet
 
     if not (rankings or test or report) or (next_visit and not test):
         raise click.UsageError("give --rankings, --test or --report; --next-visit needs --test")
@@ -73,14 +80,6 @@ def simulate(
     named.check_all_used()
     wanted = wanted_places(train, later) if later else None
     split = hold_back(train, later, seed) if report else None
-
-    from deckg_server.build import build_city  # torch takes seconds to load, so bad tables are refused first
-    from deckg_server.evaluation.next_visit import next_visits
-    from deckg_server.report.page import render
-    from deckg_server.report.scores import estimate
-    from deckg_server.report.study import RUNS, run_study
-    from deckg_server.simulation.people import histories
-    from deckg_server.simulation.start import start_fleet
 
     build = build_city(places.name, catalogue, extra, seed=seed, progress=True, report=note)
     people = histories(build.pack.catalogue, train)

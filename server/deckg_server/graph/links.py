@@ -27,10 +27,10 @@ class Links:
         """(n, m) the pairs of a head and a tail that are no triple."""
         distinct, back = np.unique(tails, return_inverse=True)
         rows, entries = spans(self._offsets, heads)
-        columns = positions(distinct, self.triples[2, entries])
-        found = (columns >= 0) & (self.triples[1, entries] == relation)
-        absent = np.ones((len(heads), len(distinct)), bool)
-        absent[rows[found], columns[found]] = False
+        related = np.flatnonzero(self.triples[1][entries] == relation)
+        # The spare last column takes the tails that nobody asked about.
+        absent = np.ones((len(heads), len(distinct) + 1), bool)
+        absent[rows[related], positions(distinct, self.triples[2][entries[related]])] = False
         return absent[:, back]
 
 

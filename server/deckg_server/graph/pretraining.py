@@ -3,17 +3,19 @@
 Only attributes, and places that other places link to, have a vector of their own: they are the *sources*.
 Eq. 3 makes every other place's from its edges. So the model is far smaller than the city, and a place that
 opens later gets a fitting embedding at once.
+
+The model is written in torch, in `deckg_export.graph_model`, and runs here as ONNX.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy import sparse
 from tqdm import tqdm
 
-from deckg.arrays import Floats, Ints, spans
-from deckg_export.graph_model import GraphModel, distances, ranking_loss
+from deckg.arrays import Floats, Ints
+from deckg_export.shipped import shipped_graph_model
 from deckg_server.graph.knowledge import KnowledgeGraph
 from deckg_server.graph.links import HeldOutLinks, LinkQuality
 from deckg_server.graph.stored import Checkpoint
@@ -45,6 +47,13 @@ def pretrain(
     return Pretrained(trainer.vectors(), trainer.checkpoint(), trainer.split.quality(trainer.distances))
 
 
+class _Batch(NamedTuple):
+    relation: int
+    heads: Ints
+    tails: Ints  # the true one of each head
+    others: Ints  # tails of the relation, drawn at random
+
+
 class Trainer:
     def __init__(self, graph: KnowledgeGraph, seed: int = 0) -> None:
         self._graph, self._rng = graph, np.random.default_rng(seed)
@@ -52,12 +61,16 @@ class Trainer:
         heads, _, tails = self.split.every.triples
         self._sources = np.union1d(tails, heads[heads >= len(graph.catalogue)])
         training = self.split.training.triples
-        self._inputs = self._weigh(training)
+        self._edges = self._weigh(training)
         self._pairs = {int(r): training[::2, training[1] == r] for r in np.unique(training[1])}
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        generator = torch.Generator().manual_seed(seed)
-        self._model = GraphModel(len(self._sources), len(graph.relations), DIMENSION, generator)
-        self._model.to(self._device)
+        identity, relations = np.eye(DIMENSION, dtype=np.float32), len(graph.relations)
+        self._parameters: dict[str, Floats] = {
+            "base": self._rng.standard_normal((len(self._sources), DIMENSION), np.float32) / DIMENSION**0.5,
+            "weight": identity,
+            "bias": np.zeros(DIMENSION, np.float32),
+            "projections": np.tile(identity, (relations, 1, 1)),
+            "translations": np.zeros((relations, DIMENSION), np.float32),
+        }
 
     def fit(self, rate: float = LEARNING_RATE, progress: bool = False) -> None:
         if not self._pairs:
@@ -65,33 +78,32 @@ class Trainer:
         samples = EPOCHS * self._graph.triples.shape[1]
         steps = min(max(MIN_STEPS, samples // BATCH), MAX_STEPS)
         batch = max(BATCH, samples // MAX_STEPS)
-        optimiser = torch.optim.Adam(self._model.parameters(), fused=True)
+        optimisers = {name: _Adam(values) for name, values in self._parameters.items()}
         for step in tqdm(range(steps), "Pretraining", disable=None if progress else True, leave=False):
-            optimiser.param_groups[0]["lr"] = rate * (1 - step / steps)
-            optimiser.zero_grad()
-            self._loss(batch).backward()  # type: ignore[no-untyped-call]
-            optimiser.step()
+            for name, gradient in self._gradients(self._draw(batch)).items():
+                optimisers[name].step(gradient, rate * (1 - step / steps))
 
-    @torch.no_grad()
     def distances(self, relation: int, heads: Ints, tails: Ints) -> Floats:
         """From the training triples alone."""
-        ends = self._embed(self._inputs, heads), self._embed(self._inputs, tails)
-        return distances(*self._model.project(relation, *ends)).cpu().numpy()
+        return shipped_graph_model("link_distances")(
+            heads=self._embed(self._edges[heads]),
+            tails=self._embed(self._edges[tails]),
+            **self._transformation(relation),
+        )[0]
 
-    @torch.no_grad()
     def vectors(self) -> Floats:
         """From all triples, the held-out ones too."""
-        inputs = self._weigh(self.split.every.triples)
+        edges = self._weigh(self.split.every.triples)
         vectors = np.zeros((self.split.entities, DIMENSION), np.float32)
-        linked = np.flatnonzero(np.diff(inputs.indptr))
-        for start in range(0, len(linked), 8 * BATCH):
-            chunk = linked[start : start + 8 * BATCH]
-            vectors[chunk] = self._embed(inputs, chunk).cpu().numpy()
+        linked = np.flatnonzero(np.diff(edges.indptr))
+        for start in range(0, len(linked), BATCH):
+            chunk = linked[start : start + BATCH]
+            vectors[chunk] = self._embed(edges[chunk])
         return vectors
 
     def checkpoint(self) -> Checkpoint:
-        parameters = {name: value.detach().cpu().numpy() for name, value in self._model.named_parameters()}
-        return Checkpoint(self._graph.catalogue.keys_of(self._sources), self._graph.relations, parameters)
+        keys = self._graph.catalogue.keys_of(self._sources)
+        return Checkpoint(keys, self._graph.relations, self._parameters)
 
     def resume(self, start: Checkpoint) -> None:
         """Take over what the last build learned about the entities and relations that remain."""
@@ -102,12 +114,12 @@ class Trainer:
         ):
             _, was, stands = np.intersect1d(old, new, return_indices=True)
             for name in names:
-                now.parameters[name][stands] = start.parameters[name][was]
-        kept = now.parameters | {name: start.parameters[name] for name in ("weight", "bias")}
-        self._model.load_state_dict({name: torch.tensor(value) for name, value in kept.items()})
+                self._parameters[name][stands] = start.parameters[name][was]
+        for name in ("weight", "bias"):
+            self._parameters[name][:] = start.parameters[name]
 
     def _weigh(self, triples: Ints) -> sparse.csr_array:
-        """(entities, sources) the sum inside Eq. 3.
+        """(entities, sources) the weights of the sum inside Eq. 3.
 
         A source's vector is stored divided by the root of its degree. That leaves the equation as it
         is, and lets one learning rate suit a category of ten places and one of ten thousand.
@@ -116,41 +128,75 @@ class Trainer:
         linked = sparse.csr_array((np.ones(pairs.shape[1], bool), pairs), shape=shape).astype(np.float32)
         root = np.sqrt(np.maximum(linked.sum(axis=1), 1))
         weights = sparse.diags_array(1 / root) @ linked + sparse.diags_array(root)
-        return weights.tocsc()[:, self._sources].tocsr().astype(np.float32)
+        return weights[:, self._sources].astype(np.float32)
 
-    def _embed(self, inputs: sparse.csr_array, entities: Ints, hidden: Ints | None = None) -> torch.Tensor:
-        """Eq. 3. Each entity's edge to its `hidden` one is left out: that is the edge to be predicted."""
-        targets, entries = spans(inputs.indptr, entities)
-        sources, weights = inputs.indices[entries], inputs.data[entries]
-        if hidden is not None:
-            weights = weights * (self._sources[sources] != hidden[targets])
-        starts = np.searchsorted(targets, np.arange(len(entities))).astype(sources.dtype)
-        return self._model.convolve(*map(self._tensor, (sources, starts, weights)))
+    def _embed(self, edges: sparse.csr_array) -> Floats:
+        """Eq. 3 for the entities that have these rows of weights."""
+        return shipped_graph_model("convolve")(sums=edges @ self._parameters["base"], **self._layer())[0]
 
-    def _loss(self, size: int) -> torch.Tensor:
-        """Each relation has its share of the batch, and its own false tails."""
+    def _layer(self) -> dict[str, Floats]:
+        return {name: self._parameters[name] for name in ("weight", "bias")}
+
+    def _transformation(self, relation: int) -> dict[str, Floats]:
+        return {name: self._parameters[f"{name}s"][relation] for name in ("projection", "translation")}
+
+    def _draw(self, size: int) -> list[_Batch]:
+        """Each relation has its share of the `size` triples, and its own false tails."""
         total, batches = self.split.training.triples.shape[1], []
         for relation, pairs in self._pairs.items():
             share = -(-min(size, total) * pairs.shape[1] // total)
-            heads, tails = pairs[:, self._rng.integers(pairs.shape[1], size=share)]
-            batches.append((heads, tails, self._rng.choice(self.split.tails[relation], NEGATIVES)))
-        heads, tails, others = (np.concatenate(column) for column in zip(*batches, strict=True))
-        distinct, back = np.unique(np.concatenate([tails, others]), return_inverse=True)
-        ends = self._embed(self._inputs, distinct).index_select(0, self._tensor(back))
-        shares = [len(batch[0]) for batch in batches]
-        embedded = zip(
-            torch.split(self._embed(self._inputs, heads, tails), shares),
-            torch.split(ends[: len(tails)], shares),
-            torch.split(ends[len(tails) :], NEGATIVES),
-            strict=True,
-        )
-        losses = []
-        for relation, ids, (head, tail, other) in zip(self._pairs, batches, embedded, strict=True):
-            false = self._tensor(self.split.training.absent(relation, ids[0], ids[2]))
-            head, both = self._model.project(relation, head, torch.cat([tail, other]))
-            tail, other = torch.split(both, [len(tail), NEGATIVES])
-            losses.append(ranking_loss(head, tail, other, false))
-        return torch.stack(losses).sum() / len(heads)
+            heads, tails = pairs.take(self._rng.integers(pairs.shape[1], size=share), axis=1)
+            others = self._rng.choice(self.split.tails[relation], NEGATIVES)
+            batches.append(_Batch(relation, heads, tails, others))
+        return batches
 
-    def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._device)
+    def _gradients(self, batches: list[_Batch]) -> dict[str, Floats]:
+        """Of Eq. 2, in each parameter."""
+        picks, edges = self._edges_of(batches)
+        sums, slopes = picks @ (edges @ self._parameters["base"]), []
+        share = np.float32(1 / (NEGATIVES * sum(len(batch.heads) for batch in batches)))
+        found = {name: np.zeros_like(values) for name, values in self._parameters.items()}
+        for relation, heads, tails, others in batches:
+            *own, sums = np.split(sums, np.cumsum([len(heads), len(tails), len(others)]))
+            *of_sums, weight, bias, projection, translation = shipped_graph_model("link_gradients")(
+                shares=share * self.split.training.absent(relation, heads, others),
+                **dict(zip(("heads", "tails", "others"), own, strict=True)),
+                **self._layer(),
+                **self._transformation(relation),
+            )
+            slopes += of_sums
+            found["weight"] += weight
+            found["bias"] += bias
+            found["projections"][relation], found["translations"][relation] = projection, translation
+        return found | {"base": edges.T @ (picks.T @ np.concatenate(slopes))}
+
+    def _edges_of(self, batches: list[_Batch]) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """The weights for each batch's heads, tails and others, as `picks @ edges`: repeats are summed once.
+
+        A head's edge to its tail is left out, since that is the edge to be predicted.
+        """
+        entities = np.concatenate([part for batch in batches for part in batch[1:]])
+        none = self.split.entities
+        hidden = np.concatenate(
+            [np.append(b.tails, np.full(len(b.tails) + NEGATIVES, none)) for b in batches]
+        )
+        pairs, back = np.unique(entities * np.int64(none + 1) + hidden, return_inverse=True)
+        entities, hidden = np.divmod(pairs, none + 1)
+        edges = self._edges[entities]
+        edges.data *= self._sources.take(edges.indices) != hidden.repeat(np.diff(edges.indptr))
+        return sparse.csr_array((np.ones(len(back), np.float32), back, np.arange(len(back) + 1))), edges
+
+
+class _Adam:
+    """Changes `values` in place."""
+
+    def __init__(self, values: Floats) -> None:
+        self._values, self._steps = values, 0
+        self._mean, self._square = np.zeros_like(values), np.zeros_like(values)
+
+    def step(self, gradient: Floats, rate: float) -> None:
+        self._steps += 1
+        self._mean += 0.1 * (gradient - self._mean)
+        self._square += 0.001 * (gradient * gradient - self._square)
+        spread = np.sqrt(self._square / (1 - 0.999**self._steps)) + 1e-8
+        self._values -= rate / (1 - 0.9**self._steps) * self._mean / spread

@@ -1,4 +1,4 @@
-"""The server that devices talk to. It never sees a check-in, and needs no torch."""
+"""The server that devices talk to. It never sees a check-in."""
 
 from deckg_server.service.registry import Registry
 from deckg_server.service.serving import Server, serve
