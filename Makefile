@@ -1,27 +1,48 @@
-PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --disable-pip-version-check --constraint constraints.txt
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test test-installs test-aarch64 lint
+# The first Python on the path that the lock file has wheels for.
+SUPPORTED := import sys; assert (3, 11) <= sys.version_info < (3, 15); print(sys.executable)
+PYTHON ?= $(shell for v in 3 3.14 3.13 3.12 3.11; do python$$v -c '$(SUPPORTED)' 2>/dev/null && break; done)
 
-demo: .venv/installed
+.PHONY: demo test test-installs test-aarch64 lint lock
+
+demo: .venv/with-server
 	$(BIN)/deckg-demo $(ARGS)
 
-test: .venv/installed
+test: .venv/with-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-test-installs: .venv/installed
+test-installs: .venv/with-dev
 	$(BIN)/pytest tests/shipping/matrix.py $(ARGS)
 
-test-aarch64: .venv/installed
+test-aarch64: .venv/with-dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" tests/shipping/aarch64.sh .venv/aarch64 $(ARGS)
 
-lint: .venv/installed
+lint: .venv/with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+# Locked versions stay while they satisfy pyproject.toml. `make lock ARGS=--upgrade` takes the newest.
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 --no-annotate \
+		--no-emit-package pip --custom-compile-command 'make lock' --output-file constraints.txt $(ARGS)
+
+$(BIN)/pip:
+	"$(or $(PYTHON),$(error DecKG needs Python 3.11 to 3.14. Install one, or name it: make PYTHON=/path/to/python))" -m venv .venv
+
+$(BIN)/uv: | $(BIN)/pip
+	$(INSTALL) uv
+
+# On Linux, PyPI's torch brings several GB of CUDA, which DecKG never uses. So the CPU build goes in first.
+.venv/with-torch: constraints.txt | $(BIN)/pip
+	$(INSTALL) --index-url $(TORCH_INDEX) --retries 0 --timeout 10 --no-deps torch \
+		|| echo "The CPU build of torch cannot be had from $(TORCH_INDEX), so torch will come from PyPI."
+	touch $@
+
+.venv/with-server .venv/with-dev: .venv/with-%: pyproject.toml constraints.txt .venv/with-torch
+	$(INSTALL) --editable '.[$*]'
 	touch $@

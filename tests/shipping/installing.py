@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+LOCK = ROOT / "constraints.txt"
 SERVER_LIBRARIES = {"duckdb", "flwr", "h3", "onnx", "osmium", "scipy", "torch"}
 
 
@@ -31,8 +32,7 @@ class Environment:
     def install(self, requirement, *options):
         """Leaves only what `requirement` asks for, and gives the names of those packages."""
         here = "--python", self.folder
-        options += "--exact", "--reinstall-package=deckg", "--constraint", ROOT / "constraints.txt"
-        uv("pip", "install", *here, *options, requirement)
+        uv("pip", "install", *here, "--exact", "--reinstall-package=deckg", requirement, *options)
         return {package["name"] for package in json.loads(uv("pip", "list", *here, "--format=json"))}
 
     def start(self, line, cwd):

@@ -2,10 +2,12 @@
 
     pytest tests/shipping/matrix.py [-k 3.13]
 
-uv must find python3.11, 3.12 and 3.13. The git URL is this checkout's, so it installs the last commit.
+uv must find python3.11 to python3.14. The git URL is this checkout's, so it installs the last commit.
+With UV_TORCH_BACKEND=cpu, uv takes torch from PyTorch's own index, which saves several GB on Linux.
 """
 
 import json
+import re
 import socket
 import time
 from contextlib import contextmanager
@@ -13,19 +15,34 @@ from contextlib import contextmanager
 import pytest
 
 from deckg_server.simulation.town import generate_residents, write_check_ins, write_places
-from tests.shipping.installing import ROOT, SERVER_LIBRARIES, Environment, build_wheel, live_as_a_device
+from tests.shipping.installing import (
+    LOCK,
+    ROOT,
+    SERVER_LIBRARIES,
+    Environment,
+    build_wheel,
+    live_as_a_device,
+    uv,
+)
+from tests.shipping.lock import PLATFORMS, PYTHONS, locked_versions
 
 DATA = "--places places.csv --checkins check-ins.csv"
 
 
-@pytest.fixture(scope="module", params=["3.11", "3.12", "3.13"])
+@pytest.fixture(scope="module", params=PYTHONS)
 def environments(request, tmp_path_factory):
     return [Environment(tmp_path_factory.mktemp(name), request.param) for name in ("sdk", "full")]
 
 
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory):
-    return {"wheel": build_wheel(tmp_path_factory.mktemp("dist")).as_uri(), "git": f"git+{ROOT.as_uri()}"}
+    """A URL and uv's options. The wheel gets the locked libraries, and git the newest of all but torch."""
+    folder = tmp_path_factory.mktemp("dist")
+    (torch := folder / "torch.txt").write_text(re.search(r"(?m)^torch==.*", LOCK.read_text())[0])
+    return {
+        "wheel": (build_wheel(folder).as_uri(), ["--constraint", LOCK]),
+        "git": (f"git+{ROOT.as_uri()}", ["--constraint", torch, "--upgrade"]),
+    }
 
 
 @contextmanager
@@ -43,12 +60,26 @@ def serving(environment, folder):
             server.terminate()
 
 
+@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("python", PYTHONS)
+def test_all_that_is_installed_is_locked_and_has_a_wheel(python, platform, monkeypatch):
+    monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "14.0")
+    monkeypatch.delenv("UV_TORCH_BACKEND", raising=False)
+    system = f"--python-version={python}", f"--python-platform={platform}", "--only-binary=:all:"
+    output = "--no-header", "--no-annotate", "--no-emit-package=pip"
+    pins = uv(
+        "pip", "compile", ROOT / "pyproject.toml", "--extra=dev", "--constraint", LOCK, *system, *output
+    )
+    assert dict(pin.split("==") for pin in pins.split()).items() <= locked_versions(python, platform).items()
+
+
 @pytest.mark.timeout(3600)  # torch is a download of several GB
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_sdk_and_the_full_package_do_their_jobs(environments, sources, source, town, tmp_path):
     sdk, full = environments
-    assert not sdk.install(f"deckg @ {sources[source]}") & SERVER_LIBRARIES
-    assert full.install(f"deckg[federation] @ {sources[source]}") > SERVER_LIBRARIES
+    url, options = sources[source]
+    assert not sdk.install(f"deckg @ {url}", *options) & SERVER_LIBRARIES
+    assert full.install(f"deckg[federation] @ {url}", *options) > SERVER_LIBRARIES
     write_places(town, tmp_path / "places.csv")
     write_check_ins(generate_residents(town, people=36, visits=20), tmp_path / "check-ins.csv")
 

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from deckg_server.service import serve
-from tests.shipping.installing import ROOT, SERVER_LIBRARIES, Environment, build_wheel, live_as_a_device
+from tests.shipping.installing import LOCK, ROOT, SERVER_LIBRARIES, Environment, build_wheel, live_as_a_device
 
 SOURCES = "sdk", "export", "server", "demo_app"
 
@@ -19,7 +19,7 @@ def wheel(tmp_path_factory):
 @pytest.fixture(scope="module")
 def sdk(wheel, tmp_path_factory):
     environment = Environment(tmp_path_factory.mktemp("sdk"))
-    assert not environment.install(wheel) & SERVER_LIBRARIES
+    assert not environment.install(wheel, "--constraint", LOCK) & SERVER_LIBRARIES
     return environment
 
 
