@@ -1,8 +1,11 @@
 """federation-1.zip is a finished run of three at ε 4 in a generated village, with throwaway keys.
 
-It has the coordinator's folder, member a's folder, its files and the rankings that it got. Never rewrite it.
+It has the coordinator's folder, member a's folder, its files and the rankings that it got.
+federation-2.zip has the same of member a after a run with exact totals, whose sums hold the network's
+weights. Never rewrite them.
 """
 
+import csv
 import shutil
 from pathlib import Path
 
@@ -39,17 +42,19 @@ def test_a_member_of_format_1_opens_with_its_key_and_what_it_spent(plan):
                 member.journal(structs.replace(plan, run="second"), ledger, Privacy())
 
 
-def test_a_member_of_format_1_rewrites_its_rankings(plan):
+def ranked(path):
+    with Path(path).open(newline="") as file:
+        return {(row["user_id"], row["place_id"]) for row in csv.DictReader(file)}
+
+
+@pytest.mark.parametrize(("stored", "terms"), [("federation-1.zip", []), ("federation-2.zip", ["--exact"])])
+def test_a_member_of_a_finished_run_rewrites_its_rankings(tmp_path, monkeypatch, stored, terms):
+    shutil.unpack_archive(Path(__file__).with_name(stored), tmp_path)
+    monkeypatch.chdir(tmp_path)
     options = "--plan=hub/plan.json", "--places=places.csv", "--checkins=a.csv", "--rankings=again.csv"
-    result = CliRunner().invoke(main, ["federate", "member", "a", *options])
+    result = CliRunner().invoke(main, ["federate", "member", "a", *options, *terms])
     assert result.exit_code == 0, result.output
-    before, after = (
-        {
-            tuple(sorted(field for field in row.split(",") if not field.isdigit()))
-            for row in path.read_text().splitlines()
-        }
-        for path in (Path("a.out"), Path("again.csv"))
-    )
+    before, after = ranked("a.out"), ranked("again.csv")
     assert len(before & after) > 0.8 * len(before)
 
 
