@@ -12,7 +12,9 @@ from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.network.ratings import Biases
 from deckg_server.federation.network.relations import Relations, follow
 from deckg_server.federation.spectral.scores import BANDS, scorers_of, shortlist
+from deckg_server.federation.spectral.spectrum import unit_rows
 from deckg_server.federation.spectral.statistics import PlaceStatistics
+from deckg_server.federation.sums.decomposition import COARSE
 
 CANDIDATES = 128
 SLICES = 4
@@ -71,7 +73,7 @@ class Graph:
             visits, statistics, settings.neighbours, np.random.default_rng(settings.seed)
         )
         self.biases = Biases.of(visits, statistics)
-        self._scorers = scorers_of(visits, statistics)
+        self._scorers = scorers_of(statistics)
         self._shortlist = shortlist(visits, statistics, self._scorers, self.relations.related, CANDIDATES)
         self.candidates = self._shortlist.places
         self._pair_numbers = visits.matrix(np.arange(len(visits.pairs)) + 1.0).astype(np.int64)
@@ -115,7 +117,7 @@ class Graph:
         asker, candidates = np.repeat(np.arange(len(people)), places.shape[1])[:, None], places.ravel()
         alike = np.zeros((len(people), len(self.visits.people)), np.float32)
         if self._scorers:
-            alike = self._scorers[0].between_people(people)
+            alike = self._directions[people] @ self._directions.T
 
         def add(path: MetaPath, nodes: Ints, edges: list[Floats], slices: Ints | None = None) -> None:
             if self._uses(*path.needs):
@@ -130,6 +132,10 @@ class Graph:
         theirs = follow(pairs.person, follow(relations.visitors[:, 0], related))
         add(RELATED_VISITORS, theirs, [alike[asker, theirs]])
         return found
+
+    @cached_property
+    def _directions(self) -> Floats:
+        return unit_rows(self._shortlist.profiles[0].vectors[:, :COARSE])
 
     def _pair(self, people: Ints, places: Ints) -> Ints:
         """The row in `pairs` of each person's place, or -1."""
@@ -179,10 +185,11 @@ class Graph:
     def _scores(self, people: Ints, places: Ints) -> list[Floats]:
         blend = np.zeros((*places.shape, 1), np.float32)
         scorers = [np.zeros((*places.shape, 1 + len(BANDS)), np.float32)] * 2
-        for index, (scorer, scale) in enumerate(zip(self._scorers, self._shortlist.scales, strict=True)):
-            bands = scorer.by_band(people, places) / scale[people][:, None, None]
+        for index, scorer in enumerate(self._scorers):
+            profiles, scale = self._shortlist.profiles[index], self._shortlist.scales[index]
+            bands = scorer.by_band(profiles.vectors[people], places) / scale[people][:, None, None]
             score = bands.sum(axis=2, keepdims=True)
-            blend += scorer.weight[people][:, None, None] * score
+            blend += profiles.weight[people][:, None, None] * score
             scorers[index] = np.arcsinh(2 * np.concatenate([score, bands], axis=2))
         return [np.arcsinh(2 * blend), *scorers]
 
