@@ -62,7 +62,7 @@ class Ledger:
 
     def eligible(self, pack: Pack) -> Ints:
         """The rows of places that may influence what is sent. That depends on each place alone."""
-        with self._store.transaction():
+        with self._store.snapshot():
             if self._store.get("pack_version", int) not in (None, pack.version):
                 raise PackError("the pack has just been replaced; try again")
             ids = set() if self.ended else set(check_ins.places(self._store, confirmed=True))
@@ -75,7 +75,7 @@ class Ledger:
 
     def unspent(self, pack: Pack, kind: Kind) -> Ints:
         """The rows of the places that could still feed a message of this kind."""
-        return self._payers(pack, kind, self.budget.among(1))[0]
+        return self._payers(pack, kind, self.budget.without_vote())[0]
 
     def _payers(self, pack: Pack, kind: Kind, budget: Budget) -> tuple[Ints, Floats]:
         """The rows of the places that would feed a new message, and what each would pay."""
@@ -97,7 +97,7 @@ class Ledger:
         ) -> tuple[Ints, bytes]:
             return places, wire.encode(mechanisms.sync_request(pack, places, districts, budget, rng))
 
-        return self._release(pack, "sync", tag, recipient, mechanisms.votable(pack, districts), compose)
+        return self._release(pack, "sync", tag, recipient, mechanisms.votable(pack, districts) == 1, compose)
 
     def release_tally(
         self,
@@ -119,7 +119,7 @@ class Ledger:
             ones = np.bincount(included, minlength=len(pack.catalogue))
             return included, mask(ones, budget.tally_noise, rng)
 
-        return self._release(pack, "tally", tag, recipient, 1 if one_district else 2, compose)
+        return self._release(pack, "tally", tag, recipient, one_district, compose)
 
     def contributed(self, pack: Pack) -> dict[bytes, Ints]:
         """For each round's tag, the rows that this device put into its tally."""
@@ -169,7 +169,8 @@ class Ledger:
         """A sync, and then a tally, leave each place with nothing, whatever the districts were."""
         ids = list(check_ins.places(self._store))
         paid = self._paid(ids)
-        prices = np.maximum(*(mechanisms.prices(kind, paid, Budget().among(n)) for n in (1, 2))).tolist()
+        budgets = Budget(), Budget().without_vote()
+        prices = np.maximum(*(mechanisms.prices(kind, paid, budget) for budget in budgets)).tolist()
         owing = ((id_, price, False) for id_, price in zip(ids, prices, strict=True) if price)
         messages.charge(self._store, kind, None, owing)
 
@@ -178,7 +179,7 @@ class Ledger:
         return not check_ins.last_id(store) and messages.is_empty(store) and not store.get("membership", Raw)
 
     def _release(
-        self, pack: Pack, kind: Kind, tag: bytes, recipient: str, districts: int, compose: Compose
+        self, pack: Pack, kind: Kind, tag: bytes, recipient: str, one_district: bool, compose: Compose
     ) -> bytes:
         started = time.monotonic()
         try:
@@ -191,8 +192,9 @@ class Ledger:
                     raise PrivacyError(
                         "this device's input to that round is gone, and it makes no second one"
                     )
+                budget = self.budget.without_vote() if one_district else self.budget
                 # A sync that was forgotten, or that another copy made, is answered as an empty device would.
-                budget, nothing = self.budget.among(districts), (np.zeros(0, np.int64), np.zeros(0))
+                nothing = np.zeros(0, np.int64), np.zeros(0)
                 places, prices = nothing if stored else self._payers(pack, kind, budget)
                 included, body = compose(places, prices, budget, self._generator())
                 message = messages.add(self._store, kind, tag, recipient, body)

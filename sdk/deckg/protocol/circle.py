@@ -15,7 +15,7 @@ from deckg.protocol.noise import Budget, Jumps, noise_variance
 from deckg.protocol.private_sum import MIN_MEMBERS, Context, Step, colluders, threshold
 
 # The ε of a round's noise, by whether the fleet has one district. They are the same on every device.
-EPSILONS = {False: Budget().tally_noise, True: Budget().among(1).tally_noise}
+EPSILONS = {False: Budget().tally_noise, True: Budget().without_vote().tally_noise}
 _PURPOSES = {False: "tally", True: "tally of one district"}
 
 # Any group that is too large for one circle splits into circles of at least this size.

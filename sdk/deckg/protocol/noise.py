@@ -27,10 +27,8 @@ class Budget:
         """The chance of putting a place into a tally that turns `tally_noise` into the ε that it pays."""
         return np.asarray(np.expm1(prices) / np.expm1(self.tally_noise))
 
-    def among(self, districts: int) -> "Budget":
+    def without_vote(self) -> "Budget":
         """With one district there is nothing to vote on, so the vote's share goes to the tally."""
-        if districts > 1:
-            return self
         usual = Budget()
         noise = self.tally_noise * (usual.tally + usual.vote) / usual.tally
         return Budget(0.0, self.decoys, self.tally + self.vote, noise)

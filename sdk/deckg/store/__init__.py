@@ -120,6 +120,12 @@ class Store:
                 action()
 
     @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Queries in the block see one state of the store, and wait for no other connection's writes."""
+        with self._connection() as db, _savepoint(db):  # outside a transaction, this takes no lock at first
+            yield
+
+    @contextmanager
     def _turn(self) -> Iterator[tuple[sqlite3.Connection, bool]]:
         """The connection in a transaction, and whether it was in one already.
 

@@ -61,7 +61,7 @@ class Fleet:
         self._cutter = Cutter(self.pack, graph)
         self.eligible = [visits.own[~self.pack.catalogue.withheld[visits.own]] for visits in self.visits]
         self.districts = district_count(self.pack, len(self.names))
-        self.budget = method.budget.among(self.districts)
+        self.budget = method.budget if self.districts > 1 else method.budget.without_vote()
 
     # What devices send
 

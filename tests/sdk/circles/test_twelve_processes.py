@@ -51,7 +51,7 @@ async def test_twelve_devices_with_one_killed_make_the_simulators_tally(fleet, p
     survivors = devices[:11]
     await until(lambda: all(map(held, survivors)), 120)
 
-    budget, total = Budget().among(1), np.zeros(len(pack.catalogue), np.int64)
+    budget, total = Budget().without_vote(), np.zeros(len(pack.catalogue), np.int64)
     for number, places in enumerate(visited[:11]):
         rng = device_process.generator(number)
         total[mechanisms.contribution(np.sort(pack.catalogue.rows(places)), budget.tally, budget, rng)] += 1

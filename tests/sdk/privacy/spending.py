@@ -44,7 +44,7 @@ def round_input(device, tag, one_district=False):
     """With `one_district`, every coin just misses for a place that pays ε 3. So those that show pay more."""
     ledger, pack = _seeded(device)
     if one_district:
-        coin = Budget().among(1).inclusion(Budget().tally) + 1e-6
+        coin = Budget().without_vote().inclusion(Budget().tally) + 1e-6
         ledger = Ledger(opened(device).store, lambda: SimpleNamespace(random=lambda n: np.full(n, coin)))
     return tally(ledger, pack, tag, one_district)
 

@@ -11,6 +11,7 @@ from deckg.errors import InputError, PrivacyError
 from deckg.pack.format import seal
 from deckg.privacy import mechanisms
 from deckg.protocol.noise import Budget
+from deckg.store import check_ins
 from deckg.store.messages import OPEN_ROUNDS, close_round
 from deckg_server.build import build_city
 from deckg_server.simulation.town import generate_town
@@ -208,3 +209,13 @@ def test_no_claim_about_districts_takes_a_place_past_its_budget(device, ledger, 
             tally(ledger, pack, bytes([number]), districts == 1)
         spent.append(ledger.epsilon_spent())
     assert [step for step in np.diff(spent) if step] == paid
+
+
+def test_a_gradient_does_not_wait_for_another_writer(device, pack, monkeypatch):
+    monkeypatch.setattr("deckg.store.BUSY_SECONDS", 0)
+    first, second = ordinary(pack, 2)
+    device.check_in(first)
+    importing = opened(device).store
+    with importing.transaction():
+        check_ins.add(importing, second, None, None)
+        assert opened(device).ledger.eligible(pack).tolist() == [pack.catalogue.row(first)]

@@ -166,11 +166,11 @@ def tally_loss(size, budget, rng, survivors=None, price=None):
     return Loss.between(total(np.arange(ENTRIES)) >= 1, total(np.arange(0)) >= 1)
 
 
-@pytest.mark.parametrize("districts", [1, 2])
+@pytest.mark.parametrize("one_district", [True, False])
 @pytest.mark.parametrize(("size", "survivors"), [(3, 3), (MIN_CIRCLE, 26), (MIN_CIRCLE, MIN_CIRCLE)])
-def test_a_tally_without_its_surplus_noise_loses_its_epsilon_and_no_more(size, survivors, districts, rng):
-    budget = BUDGET.among(districts)
-    assert budget.tally_noise == circle.EPSILONS[districts == 1]
+def test_a_tally_without_its_surplus_noise_loses_its_epsilon_and_no_more(size, survivors, one_district, rng):
+    budget = BUDGET.without_vote() if one_district else BUDGET
+    assert budget.tally_noise == circle.EPSILONS[one_district]
     assert tally_loss(size, budget, rng, survivors).meets(budget.tally)
 
 
@@ -192,7 +192,10 @@ def test_the_surplus_says_nothing_of_the_noise_that_stays(rng):
 
 
 def test_a_place_that_has_voted_loses_only_what_it_has_left_in_a_tally_of_one_district(rng):
-    budget, paid = BUDGET.among(1), {"sync": np.array([BUDGET.vote + BUDGET.decoys]), "tally": np.zeros(1)}
+    budget, paid = (
+        BUDGET.without_vote(),
+        {"sync": np.array([BUDGET.vote + BUDGET.decoys]), "tally": np.zeros(1)},
+    )
     (price,) = mechanisms.prices("tally", paid, budget)
     assert tally_loss(MIN_CIRCLE, budget, rng, price=price).meets(BUDGET.tally)
 
@@ -231,7 +234,7 @@ def test_a_weakened_coin_is_caught(rng, monkeypatch):
     assert tally_loss(MIN_CIRCLE, budget, rng).exceeds(budget.tally)
 
 
-@pytest.mark.parametrize("districts", [1, 2])
-def test_the_shares_add_up_to_the_promise(districts):
-    budget = BUDGET.among(districts)
+@pytest.mark.parametrize("one_district", [True, False])
+def test_the_shares_add_up_to_the_promise(one_district):
+    budget = BUDGET.without_vote() if one_district else BUDGET
     assert budget.vote + budget.decoys + budget.tally <= 4

@@ -75,7 +75,7 @@ def test_the_report_lists_what_was_sent_and_to_whom(device, ledger, pack):
     confide(device)
     confide(device)
 
-    report, budget = device.privacy(), Budget().among(1)
+    report, budget = device.privacy(), Budget().without_vote()
     sync, masked = report.messages
     assert (sync.recipient, sync.places, sync.district) == ("guide.example", places[:2], "the whole city")
     assert np.array_equal(place_keys(sync.decoys), request.decoy_keys)

@@ -71,7 +71,7 @@ def test_a_falsified_count_is_bounded_from_the_first_tally(pack, members, others
 
 def epochs_of(pack, visits, count, district=WHOLE_CITY):
     """Tallies of 64 devices, each of `visits` under real noise."""
-    rng, budget = np.random.default_rng(0), Budget().among(1)
+    rng, budget = np.random.default_rng(0), Budget().without_vote()
     made = (
         unmasked_tally(pack, [visits, *[visits[:0]] * 63], 64, budget, rng, district=district)
         for _ in range(count)

@@ -25,7 +25,8 @@ def test_the_fewest_honest_members_make_one_dose(pack):
 
 @pytest.mark.parametrize(("trimmed", "one_district"), [(0, False), (6, False), (8, True)])
 def test_noise_drawn_in_one_go_follows_the_law_of_real_members(pack, trimmed, one_district):
-    rng, keys, budget = np.random.default_rng(0), pack.catalogue.keys, Budget().among(2 - one_district)
+    rng, keys = np.random.default_rng(0), pack.catalogue.keys
+    budget = Budget().without_vote() if one_district else Budget()
 
     def real():
         total = np.bincount(np.concatenate(VISITS[:8]), minlength=len(keys))
