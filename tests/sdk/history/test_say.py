@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from deckg import Device, Opinion
 from deckg.cli import main
 from deckg.errors import InputError, UnknownPlaceError
-from tests.operators import Entry, Operator, history_file, spot
+from tests.operators import Entry, history_file, spot
 from tests.sdk.privacy.spending import on_disk, round_input
 
 STREET = [
@@ -20,11 +20,6 @@ STREET = [
     Entry("5", "Folio", 1600, "Shop > Books"),
 ]
 NOON = datetime(2026, 3, 3, 10, tzinfo=UTC)
-
-
-@pytest.fixture
-def operator(tmp_path):
-    return Operator(tmp_path)
 
 
 @pytest.fixture

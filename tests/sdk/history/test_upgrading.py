@@ -6,16 +6,11 @@ import pytest
 
 from deckg import Device
 from deckg.errors import PackError
-from tests.operators import Entry, Operator, history_file
+from tests.operators import Entry, history_file
 from tests.sdk.privacy.spending import round_input
 
 STAMM, GEHEIM, THIRD = Entry("1", "Stamm", 0), Entry("2", "Geheim", 400), Entry("3", "Third", 800)
 FAR = Entry("9", "Far", 5_000)
-
-
-@pytest.fixture
-def operator(tmp_path):
-    return Operator(tmp_path)
 
 
 @pytest.fixture

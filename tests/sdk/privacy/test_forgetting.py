@@ -6,18 +6,13 @@ from click.testing import CliRunner
 
 from deckg import Device
 from deckg.cli import main
-from tests.operators import Entry, Operator, history_file, spot
+from tests.operators import Entry, history_file, spot
 from tests.sdk.history.street import export, stay, swarm, track
 from tests.sdk.privacy.spending import confide, on_disk, round_input
 
 CLINIC, CAFE = Entry("clinic", "Rehab Clinic", 0, "Health > Clinic"), Entry("cafe", "Busy Café", 4)
 STAMM, FAR = Entry("stamm", "Stamm", 1_000), Entry("far", "Far", 5_000)
 NOON, NEXT_DAY = "2026-05-04T12:00+03:00", "2026-05-05T12:00+03:00"
-
-
-@pytest.fixture
-def operator(tmp_path):
-    return Operator(tmp_path)
 
 
 @pytest.fixture
