@@ -37,7 +37,7 @@ class Owner:
     def __init__(self, folder, link, pack, rng):
         self.folder, self.pack, self._link = folder, pack, link
         self._unvisited = rng.permutation(ordinary_places(pack)).tolist()
-        self._clock = datetime(2020, 1, 1, 0, 7, tzinfo=UTC)  # midnight would stand for a date alone
+        self._clock = datetime(2020, 1, 1, tzinfo=UTC)
         self._batches = []  # of visits' times, each to be stored whole or not at all
         self.secrets = set()  # places that must never be sent
         self.name = None

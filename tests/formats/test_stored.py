@@ -11,6 +11,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -101,3 +102,22 @@ def test_a_city_and_a_device_of_format_2_open(tmp_path):
         assert said == {"p3": (True, None), "p20": (False, None), "p21": (None, "By the window")}
         assert [place.name for place in device.added_places()] == ["Kiosk"]
         assert len(device.recommend()) == 10
+
+
+def test_a_date_alone_and_a_rating_taken_back_keep_the_meaning_that_format_2_gave_them(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("2.zip"), tmp_path)
+    midnight = datetime.fromisoformat("2024-06-14T00:00+01:00").timestamp()
+    with closing(sqlite3.connect(tmp_path / "device" / "device.db")) as db, db:
+        db.execute(
+            "INSERT INTO sources (id, label, foreign_id, name, fixes, verdict, place_id, rating)"
+            " VALUES (99, 'id:p30', 'p30', '', 1, 'id', 'p30', 0)"
+        )
+        db.execute(
+            "INSERT INTO check_ins (place_id, at, utc_offset, source, fingerprint)"
+            " VALUES ('p30', ?, 3600, 99, 1)",
+            [midnight],
+        )
+    (tmp_path / "visits.csv").write_text("place_id,time,rating\np30,2024-06-14 12:00,1\n")
+    with Device(tmp_path / "device") as device:
+        assert device.import_history(tmp_path / "visits.csv").added == 0
+        assert (device.history()[-1].at.hour, device.opinion("p30").liked) == (12, None)

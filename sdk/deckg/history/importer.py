@@ -3,7 +3,6 @@
 import json
 import math
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -25,15 +24,14 @@ from deckg.history.formats import Visit
 from deckg.history.formats.reader import Reader
 from deckg.history.formats.reader import Reading as Reading
 from deckg.history.matching import Match, Matcher, Stay
-from deckg.history.recording import is_forgotten, record, source_of, stars
+from deckg.history.recording import is_forgotten, record, source_of
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.reading.files import File
-from deckg.store import Store, check_ins, opinions, sources
+from deckg.store import Store, check_ins, sources
 from deckg.store.check_ins import local_time
 from deckg.store.marks import ForgottenMarks
-from deckg.store.sources import LOW_RATING, SETTLED, Source, Verdict
+from deckg.store.sources import SETTLED, Source, Verdict
 
-HIGH_RATING = 4  # stars out of 5, from which a review counts as a like
 STAYS_READ = 40  # of each source
 
 
@@ -108,16 +106,11 @@ def import_files(
 def _take_opinion(
     store: Store, catalogue: Catalogue, matcher: Matcher, visit: Visit, marks: ForgottenMarks
 ) -> bool:
-    """Save or rate the place, if there is no doubt which it is. What the owner has said here stands."""
+    """Save or rate the place, if there is no doubt which it is."""
     match = matcher.by_id_or_name(Source(visit.lat, visit.lon, visit.place_id, visit.name))
     if not match or match.verdict not in SETTLED or (marks and match.candidates[0] in marks.rows(catalogue)):
         return False
-    place_id, rating = catalogue.ids[match.candidates[0]], stars(visit)
-    if visit.saved and place_id not in opinions.saved(store):
-        at = visit.when.timestamp() if visit.when else time.time()
-        opinions.save(store, place_id, at, visit.note[: say.MAX_NOTE])
-    if (rating < LOW_RATING or rating >= HIGH_RATING) and place_id not in opinions.likings(store):
-        say.rate(store, place_id, rating >= HIGH_RATING)
+    say.take_imported(store, catalogue.ids[match.candidates[0]], visit)
     return True
 
 
@@ -158,7 +151,7 @@ def match_sources(store: Store, catalogue: Catalogue, only: Collection[int] | No
         if place_id and catalogue.rows([place_id])[0] < 0:
             continue  # its place has closed, which does not make it the shop next door
         stays = [
-            Stay(datetime.fromtimestamp(at, catalogue.clock), minutes or math.nan, checked_in)
+            Stay(datetime.fromtimestamp(at, catalogue.clock) if at else None, minutes or math.nan, checked_in)
             for at, minutes, checked_in in check_ins.stays(store, number, STAYS_READ)
         ]
         decide(number, matcher.by_id_or_name(source) or matcher.by_position(source, stays))

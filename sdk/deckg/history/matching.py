@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ WHEN_CLOSED = 0.15  # the odds on a visit outside the listed hours, which are of
 
 
 class Stay(NamedTuple):
-    start: datetime  # local
+    start: datetime | None  # local; None if only its date is known
     minutes: float  # NaN if unknown
     checked_in: str | None = None  # the place at which the owner checked in meanwhile
 
@@ -154,17 +154,21 @@ class Matcher:
         unlisted = _unlisted(metres, footfall)
         if lengths := [stay.minutes for stay in stays if stay.minutes > 0]:
             odds *= _length_odds(float(np.log(lengths).mean()), len(lengths), usual_minutes)
+        middles = [
+            start + timedelta(minutes=minutes / 2 if minutes > 0 else 0)
+            for start, minutes, _ in stays[:8]
+            if start
+        ]
         for contender in np.flatnonzero(odds > (odds.sum() + unlisted) / 200):
-            odds[contender] *= self._hours_odds(rows[contender], stays)
+            odds[contender] *= self._hours_odds(rows[contender], middles)
         return np.asarray(odds / (odds.sum() + unlisted))
 
-    def _hours_odds(self, row: int, stays: list[Stay]) -> float:
-        timed = [(start, minutes) for start, minutes, _ in stays[:8] if start.time() != time()]
-        if not timed:
+    def _hours_odds(self, row: int, times: list[datetime]) -> float:
+        """How much less likely a place is for having been closed at some of the times of the visits."""
+        if not (times and self._catalogue.opening_hours[row]):
             return 1.0
-        middles = (start + timedelta(minutes=minutes / 2 if minutes > 0 else 0) for start, minutes in timed)
-        closed = sum(open_at(self._catalogue, row, when) is False for when in middles)
-        return float(WHEN_CLOSED ** (closed / math.sqrt(len(timed))))
+        closed = sum(open_at(self._catalogue, row, when) is False for when in times)
+        return float(WHEN_CLOSED ** (closed / math.sqrt(len(times))))
 
 
 def _variance(source: Source) -> float:
@@ -205,7 +209,7 @@ def _length_odds(log_minutes: float, visits: int, usual_minutes: Floats) -> Floa
 
 def _keeps_home_hours(stays: list[Stay]) -> bool:
     """Without lengths of stay, visits late at night or early in the morning are the only sign of a home."""
-    starts = [start for start, minutes, _ in stays if not minutes > 0 and start.time() != time()]
+    starts = [start for start, minutes, _ in stays if start and not minutes > 0]
     return 3 * sum(not 7 <= start.hour < 21 for start in starts) > len(starts)
 
 

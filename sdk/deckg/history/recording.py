@@ -24,82 +24,80 @@ def record(store: Store, visit: Visit, source: Source, earlier: int) -> None:
     """Store a visit, unless it is there already. `earlier` is the last check-in from before this import."""
     position, fingerprint = (visit.lat, visit.lon), _fingerprint(visit, source)
     minutes = visit.minutes if 0 < visit.minutes < MAX_MINUTES else None
-    number = check_ins.source_with(store, fingerprint)
-    if not number and (known := _at_its_place(store, visit, source, earlier)):
+    known = check_ins.with_fingerprint(store, fingerprint) or _at_its_place(store, visit, source, earlier)
+    if known and visit.has_time and not known.has_time:
+        check_ins.move(store, known.id, position, visit.when, minutes)
+    if known := known or _at_its_time(store, visit, source):
         number = known.source
-        if _is_vague(known.start, known.utc_offset) and not _is_vague(*_start(visit)):
-            check_ins.move(store, known.id, position, visit.when, minutes)
-    while not number and (known := _at_its_time(store, visit, source)):
-        if source.label and not known.is_settled:
-            check_ins.remove(store, [known.id])  # this record says more
-        else:
-            number = known.source
-    if not number:
-        number = sources.add(store, source)
-        check_ins.add_from_source(store, number, position, visit.when, minutes, fingerprint)
-    else:
         sources.flag(store, number, source)  # a later export may know that it was a home
-    if visit.category or 1 <= visit.rating <= 5:
-        sources.describe(store, number, visit.category[:MAX_NAME], stars(visit))
-
-
-def stars(visit: Visit) -> float:
-    """NaN for what is no rating out of five, such as the 0 of an empty cell."""
-    return visit.rating if 1 <= visit.rating <= 5 else math.nan
-
-
-def _at_its_time(store: Store, visit: Visit, source: Source) -> Span | None:
-    """A record of the same time and spot, where one of the two does not say which place it was."""
-    if visit.when is None or _is_vague(*_start(visit)):
-        return None
-    start, end = times(visit)
-    for span in check_ins.around(
-        store, start - SAME_MOMENT, end + SAME_MOMENT, anonymous_only=bool(source.label)
-    ):
-        assert span.start is not None and span.end is not None
-        if span.lat is None or span.lon is None or math.isnan(visit.lat):
-            is_near = span.is_anonymous and not source.label and span.start == start
-        else:
-            is_near = bool(metres_from(visit.lat, visit.lon, span.lat, span.lon) <= SAME_STAY)
-        if span.end > span.start and end > start and span.is_anonymous == bool(source.label):
-            # The named one must account for the stay: a call at the shop downstairs is not the night at home.
-            own, stored = (start, end), (span.start, span.end)
-            is_then = covers(own, stored) if source.label else covers(stored, own)
-        elif (span.end > span.start) == (end > start):
-            is_then = _coincide(span, start, end)
-        else:  # a check-in by name during a stay is kept beside it, since it says where such stays are
-            is_then = span.is_anonymous and not source.label and span.start <= end and start <= span.end
-        if is_near and is_then:
-            return span
-    return None
+    else:
+        number = sources.add(store, source)
+        check_ins.add_from_source(store, number, position, visit.when, minutes, fingerprint, visit.date_alone)
+    stars = visit.rating if 1 <= visit.rating <= 5 else None  # an empty cell may be 0
+    if visit.category or stars:
+        sources.describe(store, number, visit.category[:MAX_NAME], stars)
 
 
 def _at_its_place(store: Store, visit: Visit, source: Source, earlier: int) -> Span | None:
-    """The same visit at its source; or else, from an earlier import, one that has less of a time or more."""
+    """The same visit at its source.
+
+    Failing that, one from an earlier import that has no time, or has the same day while only one of the
+    two has a time of day. Within one import such records are different visits.
+    """
     start, end = times(visit) if visit.when else (0, 0)
-    is_vague = _is_vague(*_start(visit))
-    spans = (
-        span
-        for one in sources.alike(store, source)
-        for span in check_ins.of_source(store, one, start - DAY, end + DAY)
-    )
-    vaguer = None
-    for span in spans:
-        if span.start is None:
+    alike, fallback = sources.alike(store, source), None
+    for span in (span for one in alike for span in check_ins.of_source(store, one, start - DAY, end + DAY)):
+        if math.isnan(span.start):
             if visit.when is None:
                 return span
-            vaguer = vaguer or (span if span.id <= earlier else None)
+            if span.id <= earlier:
+                fallback = fallback or span
         elif visit.when and _coincide(span, start, end):
             return span
-        elif visit.when and span.id <= earlier and is_vague != _is_vague(span.start, span.utc_offset):
-            same_day = check_ins.local_time(span.start, span.utc_offset).date() == visit.when.date()
-            vaguer = span if same_day else vaguer
-    return vaguer
+        elif visit.when and span.id <= earlier and visit.has_time != span.has_time:
+            is_same_day = check_ins.local_time(span.start, span.utc_offset).date() == visit.when.date()
+            fallback = span if is_same_day else fallback
+    return fallback
+
+
+def _at_its_time(store: Store, visit: Visit, source: Source) -> Span | None:
+    """A record of the same time and spot, where one of the two does not say which place it was.
+
+    If the visit does say, it replaces such records, but for one that the owner has settled.
+    """
+    if not visit.has_time:
+        return None
+    start, end = times(visit)
+    is_named = bool(source.label)
+    for span in check_ins.around(store, start - SAME_MOMENT, end + SAME_MOMENT, anonymous_only=is_named):
+        if _is_same_stay(span, visit, is_named):
+            if span.is_settled or not is_named:
+                return span
+            check_ins.remove(store, [span.id])
+    return None
+
+
+def _is_same_stay(span: Span, visit: Visit, is_named: bool) -> bool:
+    """`is_named` is whether the visit says which place it was. If so, the span does not."""
+    start, end = times(visit)
+    both_nameless = span.is_anonymous and not is_named
+    if math.isnan(span.lat) or math.isnan(visit.lat):
+        if not (both_nameless and span.start == start):
+            return False
+    elif metres_from(visit.lat, visit.lon, span.lat, span.lon) > SAME_STAY:
+        return False
+    if (span.end > span.start) != (end > start):
+        # A check-in by name during a stay is kept beside it, since it says where such stays are.
+        return both_nameless and span.start <= end and start <= span.end
+    if end == start or both_nameless:
+        return _coincide(span, start, end)
+    # The named one must account for the stay: a call at the shop downstairs is not the night at home.
+    own, stored = (start, end), (span.start, span.end)
+    return covers(own, stored) if is_named else covers(stored, own)
 
 
 def _coincide(span: Span, start: float, end: float) -> bool:
     """Whether they begin together, or share most of the shorter one."""
-    assert span.start is not None and span.end is not None
     own, stored = (start, end), (span.start, span.end)
     return abs(span.start - start) < SAME_MOMENT or covers(own, stored) or covers(stored, own)
 
@@ -116,17 +114,8 @@ def times(visit: Visit) -> tuple[float, float]:
     return start, start + (60 * visit.minutes if 0 < visit.minutes < MAX_MINUTES else 0)
 
 
-def _start(visit: Visit) -> tuple[float | None, int]:
-    return (visit.when.timestamp(), check_ins.utc_offset(visit.when)) if visit.when else (None, 0)
-
-
-def _is_vague(at: float | None, utc_offset: int) -> bool:
-    """Whether there is no time, or a date alone."""
-    return at is None or (at + utc_offset) % DAY == 0
-
-
 def _fingerprint(visit: Visit, source: Source) -> int:
-    """Stores hold these, so it never changes."""
+    """What recognises the same record in a later import. Stores hold these, so the recipe must not change."""
     at = visit.when.timestamp() if visit.when else None
     # Exports of one history differ in their fractions of a second, and in where they pin an id.
     where = "" if visit.place_id and at else f"{visit.lat:.5f} {visit.lon:.5f}"

@@ -9,15 +9,17 @@ import numpy as np
 
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.geography import Nearby, Position, metres_from
+from deckg.history.formats import Visit
 from deckg.history.naming import described, find_place, own_place
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.identity import REDRAWN, SAME_DOOR, TWINS, name_key
 from deckg.store import Store, added_places, check_ins, learning, marks, opinions, sources
-from deckg.store.sources import Verdict
+from deckg.store.sources import LOW_RATING, Verdict
 from deckg.text import tidy
 
 MAX_NAME, MAX_NOTE = 200, 2_000  # characters
 MAX_ADDED = 5_000  # places
+HIGH_RATING = 4  # stars out of 5, from which a review counts as a like
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ def meant(store: Store, catalogue: Catalogue, text: str) -> str:
 
 def rate(store: Store, place_id: str, liked: bool | None) -> None:
     before = opinions.likings(store).get(place_id)
+    if before is None and liked is None:
+        return
     opinions.rate(store, place_id, liked)
     if before != liked and (before is not None or liked is False):  # what was learned says otherwise
         learning.unlearn(store)
@@ -68,6 +72,16 @@ def save(store: Store, place_id: str, note: str | None) -> None:
 def unsave(store: Store, place_id: str) -> None:
     opinions.unsave(store, place_id)
     marks.drop_descriptions(store)
+
+
+def take_imported(store: Store, place_id: str, visit: Visit) -> None:
+    """Another app's saved place or review. What the owner has said or taken back here stands."""
+    if visit.saved and place_id not in {*opinions.saved(store), *opinions.taken_back(store, "save")}:
+        at = visit.when.timestamp() if visit.when else time.time()
+        opinions.save(store, place_id, at, visit.note[:MAX_NOTE])
+    is_plain = 1 <= visit.rating < LOW_RATING or HIGH_RATING <= visit.rating <= 5
+    if is_plain and place_id not in {*opinions.likings(store), *opinions.taken_back(store, "rating")}:
+        rate(store, place_id, visit.rating >= HIGH_RATING)
 
 
 def add_place(

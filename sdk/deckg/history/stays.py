@@ -1,6 +1,7 @@
 """Where a track stood still. One detector serves trackers and imported files, in one pass with no I/O."""
 
 import math
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ SHORTEST_STAY = 300
 EXCURSION = 180  # fixes that stray for less, and come back, were wild
 SILENCE = 120  # between two fixes, after which the phone may have gone indoors
 LONGEST_SILENCE = 16 * 3600
+_YEAR = 366 * 24 * 3600
+_CLOCK_IS_SET = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # no release of DecKG is older
 
 # Metres.
 RADIUS = 50.0
@@ -39,6 +42,16 @@ class Fix:
     lat: float
     lon: float
     accuracy: float | None = None  # metres
+
+
+def latest_credible() -> float:
+    """The time after which a fix shows that its tracker's clock is wrong.
+
+    A Pi has no clock at boot, and may fall behind by as long as it was off. So the margin is a year, and
+    a device whose own clock is plainly unset believes its tracker.
+    """
+    now = time.time()
+    return now + _YEAR if now > _CLOCK_IS_SET else math.inf
 
 
 def find_stays(track: Iterable[Point]) -> Iterator[Visit]:

@@ -4,6 +4,7 @@ Each batch joins the fixes that wait, and their stays are found afresh. A visit 
 lasted long enough, and later batches lengthen it, part it or take it back.
 """
 
+import logging
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -17,20 +18,28 @@ from deckg.history.formats import Point, Visit
 from deckg.history.formats.reader import localised
 from deckg.history.importer import match_sources
 from deckg.history.recording import SAME_STAY, covers, is_forgotten, source_of, times
-from deckg.history.stays import RADIUS, SHORTEST_STAY, SILENCE, STEP, WORST_ACCURACY, find_stays
+from deckg.history.stays import (
+    RADIUS,
+    SHORTEST_STAY,
+    SILENCE,
+    STEP,
+    WORST_ACCURACY,
+    find_stays,
+    latest_credible,
+)
 from deckg.pack.catalogue import Catalogue
 from deckg.store import Store, check_ins, fixes, sources
 from deckg.store.check_ins import CheckIn, Span
 from deckg.store.marks import ForgottenMarks
+
+log = logging.getLogger("deckg")
 
 
 def add_track(store: Store, catalogue: Catalogue | None, batch: list[Point]) -> list[CheckIn]:
     """Call it inside a transaction. Returns the visits that are new."""
     now, before = time.time(), check_ins.last_id(store)
     fixes.expire(store, now)
-    # A receiver that has no fix yet reports (0, 0).
-    usable = (p for p in batch if (p[1] or p[2]) and not p[3] > WORST_ACCURACY)
-    if not fixes.add(store, ((int(point[0] // STEP), *point) for point in usable), now):
+    if not fixes.add(store, ((int(point[0] // STEP), *point) for point in _usable(batch)), now):
         return []
     track = fixes.track(store)
     stays = list(find_stays(track))
@@ -41,6 +50,17 @@ def add_track(store: Store, catalogue: Catalogue | None, batch: list[Point]) -> 
         if ForgottenMarks(store):
             forget_again(store, catalogue, changed)
     return check_ins.after(store, catalogue, before)
+
+
+def _usable(batch: list[Point]) -> Iterator[Point]:
+    """The others are passed over, since a tracker would send a refused batch for ever."""
+    latest = latest_credible()
+    if any(at > latest for at, *_ in batch):
+        log.warning("ignoring fixes from over a year ahead; check the clocks of the tracker and this device")
+    for at, lat, lon, accuracy in batch:
+        # A receiver that has no fix yet reports (0, 0).
+        if at <= latest and (lat or lon) and not accuracy > WORST_ACCURACY:
+            yield at, lat, lon, accuracy
 
 
 def _store_stays(store: Store, catalogue: Catalogue | None, stays: list[Visit]) -> dict[int, int]:
@@ -74,13 +94,7 @@ def _store_stays(store: Store, catalogue: Catalogue | None, stays: list[Visit]) 
 def _same(store: Store, stay: Visit) -> Iterator[Span]:
     """The nameless stays at its spot that share some of its time, and the named ones that take up most."""
     for span in check_ins.around(store, *times(stay)):
-        if (
-            span.lat is None
-            or span.lon is None
-            or span.start is None
-            or not span.end
-            or span.end == span.start
-        ):
+        if not span.end > span.start:
             continue
         metres = metres_from(stay.lat, stay.lon, span.lat, span.lon)
         is_covered = metres <= SAME_STAY and covers((span.start, span.end), times(stay))
@@ -90,14 +104,14 @@ def _same(store: Store, stay: Visit) -> Iterator[Span]:
 
 def _joined(known: Span, stay: Visit) -> Visit:
     """A stored visit whose fixes are gone, or that an app has named, can only grow."""
-    assert known.start is not None and known.end is not None
     start, end = min(times(stay)[0], known.start), max(times(stay)[1], known.end)
     when = datetime.fromtimestamp(start, UTC)
     return replace(stay, when=when, lat=known.lat, lon=known.lon, minutes=(end - start) / 60)
 
 
 def _revise(store: Store, catalogue: Catalogue | None, known: Span, stay: Visit) -> bool:
-    if np.allclose((stay.lat, stay.lon, *times(stay)), np.array(known[2:6]), rtol=0, atol=1e-6):
+    stored = known.lat, known.lon, known.start, known.end
+    if np.allclose((stay.lat, stay.lon, *times(stay)), stored, rtol=0, atol=1e-6):
         return False
     stay = _on_the_clock(stay, catalogue)
     check_ins.move(store, known.id, (stay.lat, stay.lon), stay.when, stay.minutes)

@@ -48,6 +48,7 @@ class _CheckIn(msgspec.Struct, gc=False):
     lat: float | None
     lon: float | None
     time: datetime | None
+    date_alone: bool  # the time of day is not known, and `time` is midnight
     minutes: float | None
     confirmed: bool
     source: int | None  # its row in `records.sources`, if it was imported
@@ -92,7 +93,8 @@ def as_csv(home: HomeFolder) -> bytes:
     writer.writerow(["place_id", "name", "category", "lat", "lon", "time", "duration_minutes"])
     for visit in _check_ins(home):
         texts = [_inert(t) if visit.confirmed else None for t in (visit.place_id, visit.name, visit.category)]
-        writer.writerow([*texts, visit.lat, visit.lon, visit.time and visit.time.isoformat(), visit.minutes])
+        when = visit.time and (visit.time.date() if visit.date_alone else visit.time).isoformat()
+        writer.writerow([*texts, visit.lat, visit.lon, when, visit.minutes])
     return text.getvalue().encode("utf-8-sig")
 
 
@@ -102,14 +104,25 @@ def _check_ins(home: HomeFolder) -> Iterator[_CheckIn]:
         catalogue = home.pack().catalogue
         rows = catalogue.rows(check_ins.places(home.store))
         places |= {catalogue.ids[row]: catalogue.place(row) for row in rows[rows >= 0]}
-    for number, place_id, name, lat, lon, at, offset, minutes, confirmed, source in check_ins.records(
-        home.store
-    ):
+    for row in check_ins.records(home.store):
+        number, place_id, name, lat, lon, at, offset, date_alone, minutes, confirmed, source = row
         place, when = places.get(place_id), None if at is None else check_ins.local_time(at, offset)
         name, category = (place.name or name, place.category) if place else (name, None)
         if lat is None and place:
             lat, lon = place.lat, place.lon
-        yield _CheckIn(number, place_id, name, category, lat, lon, when, minutes, bool(confirmed), source)
+        yield _CheckIn(
+            number,
+            place_id,
+            name,
+            category,
+            lat,
+            lon,
+            when,
+            bool(date_alone),
+            minutes,
+            bool(confirmed),
+            source,
+        )
 
 
 def _inert(text: str | None) -> str | None:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from functools import cache, cached_property, partial
 from itertools import islice
 from typing import TypeVar
@@ -18,10 +18,10 @@ from deckg.reading.values import (
     date_order,
     is_date,
     is_position,
+    parse_date_or_time,
     parse_degrees,
     parse_number,
     parse_position,
-    parse_time,
     parse_zone,
     usable_position,
 )
@@ -57,7 +57,7 @@ _TOTALS = frozenset(
     | {"yhteensä", "razem", "итого", "合计", "合計", "합계"}
 )
 _TELLING = ("place_id", "category", "lat", "position", "time", "date")
-_MIDNIGHT = re.compile(r"[ T]0?0:00(:00)?$")
+_MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? AM)$")
 _UNIT = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?\s*$", re.IGNORECASE)
 
@@ -332,34 +332,45 @@ class Rows:
         )
 
     def time_texts(self) -> list[str]:
-        """The columns `date` and `time` as one. A time that is longer than a time of day has its own date."""
+        """The columns `date` and `time` as one."""
         if "date" not in self.table:
             return self.texts("time")
-        return [
-            f"{_MIDNIGHT.sub('', date)} {time}".strip()
-            if not time or ":" in time[:3] or len(time) < 9
-            else time
-            for date, time in zip(self.texts("date"), self.texts("time"), strict=True)
-        ]
+        return list(map(_joined, self.texts("date"), self.texts("time")))
 
     def times(self) -> list[datetime | None]:
         """Each row's time from the columns of `WHEN`, naive if nothing gives its offset."""
+        return [when for when, _ in self.times_and_precisions()]
+
+    def times_and_precisions(self) -> list[tuple[datetime | None, bool]]:
+        """Each row's time, and whether the row gives a date alone, for which the time is midnight."""
         column = "time" if "time" in self.table else "date"
         heading = key(self.table.headings.get(column, ""))
         in_utc = "utc" in heading or "gmt" in heading
         zone_of = cache(parse_zone)
 
-        def parse(text: str, zone: str) -> datetime | None:
+        def parse(text: str, zone: str) -> tuple[datetime | None, bool]:
             if text.lower() in MISSING:
-                return None
-            when = parse_time(text, lambda: self.table.day_first)
+                return None, False
+            when = parse_date_or_time(text, lambda: self.table.day_first)
+            if not isinstance(when, datetime):
+                return datetime.combine(when, time(), zone_of(zone) if zone else None), True
             if in_utc and not when.tzinfo:
                 when = when.replace(tzinfo=UTC)
-            if not zone:
-                return when
-            return when.astimezone(zone_of(zone)) if when.tzinfo else when.replace(tzinfo=zone_of(zone))
+            if zone:
+                when = when.astimezone(zone_of(zone)) if when.tzinfo else when.replace(tzinfo=zone_of(zone))
+            return when, False
 
-        return self.parsed(column, parse, self.time_texts(), self.texts("zone"))
+        texts = self.time_texts()
+        if len(texts) > 1 and all(_MIDNIGHT.search(text) for text in texts if text):
+            texts = [_MIDNIGHT.sub("", text) for text in texts]  # this is how databases print dates
+        return self.parsed(column, parse, texts, self.texts("zone"))
+
+
+def _joined(day: str, clock: str) -> str:
+    """A time that is longer than a time of day has its own date."""
+    if not clock:
+        return day
+    return f"{_MIDNIGHT.sub('', day)} {clock}".strip() if ":" in clock[:3] or len(clock) < 9 else clock
 
 
 def _text_lines(path: File) -> Iterator[str]:

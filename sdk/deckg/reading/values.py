@@ -22,7 +22,7 @@ _DEGREES = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _AROUND_POSITION = re.compile(r"^(geo:|(POINT)? ?[(\[])|([)\]]|;u=.*)$", re.IGNORECASE)
-_BETWEEN_DEGREES = (";", ", ", ",", " ", "(?<=[NS]) ")
+_BETWEEN_DEGREES = [re.compile(separator) for separator in (";", ", ", ",", " ", "(?<=[NS]) ")]
 
 
 def parse_number(text: str, *, decimal_comma: bool = False) -> float:
@@ -38,7 +38,7 @@ def parse_number(text: str, *, decimal_comma: bool = False) -> float:
 def parse_degrees(text: str) -> float:
     """A latitude or longitude such as 60.17, 60,17, 60.17° N or 60°10'12"N, or NaN for a missing one."""
     try:
-        return _decimal(text)
+        return _decimal(text.removesuffix("°") or text)
     except ValueError:
         match = _DEGREES.fullmatch(_plain(text)) if len(text) < 50 else None
         if match is None:
@@ -54,7 +54,7 @@ def parse_position(text: str) -> tuple[float, float]:
         return math.nan, math.nan
     inner = _AROUND_POSITION.sub("", text[:200])
     for separator in _BETWEEN_DEGREES:
-        if len(parts := re.split(separator, inner)) == 2:
+        if len(parts := separator.split(inner)) == 2:
             with suppress(ValueError):
                 first, second = (parse_degrees(part.strip()) for part in parts)
                 break
@@ -106,18 +106,24 @@ _SEVERAL_ZONES = frozenset({"ADT", "AMT", "AST", "BST", "CDT", "CST", "ECT", "GS
 _YEARS = range(1970, 2200)
 
 
-def parse_time(text: str, day_first: Callable[[], bool | None] = lambda: None) -> datetime:
+def parse_date_or_time(text: str, day_first: Callable[[], bool | None] = lambda: None) -> date | datetime:
     """A date with or without a time and an offset, or seconds or milliseconds since 1970.
 
     `day_first` is asked only about a date such as 03/04/2024, and answers None if it cannot tell.
     """
-    try:
-        when = datetime.fromisoformat(text) if text[4:5] == "-" else _spelled(text, day_first)
-    except ValueError:
-        when = _spelled(text, day_first)
+    when = _iso(text) or _spelled(text, day_first)
     if when.year not in _YEARS:
         raise ValueError(f"{text[:40]!r} is not between the years {_YEARS[0]} and {_YEARS[-1]}")
     return when
+
+
+def parse_time(text: str, day_first: Callable[[], bool | None] = lambda: None) -> datetime:
+    """The same, with midnight for the time of a date that has none."""
+    return as_time(parse_date_or_time(text, day_first))
+
+
+def as_time(when: date | datetime) -> datetime:
+    return when if isinstance(when, datetime) else datetime.combine(when, time())
 
 
 def is_date(text: str) -> bool:
@@ -185,14 +191,22 @@ def zone_at(lat: float, lon: float) -> ZoneInfo:
     return ZoneInfo(get_tz(lon, lat) or "UTC")
 
 
-def _spelled(text: str, day_first: Callable[[], bool | None]) -> datetime:
+def _iso(text: str) -> date | datetime | None:
+    try:
+        return (datetime if len(text) > 10 else date).fromisoformat(text) if text[4:5] == "-" else None
+    except ValueError:
+        return None
+
+
+def _spelled(text: str, day_first: Callable[[], bool | None]) -> date | datetime:
     refusal = ValueError(f"{text[:40]!r} is not a date and time such as 2024-06-15T12:30+03:00")
     if len(text) > 80:
         raise refusal
     if _NUMBER.fullmatch(text) and not re.fullmatch(r"(19|20)\d{6}(\d{6})?", text):
         number = float(text.replace(",", "."))
         if 30_000 < number < 80_000:  # a spreadsheet's count of days, from a cell that lost its date format
-            return datetime.fromisoformat("1899-12-30") + timedelta(seconds=round(number * 86_400))
+            day_zero = date(1899, 12, 30) if number.is_integer() else as_time(date(1899, 12, 30))
+            return day_zero + timedelta(seconds=round(number * 86_400))
         seconds = number / 1000 if number > 1e11 else number
         if not 1e8 < seconds < 7e9:
             raise refusal
@@ -214,11 +228,13 @@ def _spelled(text: str, day_first: Callable[[], bool | None]) -> datetime:
     try:
         if match:
             clock = f"{text[: match.start()]} {text[match.end() :].removeprefix('T')}".strip()
-            return datetime.combine(date(year, month, day), _time_of_day(clock))
+            on = date(year, month, day)
+            return datetime.combine(on, _time_of_day(clock)) if clock else on
         if _TWITTER.fullmatch(text):
             return datetime.strptime(text, "%a %b %d %H:%M:%S %z %Y")
         if text[:8].isdigit():  # 20240615, 20240615T0930 or 20240615093000
-            return datetime.fromisoformat(f"{text[:8]}T{text[8:].lstrip('T ') or '00'}")
+            clock = text[8:].lstrip("T ")
+            return datetime.fromisoformat(f"{text[:8]}T{clock}") if clock else date.fromisoformat(text[:8])
         return _in_words(text)
     except (ValueError, ArithmeticError):
         raise refusal from None
@@ -228,16 +244,20 @@ def _spelled(text: str, day_first: Callable[[], bool | None]) -> datetime:
 def _time_of_day(text: str) -> time:
     if "." not in text[:3]:  # to ISO 8601, "12.30" is a fraction of an hour
         with suppress(ValueError):
-            return time.fromisoformat("0" * (text[1:2] == ":") + text or "00:00")
-    return _in_words(f"2000-01-01 {text}").timetz()
+            return time.fromisoformat("0" * (text[1:2] == ":") + text)
+    return as_time(_in_words(f"2000-01-01 {text}")).timetz()
 
 
-def _in_words(text: str) -> datetime:
+def _in_words(text: str) -> date | datetime:
     """In any language. JavaScript ends a date with its zone's name in brackets, which adds nothing."""
     text = re.sub(r"(?<=[+-]\d{4}) \(.*\)$", "", text)
-    when = _date_parser().get_date_data(text).date_obj if len(re.findall(r"\d+", text)) > 1 else None
-    if not isinstance(when, datetime) or when.tzname() in _SEVERAL_ZONES:
+    if len(re.findall(r"\d+", text)) < 2:
         raise ValueError
+    found = _date_parser().get_date_data(text)
+    if not isinstance(when := found.date_obj, datetime) or when.tzname() in _SEVERAL_ZONES:
+        raise ValueError
+    if found.period != "time" and when.time() == time():
+        return when.date()
     return when if (offset := when.utcoffset()) is None else when.replace(tzinfo=timezone(offset))
 
 
@@ -245,4 +265,5 @@ def _in_words(text: str) -> datetime:
 def _date_parser() -> Any:
     from dateparser.date import DateDataParser
 
-    return DateDataParser(settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]})
+    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "RETURN_TIME_AS_PERIOD": True}
+    return DateDataParser(settings=settings)

@@ -65,10 +65,14 @@ def _rows(path: File, headings_in: Callable[[list[str]], int]) -> Iterator[list[
 
 def _cells(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some programs state them wrongly
-    return (list(map(_text, row)) for row in sheet.iter_rows(values_only=True))
+    return (list(map(_text, row)) for row in sheet.iter_rows())
 
 
-def _text(cell: object) -> str:
-    if isinstance(cell, datetime) and cell.time() == time():
-        return cell.date().isoformat()
-    return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+def _text(cell: Any) -> str:
+    """A date is stored as its midnight, and only the cell's format tells the two apart."""
+    value = cell.value
+    if isinstance(value, datetime) and value.time() == time() and "h" not in cell.number_format.lower():
+        value = value.date()
+    elif isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value)

@@ -1,6 +1,7 @@
 """The table `check_ins`, and the view `visits`, in which two apps' records of one visit count once."""
 
 import json
+import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
@@ -22,8 +23,9 @@ _NAME = f"""coalesce(
 
 # A name with no letter in it is a position, which earlier releases did not recognise in one column.
 _IS_ANONYMOUS = "(label NOT GLOB 'id:*' AND name NOT GLOB '*[^0-9.,; -]*')"
-_SPAN = f"""c.id, source, c.lat, c.lon, at, at + 60 * ifnull(minutes, 0), utc_offset, {_IS_ANONYMOUS},
-    verdict = 'owner'"""
+_SPAN = f"""c.id, source, c.lat, c.lon, at, at + 60 * ifnull(minutes, 0), utc_offset,
+    at NOT NULL AND NOT date_alone, {_IS_ANONYMOUS}, verdict = 'owner'"""
+_WITH_SOURCE = "AS c JOIN sources AS s ON s.id = source"
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,16 @@ class CheckIn:
 
 
 class Span(NamedTuple):
-    """Where an imported or tracked visit was, and from when to when, in seconds since 1970."""
+    """Where an imported or tracked visit was, and from when to when. What is not known is NaN."""
 
     id: int
     source: int
-    lat: float | None
-    lon: float | None
-    start: float | None
-    end: float | None  # the start, if it has no length
+    lat: float
+    lon: float
+    start: float  # seconds since 1970
+    end: float  # the start, if it has no length
     utc_offset: int
+    has_time: bool  # of day, and not a date alone
     is_anonymous: bool  # its source has neither an id nor a name
     is_settled: bool  # by the owner
 
@@ -71,18 +74,22 @@ def add_from_source(
     at: datetime | None,
     minutes: float | None = None,
     fingerprint: int | None = None,
+    date_alone: bool = False,
 ) -> int:
     """The check-in counts wherever its source does."""
     insert = """
-        INSERT INTO check_ins (place_id, confirmed, source, lat, lon, at, utc_offset, minutes, fingerprint)
-        SELECT place_id, verdict != 'position', id, ?, ?, ?, ?, ?, ? FROM sources WHERE id = ? RETURNING id"""
-    return int(store.value(insert, [*position, *_stored(at), minutes, fingerprint, source]))
+        INSERT INTO check_ins
+            (place_id, confirmed, source, lat, lon, at, utc_offset, minutes, fingerprint, date_alone)
+        SELECT place_id, verdict != 'position', id, ?, ?, ?, ?, ?, ?, ? FROM sources WHERE id = ?
+        RETURNING id"""
+    return int(store.value(insert, [*position, *_stored(at), minutes, fingerprint, date_alone, source]))
 
 
 def move(store: Store, check_in: int, position: Position, at: datetime | None, minutes: float | None) -> None:
     """Give a visit the position and times that later records show."""
     update = """
-        UPDATE check_ins SET (lat, lon, at, utc_offset, minutes) = (ifnull(?, lat), ifnull(?, lon), ?, ?, ?)
+        UPDATE check_ins
+        SET lat = ifnull(?, lat), lon = ifnull(?, lon), at = ?, utc_offset = ?, minutes = ?, date_alone = 0
         WHERE id = ?"""
     store.query(update, [*position, *_stored(at), minutes, check_in])
 
@@ -146,28 +153,29 @@ def places(store: Store, *, confirmed: bool = False) -> list[str]:
     return store.column(select, [confirmed])
 
 
-def source_with(store: Store, fingerprint: int) -> int | None:
-    """The source of an imported visit, if it is stored already."""
-    source: int | None = store.value("SELECT source FROM check_ins WHERE fingerprint = ?", [fingerprint])
-    return source
+def with_fingerprint(store: Store, fingerprint: int) -> Span | None:
+    """An imported visit, if it is stored already."""
+    rows = store.query(f"SELECT {_SPAN} FROM check_ins {_WITH_SOURCE} WHERE fingerprint = ?", [fingerprint])
+    return _spans(rows)[0] if rows else None
 
 
 def around(store: Store, start: float, end: float, *, anonymous_only: bool = False) -> list[Span]:
-    """The visits that share some of this time, the earliest first."""
+    """The imported and tracked visits that share some of this time, the earliest first."""
     # Visits hardly nest, so those that began earlier and last until `start` are among the last few.
     select = f"""
         SELECT {_SPAN} FROM (
-            SELECT * FROM check_ins WHERE source NOT NULL AND at <= ?2 ORDER BY at DESC LIMIT 12
-        ) AS c JOIN sources AS s ON s.id = source
+            SELECT id, source, lat, lon, at, minutes, utc_offset, date_alone FROM check_ins
+            WHERE source NOT NULL AND at <= ?2 ORDER BY at DESC LIMIT 12
+        ) {_WITH_SOURCE}
         WHERE at + 60 * ifnull(minutes, 0) >= ?1 AND (NOT ?3 OR {_IS_ANONYMOUS}) ORDER BY at"""
-    return [Span(*row) for row in store.query(select, [start, end, anonymous_only])]
+    return _spans(store.query(select, [start, end, anonymous_only]))
 
 
 def of_source(store: Store, source: int, start: float, end: float) -> list[Span]:
     """Its visits that begin within this time, and the one that has no time."""
-    select = f"SELECT {_SPAN} FROM check_ins AS c JOIN sources AS s ON s.id = source WHERE source = ?1"
+    select = f"SELECT {_SPAN} FROM check_ins {_WITH_SOURCE} WHERE source = ?1"
     either = f"{select} AND at BETWEEN ?2 AND ?3 UNION ALL {select} AND at IS NULL"
-    return [Span(*row) for row in store.query(either, [source, start, end])]
+    return _spans(store.query(either, [source, start, end]))
 
 
 def timeline(store: Store, count: int, last: int) -> list[TimelineEntry]:
@@ -190,10 +198,10 @@ def continuation(store: Store, after: int, last: int, since: float) -> list[Time
     return [row[:-1] for row in rows] if len(rows) < _FEW and all(row[-1] for row in rows) else None
 
 
-def stays(store: Store, source: int, count: int) -> list[tuple[float, float | None, str | None]]:
-    """The start and minutes of a source's latest visits, and the place of any check-in made meanwhile."""
+def stays(store: Store, source: int, count: int) -> list[tuple[float | None, float | None, str | None]]:
+    """A source's latest visits: any time, any minutes, and the place of any check-in made meanwhile."""
     select = """
-        SELECT at, minutes, (
+        SELECT iif(date_alone, NULL, at), minutes, (
             SELECT place_id FROM check_ins INDEXED BY check_ins_without_length
             WHERE confirmed AND place_id NOT NULL AND minutes IS NULL
                 AND at BETWEEN this.at AND this.at + 60 * this.minutes)
@@ -203,8 +211,14 @@ def stays(store: Store, source: int, count: int) -> list[tuple[float, float | No
 
 def records(store: Store) -> list[Any]:
     """Every row, the oldest first, with the name that it was imported under."""
-    columns = f"id, place_id, {_IMPORTED_AS}, lat, lon, at, utc_offset, minutes, confirmed, source"
-    return store.query(f"SELECT {columns} FROM check_ins ORDER BY at, id")
+    select = f"""
+        SELECT id, place_id, {_IMPORTED_AS}, lat, lon, at, utc_offset, date_alone, minutes, confirmed, source
+        FROM check_ins ORDER BY at, id"""
+    return store.query(select)
+
+
+def _spans(rows: list[Any]) -> list[Span]:
+    return [Span._make(math.nan if value is None else value for value in row) for row in rows]
 
 
 def _stored(at: datetime | None) -> tuple[float | None, int]:

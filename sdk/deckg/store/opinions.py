@@ -1,14 +1,19 @@
-"""The table `opinions`: likes, dislikes, and saved places with their notes."""
+"""The tables `opinions`, of likes, dislikes and saved places, and `taken_back`, of those that were undone."""
+
+from typing import Literal
 
 from deckg.store import Store, sources
 
-PLACE_IDS = [("opinions", "place_id")]
+PLACE_IDS = [("opinions", "place_id"), ("taken_back", "place_id")]
+
+Word = Literal["rating", "save"]
 
 
 def likings(store: Store) -> dict[str, bool]:
-    """True for each liked place, and False for each disliked one. So counts a low rating in another app."""
+    """True for each liked place, and False for each that is disliked, here or in another app."""
     given = store.query("SELECT place_id, liked FROM opinions WHERE liked NOT NULL")
-    return dict.fromkeys(sources.rated_low(store), False) | {place: bool(liked) for place, liked in given}
+    rated_low = set(sources.rated_low(store)) - taken_back(store, "rating")
+    return dict.fromkeys(sorted(rated_low), False) | {place_id: bool(liked) for place_id, liked in given}
 
 
 def disliked(store: Store) -> list[str]:
@@ -26,12 +31,16 @@ def places(store: Store) -> list[str]:
     return list(dict.fromkeys([*saved(store), *sorted(likings(store))]))
 
 
+def taken_back(store: Store, what: Word) -> set[str]:
+    return set(store.column("SELECT place_id FROM taken_back WHERE what = ?", [what]))
+
+
 def rate(store: Store, place_id: str, liked: bool | None) -> None:
-    """None takes a like or a dislike back. Each replaces a rating that was imported."""
+    """None takes a like or a dislike back."""
     upsert = "INSERT INTO opinions (place_id, liked) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET liked = ?2"
     store.query(upsert, [place_id, liked])
-    sources.overrule_ratings(store, place_id)
-    _drop_empty(store)
+    if liked is None:
+        _take_back(store, place_id, "rating")
 
 
 def save(store: Store, place_id: str, at: float, note: str | None) -> None:
@@ -43,14 +52,17 @@ def save(store: Store, place_id: str, at: float, note: str | None) -> None:
 
 
 def unsave(store: Store, place_id: str) -> None:
-    store.query("UPDATE opinions SET saved_at = NULL, note = NULL WHERE place_id = ?", [place_id])
-    _drop_empty(store)
+    update = "UPDATE opinions SET saved_at = NULL, note = NULL WHERE place_id = ? AND saved_at NOT NULL"
+    if store.value(f"{update} RETURNING 1", [place_id]):
+        _take_back(store, place_id, "save")
 
 
 def remove(store: Store, place_id: str | None) -> None:
     """All that was said of a place, or for None of every place."""
     store.query("DELETE FROM opinions WHERE ?1 IS NULL OR place_id = ?1", [place_id])
+    store.query("DELETE FROM taken_back WHERE ?1 IS NULL OR place_id = ?1", [place_id])
 
 
-def _drop_empty(store: Store) -> None:
+def _take_back(store: Store, place_id: str, what: Word) -> None:
+    store.query("INSERT OR IGNORE INTO taken_back (place_id, what) VALUES (?, ?)", [place_id, what])
     store.query("DELETE FROM opinions WHERE liked IS NULL AND saved_at IS NULL")

@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from deckg.geography import METRES_A_DEGREE
@@ -19,8 +20,7 @@ SAME_NAME = 80.0
 SAME_ID = 2_000.0  # further off, an equal id is a coincidence between two apps' numbering
 
 LOW_RATING = 2.5  # stars out of 5; anything less counts as a dislike
-_OVERRULED = 0  # in place of a rating, once the owner has said otherwise here. No import brings it back
-_IS_LOW = f"ifnull(rating > {_OVERRULED} AND rating < {LOW_RATING}, 0)"
+_IS_LOW = f"ifnull(rating < {LOW_RATING}, 0)"
 
 
 class Verdict(StrEnum):
@@ -51,7 +51,7 @@ class Source:
     overnight: bool = False
     abroad: bool = False
 
-    @property
+    @cached_property
     def label(self) -> str:
         return f"id:{self.foreign_id}" if self.foreign_id else self.name and f"name:{name_key(self.name)}"
 
@@ -70,7 +70,7 @@ def add(store: Store, seen: Source) -> int:
     if lat is not None and abs(seen.lat - lat) + abs(seen.lon - lon) > 1e-6:
         fixes += 1
         lat, lon = lat + (seen.lat - lat) / fixes, lon + (seen.lon - lon) / fixes
-    store.query("UPDATE sources SET lat = ?, lon = ?, fixes = ? WHERE id = ?", [lat, lon, fixes, source])
+        store.query("UPDATE sources SET lat = ?, lon = ?, fixes = ? WHERE id = ?", [lat, lon, fixes, source])
     flag(store, source, seen)
     return int(source)
 
@@ -78,7 +78,7 @@ def add(store: Store, seen: Source) -> int:
 def alike(store: Store, seen: Source) -> list[int]:
     """The source that a visit would join, and those of its id or name where either lacks a position."""
     select = "SELECT id FROM sources WHERE label = ? AND label != ''"
-    unplaced = store.column(f"{select}{'' if math.isnan(seen.lat) else ' AND lat IS NULL'}", [seen.label])
+    unplaced = store.column(select if math.isnan(seen.lat) else f"{select} AND lat IS NULL", [seen.label])
     return [*(row[0] for row in _nearest(store, seen)), *unplaced]
 
 
@@ -103,9 +103,9 @@ def flag(store: Store, source: int, seen: Source) -> None:
         store.query(update, [*flags, source])
 
 
-def describe(store: Store, source: int, category: str, rating: float) -> None:
-    """Keep the other app's category and the owner's stars, from 1 to 5. "" and NaN change nothing."""
-    new = f"(iif(?1 = '', category, ?1), iif(?2 IS NULL OR rating = {_OVERRULED}, rating, ?2))"
+def describe(store: Store, source: int, category: str, rating: float | None) -> None:
+    """Keep the other app's category and the owner's stars, from 1 to 5. "" and None change nothing."""
+    new = "(iif(?1 = '', category, ?1), ifnull(?2, rating))"
     update = (
         f"UPDATE sources SET (category, rating) = {new} WHERE id = ?3 AND (category, rating) IS NOT {new}"
     )
@@ -116,12 +116,6 @@ def rated_low(store: Store) -> list[str]:
     """The places to which the owner gave few stars in another app."""
     rated = "SELECT place_id FROM sources WHERE rating NOT NULL AND place_id NOT NULL"
     return store.column(f"{rated} AND {_IS_LOW} AND NOT {_UNSETTLED}")
-
-
-def overrule_ratings(store: Store, place_id: str) -> None:
-    store.query(
-        "UPDATE sources SET rating = ? WHERE place_id = ? AND rating NOT NULL", [_OVERRULED, place_id]
-    )
 
 
 def categories_elsewhere(store: Store) -> list[str]:

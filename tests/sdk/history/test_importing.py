@@ -176,6 +176,34 @@ def test_a_visit_that_came_without_its_time_gets_it_and_is_not_doubled(device, l
     assert visits(device) == [("kappeli", "14 09:00"), ("kappeli", "14 17:30")]
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("midnight", ["2024-06-14 00:00", "2024-06-13T21:00Z", "14 June 2024 12:00 AM"])
+def test_a_visit_at_midnight_is_not_the_lunch_of_that_day(device, load, midnight, order):
+    for at in [midnight, "2024-06-14 12:00"][::order]:
+        load("a.csv", f"name,date\nKappeli,{at}\n")
+    assert visits(device) == [("kappeli", "14 00:00"), ("kappeli", "14 12:00")]
+
+
+@pytest.mark.parametrize(
+    "day", ["2024-06-{}", "{}.6.2024", "{} June 2024", "202406{}", "2024-06-{} 00:00:00"]
+)
+def test_a_date_alone_is_any_visit_of_that_day(device, load, tmp_path, day):
+    load("a.csv", f"name,time\nKappeli,{day.format(14)}\nKappeli,{day.format(15)}\n", time_zone="UTC")
+    assert ",2024-06-14," in device.export(tmp_path / "out.csv").decode()
+    load("b.csv", "name,time\nKappeli,2024-06-14 12:00\nKappeli,2024-06-15 00:00\nKappeli,2024-06-15 19:00\n")
+    assert visits(device) == [("kappeli", "14 12:00"), ("kappeli", "15 00:00"), ("kappeli", "15 19:00")]
+
+
+def test_a_workbooks_formats_tell_a_date_from_its_midnight(device, load, tmp_path):
+    book, midnight = Workbook(), datetime.fromisoformat("2024-06-14")
+    for row in (["Place", "When"], ["Kappeli", midnight], ["Café Yksin", midnight.date()]):
+        book.active.append(row)
+    book.save(tmp_path / "visits.xlsx")
+    device.import_history(tmp_path / "visits.xlsx")
+    load("a.csv", "name,time\nKappeli,2024-06-14 12:00\nCafé Yksin,2024-06-14 13:00\n")
+    assert visits(device) == [("kappeli", "14 00:00"), ("kappeli", "14 12:00"), ("lone", "14 13:00")]
+
+
 def test_a_visit_that_came_without_its_position_is_not_doubled(load):
     table = f'name,GPS,time\nKappeli,"{spot(0)[0]}, {spot(0)[1]}",2024-06-14 12:00\n'
     assert [load("a.csv", table, columns={"position": ""}).added, load("a.csv", table).added] == [1, 0]
@@ -201,6 +229,28 @@ def test_saved_places_and_reviews_are_no_visits(device, load):
     assert (done.opinions, done.unmatched_opinions, done.not_visits, visits(device)) == (3, 1, 1, [])
     assert [(one.place.id, one.note) for one in device.saved()] == [("twin-b", "Size 42"), ("kappeli", None)]
     assert [device.opinion(place).liked for place in ("lone", "hotel")] == [False, True]
+
+
+def test_no_import_brings_back_what_the_owner_has_taken_back(device, load):
+    features = [
+        point(0, location={"name": "Kappeli"}),
+        point(1_000, five_star_rating_published=1, location={"name": "Café Yksin"}),
+        point(4_000, five_star_rating_published=5, location={"name": "Hotel Kämp"}),
+    ]
+    device.unrate("Café Yksin")  # with nothing to take back yet
+    load("Reviews.json", {"features": features})
+    assert len(device.opinions()) == 3
+    device.unsave("Kappeli")
+    device.unrate("Café Yksin")
+    device.unrate("Hotel Kämp")
+    load("Reviews.json", {"features": features})
+    load("a.csv", "name,rating\nCafé Yksin,1\n")
+    assert device.opinions() == []
+    device.forget("Café Yksin")
+    assert {row["place_id"] for row in json.loads(device.export())["records"]["taken_back"]} == {
+        "kappeli",
+        "hotel",
+    }
 
 
 def test_a_visit_with_few_stars_is_a_dislike(device, load):

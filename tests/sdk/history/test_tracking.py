@@ -94,6 +94,27 @@ def test_fixes_wait_for_a_day_and_a_repeat_after_that_adds_nothing(device, monke
     assert stays(device) == [("lone", 40), (None, 20)]
 
 
+@pytest.mark.parametrize(
+    ("own_clock", "trackers", "kept"),
+    [
+        ("2026-06", "2040-06", 0),
+        ("2026-06", "2026-12", 1),
+        ("1970-01", "2026-06", 1),
+        ("2040-06", "2026-06", 1),
+    ],
+)
+def test_a_stay_is_kept_unless_a_clock_that_is_set_puts_it_a_year_ahead(
+    device, tmp_path, monkeypatch, caplog, own_clock, trackers, kept
+):
+    now, start = (datetime.fromisoformat(f"{month}-02T09:00Z") for month in (own_clock, trackers))
+    monkeypatch.setattr(time, "time", now.timestamp)
+    assert len(device.add_positions(track((30, 1_000), start=start))) == kept
+    assert ("check the clocks" in caplog.text) == (not kept)
+    rows = (f"{fix.at},{fix.lat},{fix.lon}\n" for fix in track((30, 4_000), start=start + timedelta(days=1)))
+    (tmp_path / "logger.csv").write_text("time,lat,lon\n" + "".join(rows))
+    assert device.import_history(tmp_path / "logger.csv").added == kept
+
+
 def test_an_undone_stay_does_not_come_back(device):
     cafe, _ = device.add_positions(OUTING[:-1])
     device.undo(cafe.id)

@@ -24,6 +24,11 @@ class Visit(Struct, frozen=True, array_like=True):
     accuracy: float = math.nan  # metres, which suggests that it is a tracker's fix
     own_clock: bool = False  # the offset of `when` is that of the place, however far away
     abroad: bool = False  # it has no position, and its clock is not the city's
+    date_alone: bool = False  # the file gives no time of day, and `when` is the midnight that began the day
+
+    @property
+    def has_time(self) -> bool:
+        return self.when is not None and not self.date_alone
 
 
 # A tracker's fix as plain numbers: seconds since 1970, latitude, longitude, and accuracy or NaN.

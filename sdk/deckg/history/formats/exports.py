@@ -13,7 +13,9 @@ from deckg.reading.files import File, extension, open_text
 from deckg.reading.jsonstream import dig, records, text_of
 from deckg.reading.table import CATEGORY, MAX_LINE, NAME, WHEN, recognise
 from deckg.reading.values import (
+    as_time,
     date_order,
+    parse_date_or_time,
     parse_degrees,
     parse_number,
     parse_position,
@@ -103,12 +105,14 @@ def _feature(geometry: Any, properties: Any) -> Iterator[Record]:
     if not found.get("time"):  # a mark on a map says nothing about having been there
         yield None
         return
+    when = parse_date_or_time(found["time"])
     yield Visit(
-        parse_time(found["time"]),
+        as_time(when),
         *position,
         name=found.get("name", ""),
         category=found.get("category", ""),
         accuracy=parse_number(found.get("accuracy", "")),
+        date_alone=not isinstance(when, datetime),
     )
 
 

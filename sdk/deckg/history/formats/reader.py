@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path, PurePath
 
 from msgspec.structs import replace
@@ -18,7 +18,7 @@ from deckg.history.formats.exports import read_export, read_recording
 from deckg.history.formats.gpx import read_gpx
 from deckg.history.formats.spreadsheet import open_table, read_table
 from deckg.history.formats.tracks import Track, is_track
-from deckg.history.stays import find_stays
+from deckg.history.stays import find_stays, latest_credible
 from deckg.pack.catalogue import Catalogue
 from deckg.reading.archives import is_archive, unpack
 from deckg.reading.files import File, extension, open_bytes
@@ -68,7 +68,8 @@ class Reader:
             track = Track(spool)
             for path in paths:
                 yield from self._visits_in(path, track)
-            yield from map(self._localised, find_stays(track))
+            latest = latest_credible()
+            yield from map(self._localised, find_stays(takewhile(lambda fix: fix[0] <= latest, track)))
         self.passed_over = [name for name in self.passed_over if Path(name) not in paths]
 
     def _visits_in(self, path: File, track: Track) -> Iterator[Visit]:
@@ -180,7 +181,7 @@ def localised(visit: Visit, zone: tzinfo | None, centre: Position | None, clock:
         return replace(visit, abroad=when.utcoffset() != when.astimezone(clock).utcoffset())
     if when.utcoffset() and not in_town:
         return visit
-    if not when.tzinfo and zone:
+    if not when.tzinfo and zone and not visit.date_alone:
         when = when.replace(tzinfo=zone)
     local = (clock or zone) if in_town or math.isnan(visit.lat) else zone_at(visit.lat, visit.lon)
     return replace(

@@ -85,15 +85,16 @@ def _visits(rows: Rows) -> Iterator[Record]:
     entries = list(map(key, rows.texts("entry" if "entry" in rows.table else "category")))
     tells_journeys = not _STAYS.isdisjoint(entries)
     lengths, accuracies, ratings = rows.numbers("minutes"), rows.texts("accuracy"), rows.texts("rating")
-    for row, (when, (lat, lon)) in enumerate(zip(_times(rows), rows.positions(), strict=True)):
+    for row, ((when, date_alone), (lat, lon)) in enumerate(zip(_times(rows), rows.positions(), strict=True)):
         name, category, minutes = names[row], categories[row], lengths[row]
         if _WAY_OF_TRAVEL.fullmatch(name) or (entries[row] in _JOURNEYS and (tells_journeys or not name)):
             yield None
             continue
         if math.isnan(lat) and is_position(name):  # under a heading such as Location
             name, (lat, lon) = "", parse_position(name)
-        if when and ends[row] and math.isnan(minutes):
-            minutes = minutes_between(when, _end(when, ends[row], rows.table))
+        if when and math.isnan(minutes) and (end := _end(when, ends[row], rows.table)):
+            # From a date alone to a time of day is no length, but from one date to another it is.
+            minutes = math.nan if date_alone and end.time() != time() else minutes_between(when, end)
         yield Visit(
             when,
             lat,
@@ -105,12 +106,13 @@ def _visits(rows: Rows) -> Iterator[Record]:
             rating=float(ratings[row].count("★")) or _leading_number(ratings[row]),
             accuracy=_leading_number(accuracies[row]),
             own_clock=bool(zones[row] and when and when.utcoffset()),
+            date_alone=date_alone,
         )
 
 
-def _times(rows: Rows) -> list[datetime | None]:
+def _times(rows: Rows) -> list[tuple[datetime | None, bool]]:
     try:
-        return rows.times()
+        return rows.times_and_precisions()
     except InputError as error:
         if others := rows.table.unread_dates():
             raise InputError(
@@ -125,13 +127,12 @@ def _times(rows: Rows) -> list[datetime | None]:
 
 def _end(start: datetime, text: str, table: Table) -> datetime | None:
     """None if it is no time, since a visit can do without its length."""
-    if not ((is_clock := is_time_of_day(text)) or text.isdigit() or is_date(text)):
+    if not (text and ((is_clock := is_time_of_day(text)) or text.isdigit() or is_date(text))):
         return None
     with suppress(ValueError):
         end = parse_time(f"{start:%F} {text}" if is_clock else text, lambda: table.day_first)
         end = end if end.tzinfo and start.tzinfo else end.replace(tzinfo=start.tzinfo)
-        if start.time() != time() or end.time() == time():  # or the start is a date alone
-            return end + timedelta(days=is_clock and end < start)
+        return end + timedelta(days=is_clock and end < start)
     return None
 
 
