@@ -4,7 +4,7 @@ The importer, certificates and the network are loaded on first use, so that reco
 """
 
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
 from datetime import datetime, time
 from functools import cache
 from numbers import Real
@@ -233,7 +233,8 @@ class Device:
             arguments.headings("columns", columns or {}),
             None if person is None else arguments.text("person", person),
         )
-        return history.importer.import_files(self._store, self._home.transaction, files, reading)
+        with closing(HomeFolder(self.home, self._home.pack_file)) as home:  # so that no other thread waits
+            return history.importer.import_files(home.store, home.transaction, files, reading)
 
     def add_positions(self, fixes: "Iterable[deckg.Fix]") -> list[CheckIn]:
         """Take a tracker's fixes, in any order and any number of times. Gives the visits that they add.

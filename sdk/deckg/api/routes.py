@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import AsyncIterator, Collection
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from typing import Any
 
@@ -45,6 +45,7 @@ class _Routes:
         self._device, self._names, self._tokens = device, names, tokens
         # Waiting takes no thread, so there are always some left for reads.
         self._writing, self._uploading, self._waiting = asyncio.Lock(), asyncio.Lock(), asyncio.Semaphore(2)
+        self._importing = asyncio.Lock()  # trackers wait for it, since a new stay makes an import start again
 
     async def opened(self, app: web.Application) -> AsyncIterator[None]:
         home = self._device.home
@@ -94,7 +95,7 @@ class _Routes:
         if effect is Effect.WAITS:
             async with self._waiting:
                 return await _run(operation, self._device, arguments)
-        async with self._writing:
+        async with self._importing if effect is Effect.TRACKS else nullcontext(), self._writing:
             if effect not in RECEIPTED:
                 return await _run(operation, self._writer, arguments)
             key = request.headers.get("Idempotency-Key") or None
@@ -102,7 +103,8 @@ class _Routes:
 
     async def _call_with_file(self, operation: Operation, request: web.Request) -> web.Response:
         arguments = bodies.read_query(request, operation.arguments)
-        async with self._uploading, bodies.uploaded(request, self._device.home, operation.limit) as file:
+        upload = bodies.uploaded(request, self._device.home, operation.limit)
+        async with self._uploading, upload as file, self._importing:
             return await _run(operation, self._device, arguments, file)
 
 

@@ -5,7 +5,7 @@ import math
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
@@ -29,10 +29,14 @@ from deckg.pack.catalogue import Catalogue, Place
 from deckg.reading.files import File
 from deckg.store import Store, check_ins, sources
 from deckg.store.check_ins import local_time
+from deckg.store.draft import HistoryDraft
 from deckg.store.marks import ForgottenMarks
 from deckg.store.sources import SETTLED, Source, Verdict
 
 STAYS_READ = 40  # of each source
+ATTEMPTS = 3  # at one import
+
+Transaction = Callable[[], AbstractContextManager[Catalogue]]
 
 
 @dataclass(frozen=True)
@@ -56,35 +60,68 @@ class Imported:
     ignored_columns: tuple[str, ...] = ()
 
 
-def import_files(
-    store: Store,
-    transaction: Callable[[], AbstractContextManager[Catalogue]],
-    files: list[File],
-    reading: Reading,
-) -> Imported:
-    """All or nothing. `transaction` begins one on the store, and gives the catalogue that is installed."""
+def import_files(store: Store, transaction: Transaction, files: list[File], reading: Reading) -> Imported:
+    """All or nothing. `transaction` begins one on the store, and gives the catalogue that is installed.
+
+    The visits are stored and matched in a draft, so other writers wait only while its rows are copied over.
+    If they have changed what the draft was made from, the work is done again, and the last time they wait.
+    """
     with transaction() as catalogue:
         reader = Reader(catalogue, reading, store.path.parent)
-    spooled = _spooled(reader.visits(files), store.path.parent)
-    with spooled as checked, store.in_bulk(), transaction() as catalogue:
-        before, revisions, marks = check_ins.last_id(store), store.revisions(), ForgottenMarks(store)
-        matcher = cache(partial(Matcher, catalogue))
-        read = forgotten = 0
-        taken = Counter[bool]()
-        for visit in checked:
-            source = source_of(visit)
-            is_left_out = bool(marks) and is_forgotten(source, marks)
-            if visit.saved or visit.review:
-                taken[not is_left_out and _take_opinion(store, catalogue, matcher(), visit, marks)] += 1
-                continue
+    with _spooled(reader.visits(files), store.path.parent) as visits, store.in_bulk():
+        for attempt in range(1, ATTEMPTS + 1):
+            with transaction() if attempt == ATTEMPTS else nullcontext():
+                if imported := _try_import(store, transaction, visits()):
+                    break
+    assert imported
+    return replace(
+        imported,
+        passed_over=tuple(reader.passed_over),
+        fixes=reader.fixes,
+        not_visits=reader.not_visits,
+        ignored_columns=tuple(reader.ignored_columns),
+    )
+
+
+def _try_import(store: Store, transaction: Transaction, visits: Iterator[Visit]) -> Imported | None:
+    """None if another writer has made the draft out of date."""
+    with transaction() as catalogue:
+        draft = HistoryDraft(store)
+    with draft.editing():
+        imported, said = _store_visits(store, catalogue, visits)
+    with transaction():
+        if not draft.is_current():
+            return None
+        draft.apply()
+        for place_id, visit in said:
+            say.take_imported(store, place_id, visit)
+    return imported
+
+
+def _store_visits(
+    store: Store, catalogue: Catalogue, visits: Iterator[Visit]
+) -> tuple[Imported, list[tuple[str, Visit]]]:
+    """Also gives the saved places and the reviews among them, each with the id of its place."""
+    before, written, marks = check_ins.last_id(store), store.rows_written(), ForgottenMarks(store)
+    matcher = cache(partial(Matcher, catalogue))
+    read = forgotten = unmatched = 0
+    said = []
+    for visit in visits:
+        source = source_of(visit)
+        is_left_out = bool(marks) and is_forgotten(source, marks)
+        if not (visit.saved or visit.review):
             read, forgotten = read + 1, forgotten + is_left_out
             if not is_left_out:
                 record(store, visit, source, before)
-        if store.revisions() != revisions:
-            match_sources(store, catalogue)
-        erased = forget_again(store, catalogue, range(before + 1, 2**62)) if marks else 0
-        counts = Counter(sources.verdicts_after(store, before))
-    return Imported(
+        elif not is_left_out and (place_id := _certain_place(catalogue, matcher(), visit, marks)):
+            said.append((place_id, visit))
+        else:
+            unmatched += 1
+    if store.rows_written() > written:
+        match_sources(store, catalogue)
+    erased = forget_again(store, catalogue, range(before + 1, 2**62)) if marks else 0
+    counts = Counter(sources.verdicts_after(store, before))
+    imported = Imported(
         read,
         counts.total(),
         by_id=counts[Verdict.ID],
@@ -93,25 +130,19 @@ def import_files(
         doubtful=counts[Verdict.DOUBT],
         private=counts[Verdict.PRIVATE],
         elsewhere=counts[Verdict.ELSEWHERE],
-        passed_over=tuple(reader.passed_over),
         forgotten=forgotten + erased,
-        fixes=reader.fixes,
-        not_visits=reader.not_visits,
-        opinions=taken[True],
-        unmatched_opinions=taken[False],
-        ignored_columns=tuple(reader.ignored_columns),
+        opinions=len(said),
+        unmatched_opinions=unmatched,
     )
+    return imported, said
 
 
-def _take_opinion(
-    store: Store, catalogue: Catalogue, matcher: Matcher, visit: Visit, marks: ForgottenMarks
-) -> bool:
-    """Save or rate the place, if there is no doubt which it is."""
+def _certain_place(catalogue: Catalogue, matcher: Matcher, visit: Visit, marks: ForgottenMarks) -> str | None:
+    """The id of the place, if there is no doubt which it is and the owner has not forgotten it."""
     match = matcher.by_id_or_name(Source(visit.lat, visit.lon, visit.place_id, visit.name))
     if not match or match.verdict not in SETTLED or (marks and match.candidates[0] in marks.rows(catalogue)):
-        return False
-    say.take_imported(store, catalogue.ids[match.candidates[0]], visit)
-    return True
+        return None
+    return catalogue.ids[match.candidates[0]]
 
 
 def store_position(store: Store, catalogue: Catalogue | None, position: Position, at: datetime) -> int:
@@ -158,13 +189,14 @@ def match_sources(store: Store, catalogue: Catalogue, only: Collection[int] | No
 
 
 @contextmanager
-def _spooled(visits: Iterable[Visit], folder: Path) -> Iterator[Iterator[Visit]]:
-    """Read to the end first, so that the store is not locked while a large file is parsed.
+def _spooled(visits: Iterable[Visit], folder: Path) -> Iterator[Callable[[], Iterator[Visit]]]:
+    """Read the visits to the end, and give a function that goes through them again.
 
     The spool has no name, so nothing stays behind after a crash. It is not in /tmp, which may be memory.
     """
 
     def replay() -> Iterator[Visit]:
+        spool.seek(0)
         for size in sizes:
             for offset, visit in msgspec.msgpack.decode(spool.read(size), type=list[tuple[int, Visit]]):
                 when = visit.when and check_ins.local_time(visit.when.timestamp(), offset)
@@ -174,8 +206,7 @@ def _spooled(visits: Iterable[Visit], folder: Path) -> Iterator[Iterator[Visit]]
     with writing(folder), tempfile.TemporaryFile(dir=folder) as spool:
         while batch := [(check_ins.utc_offset(v.when) if v.when else 0, v) for v in islice(rest, 1_000)]:
             sizes.append(spool.write(msgspec.msgpack.encode(batch)))
-        spool.seek(0)
-        yield replay()
+        yield replay
 
 
 @dataclass(frozen=True)

@@ -120,10 +120,10 @@ class Store:
                 action()
 
     @contextmanager
-    def snapshot(self) -> Iterator[None]:
+    def snapshot(self) -> Iterator[sqlite3.Connection]:
         """Queries in the block see one state of the store, and wait for no other connection's writes."""
         with self._connection() as db, _savepoint(db):  # outside a transaction, this takes no lock at first
-            yield
+            yield db
 
     @contextmanager
     def _turn(self) -> Iterator[tuple[sqlite3.Connection, bool]]:
@@ -236,6 +236,10 @@ class Store:
     def revisions(self) -> dict[str, int]:
         """For each table, a number that changes whenever any process changes the table."""
         return dict(self.query("SELECT name, revision FROM revisions"))
+
+    def rows_written(self) -> int:
+        """A count that grows with each row that this object writes."""
+        return int(self.value("SELECT total_changes()"))
 
     def close(self) -> None:
         with self._lock:
