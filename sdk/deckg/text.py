@@ -62,6 +62,10 @@ def stems(text: str) -> list[str]:
     ]
 
 
+def word_set(listing: str) -> frozenset[str]:
+    return frozenset(listing.split())
+
+
 def phrase_set(listing: str) -> frozenset[str]:
     """A vocabulary for `phrases`, from a listing such as "museum art_gallery"."""
     return frozenset(" ".join(stems(entry)) for entry in listing.split())

@@ -11,6 +11,7 @@ from deckg.geography import metres_from
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.identity import Likeness, best_likeness
 from deckg.pack.keys import runs
+from deckg.pack.lists import NO_ROWS, are_in, union
 from deckg.store import Store, added_places, check_ins, marks, opinions, sources
 from deckg.text import fold, words
 
@@ -133,15 +134,16 @@ def _metres(place: Place, position: tuple[float, float]) -> float:
 def _candidates(catalogue: Catalogue, text: str, near: tuple[float, float] | None, *, slips: bool) -> Ints:
     """Rows with each word in a name or in their category. Whole names come first, and then the nearest."""
     index, wanted = catalogue.name_index, runs(text)[:MAX_WORDS]
-    found, named = np.full(len(catalogue), bool(wanted)), np.zeros(len(catalogue), bool)
-    for word in wanted:
-        holds = index.having([word]) | index.beginning(word) | (slips and index.misspelt(word))
-        named |= holds
+    named = [
+        union(index.having([word]), index.beginning(word), index.misspelt(word) if slips else NO_ROWS)
+        for word in wanted
+    ]
+    rows = union(NO_ROWS, *named)
+    for word, some in zip(wanted, named, strict=True):
+        holds = are_in(rows, some)
         with suppress(InputError):
-            holds |= catalogue.in_category(word)
-        found &= holds
-    whole = np.zeros(len(catalogue), bool)
-    whole[index.called(wanted)] = True
-    rows = np.flatnonzero(whole | (found & named))
+            holds |= catalogue.in_category(word).take(rows)
+        rows = rows[holds]
+    rows = union(rows, whole := index.called(wanted))
     metres = metres_from(*near, catalogue.lat[rows], catalogue.lon[rows]) if near else rows
-    return rows[np.lexsort([metres, ~whole[rows]])[:MAX_CANDIDATES]]
+    return rows[np.lexsort([metres, ~are_in(rows, whole)])[:MAX_CANDIDATES]]

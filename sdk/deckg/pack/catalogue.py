@@ -182,7 +182,7 @@ class Catalogue:
 
     @cached_property
     def name_index(self) -> NameIndex:
-        return NameIndex.of(self._every_name(), len(self))
+        return NameIndex.of(self._every_name())
 
     def _every_name(self) -> Iterator[tuple[int, str]]:
         yield from ((row, name) for row, name in enumerate(self.names) if name)

@@ -1,4 +1,4 @@
-"""Places by the words of their names, other names and brands."""
+"""Places by the words of their names, other names and brands. Each call gives rows, ascending."""
 
 import hashlib
 from array import array
@@ -7,85 +7,104 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deckg.arrays import Array, Ints, Keys, Mask
-from deckg.pack import keys
-from deckg.pack.keys import KEY, is_unspaced, key, runs
-from deckg.pack.lists import Lists
+from deckg.arrays import Ints, Keys
+from deckg.pack.keys import KEY, KeyList, is_unspaced, key, runs, singular
+from deckg.pack.lists import NO_ROWS, Lists, intersection, union
 
 MAX_NAME = 120  # characters; the rest is not searched
 SHORTEST_PIECE = 3  # letters that may find a longer word
+LONGEST_OPENING = 3  # words
+
+
+@dataclass(frozen=True, eq=False)
+class Spellings:
+    """Places by a text, however it is spaced."""
+
+    hashes: Keys  # ascending
+    rows: Ints  # ascending for one hash
+
+    @classmethod
+    def of(cls, hashes: bytearray, rows: "array[int]") -> "Spellings":
+        pairs = np.frombuffer(hashes, "<u8"), np.asarray(rows)
+        order = np.lexsort(pairs[::-1])
+        return cls(pairs[0][order], pairs[1][order])
+
+    def __getitem__(self, words: list[str]) -> Ints:
+        wanted = np.frombuffer(_hash(_telling(words)), "<u8")[0]
+        start, stop = self.hashes.searchsorted(wanted), self.hashes.searchsorted(wanted, "right")
+        return union(self.rows[start:stop]) if words and start < stop else NO_ROWS
 
 
 @dataclass(frozen=True, eq=False)
 class NameIndex:
     """A script without spaces has no words to list, so each pair of its characters stands for one."""
 
-    words: Array  # (W,) sorted keys
+    words: KeyList
     rows: Lists  # by word
-    wholes: Keys  # sorted hashes of whole names
-    whole_rows: Ints
-    places: int
+    wholes: Spellings
+    openings: Spellings  # a name's first word, its first two, and so on
 
     @classmethod
-    def of(cls, names: Iterable[tuple[int, str]], places: int) -> "NameIndex":
+    def of(cls, names: Iterable[tuple[int, str]]) -> "NameIndex":
         """From pairs of a row and one of its names."""
         numbers: dict[bytes, int] = {}
-        words, rows, wholes, whole_rows = array("i"), array("i"), bytearray(), array("i")
+        words, wholes, openings = array("i"), bytearray(), bytearray()
+        word_rows, whole_rows, opening_rows = array("i"), array("i"), array("i")
         for row, name in names:
             found = runs(name[:MAX_NAME])
             words.extend(numbers.setdefault(word, len(numbers)) for run in found for word in _keys(run))
-            rows.extend([row] * (len(words) - len(rows)))
-            wholes += _hash(found)
+            word_rows.extend([row] * (len(words) - len(word_rows)))
+            wholes += _hash(telling := _telling(found))
             whole_rows.append(row)
-        vocabulary, ranks = np.unique(np.array(list(numbers), KEY), return_inverse=True)
-        by_word = Lists.of(ranks[np.asarray(words)], np.asarray(rows), len(vocabulary))
-        order = np.argsort(hashes := np.frombuffer(wholes, "<u8"), kind="stable")
-        return cls(vocabulary, by_word, hashes[order], np.asarray(whole_rows)[order], places)
+            for end in range(1, min(len(telling), LONGEST_OPENING + 1)):
+                openings += _hash(telling[:end])
+                opening_rows.append(row)
+        vocabulary, ranks = KeyList.of(np.array(list(numbers), KEY))
+        by_word = Lists.of(ranks[np.asarray(words)], np.asarray(word_rows), len(vocabulary.keys))
+        return cls(
+            vocabulary, by_word, Spellings.of(wholes, whole_rows), Spellings.of(openings, opening_rows)
+        )
 
     def called(self, words: list[str]) -> Ints:
-        """The rows with this very name, however it is spaced."""
-        wanted = np.frombuffer(_hash(words), "<u8")[0]
-        start, stop = self.wholes.searchsorted(wanted), self.wholes.searchsorted(wanted, "right")
-        return np.unique(self.whole_rows[start : stop if words else start])
+        """Those with this very name, however it is spaced."""
+        return self.wholes[words]
 
-    def having(self, words: list[str]) -> Mask:
-        """(P,) whether a place's names hold every word."""
-        found = np.ones(self.places, bool)
-        for word in words:
-            if not is_unspaced(word):
-                found &= self._mask(self.rows[keys.equal(self.words, key([word]))])
-                continue
-            # People leave parts of a name out, so each character only needs one of its two neighbours.
-            pairs = [self.rows[keys.starting(self.words, pair)] for pair in _keys(word)[:-1] or _keys(word)]
-            for at in range(len(word)):
-                found &= self._mask(*pairs[max(at - 1, 0) : at + 1])
-        return found
+    def opening_with(self, words: list[str]) -> Ints:
+        """Those with a longer name that opens so, however it is spaced: "hardrock" for "Hard Rock Cafe"."""
+        return self.openings[words]
 
-    def beginning(self, word: str) -> Mask:
-        """(P,) whether a word of a place's names starts so."""
-        start = key([word])
-        return self._mask(self.rows[keys.starting(self.words, start)] if len(word) >= SHORTEST_PIECE else [])
+    def having(self, words: list[str]) -> Ints:
+        """Those whose names hold every word."""
+        return intersection(*map(self._having, words)) if words else NO_ROWS
 
-    def containing(self, word: str) -> Mask:
-        """(P,) for languages that join words: "kirkko" is in "Tuomiokirkko"."""
-        inside = np.flatnonzero(np.strings.find(self.words, key([word])) >= 0)
-        return self._mask(self.rows.joined(inside) if len(word) > SHORTEST_PIECE else [])
+    def _having(self, word: str) -> Ints:
+        if not is_unspaced(word):
+            return self.rows[self.words.find(key([word]))]
+        # People leave parts of a name out, so each character only needs one of its two neighbours.
+        pairs = [self.rows.union(self.words.starting(pair)) for pair in _keys(word)[:-1] or _keys(word)]
+        return intersection(*(union(*pairs[max(at - 1, 0) : at + 1]) for at in range(len(word))))
 
-    def misspelt(self, word: str) -> Mask:
-        """(P,) whether a word of a place's names is one that this is likeliest a slip for."""
-        return self._mask(self.rows.joined(keys.slips(self.words, word)[0]))
+    def beginning(self, word: str) -> Ints:
+        """Those with a word that begins so."""
+        return self.rows.union(self.words.starting(key([word]))) if len(word) >= SHORTEST_PIECE else NO_ROWS
 
-    def _mask(self, *rows: Ints | list[int]) -> Mask:
-        mask = np.zeros(self.places, bool)
-        for some in rows:
-            mask[some] = True
-        return mask
+    def containing(self, word: str) -> Ints:
+        """For languages that join words: "kirkko" is in "Tuomiokirkko"."""
+        return self.rows.union(self.words.containing(key([word]))) if len(word) > SHORTEST_PIECE else NO_ROWS
+
+    def misspelt(self, word: str) -> Ints:
+        """Those with a word that this is likeliest a slip for."""
+        return union(NO_ROWS, *(self.rows[number] for number in self.words.slips(word)[0]))
 
 
 def _keys(run: str) -> list[bytes]:
     return [run[at : at + 2].encode() for at in range(len(run))] if is_unspaced(run) else [key([run])]
 
 
+def _telling(words: list[str]) -> list[str]:
+    """The words that tell a name apart. People leave out a first "the", and write "and" for "&"."""
+    return [singular(word) for word in (words[1:] if words[:1] == ["the"] else words) if word != "and"]
+
+
 def _hash(words: list[str]) -> bytes:
-    telling = words[1:] if words[:1] == ["the"] else words
-    return hashlib.blake2b("".join(map(keys.singular, telling)).encode(), digest_size=8).digest()
+    return hashlib.blake2b("".join(words).encode(), digest_size=8).digest()

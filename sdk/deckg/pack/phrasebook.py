@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
@@ -14,8 +13,11 @@ MAX_SENSES = 20_000
 MAX_PHRASE_BYTES = 400
 
 
-class Strength(IntEnum):
-    """How surely a phrase means a sense, in hundredths. A sentence encoder's guesses lie below a term."""
+class Strength:
+    """How surely a phrase means a sense, in hundredths. A sentence encoder's guesses lie below a term.
+
+    These are plain numbers, since numpy widens an array of bytes to compare it with a member of an enum.
+    """
 
     NAME = 100  # "café"
     NEED = 98  # "coffee"

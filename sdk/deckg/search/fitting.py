@@ -5,20 +5,23 @@ A tag that is asked for must hold, and so must one of the kinds that are named. 
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, Mask
+from deckg.arrays import Array, Floats, Ints, Mask
 from deckg.pack.catalogue import CATEGORY_SEPARATOR, Catalogue
-from deckg.pack.keys import key, runs
+from deckg.pack.keys import key
+from deckg.pack.lists import NO_ROWS, union
 from deckg.pack.phrasebook import Strength
 from deckg.search.index import SearchIndex
 from deckg.search.interpretation import Interpretation, Term
 from deckg.search.lexicon import Meaning
-from deckg.search.names import EVERY_WORD, IN_NAME_OF_ITS_KIND, WHOLE_NAME, in_groups_of, misspelt, name_fits
-from deckg.search.parts import RequestPart, parts_of
+from deckg.search.names import EVERY_WORD, IN_NAME_OF_ITS_KIND, WHOLE_NAME, are_akin, misspelt, name_fits
+from deckg.search.parts import RequestPart, parts_of, words_of
 
 IN_NAME = 75  # the strength of a word in a name
+ALSO_IN_NAME = 15  # more, for a word that loosely means the place's kind and is in its name too
 LEAST_FIT = 50  # for a request with no sure part
 KEPT = 0.7  # of the best fit
 LOG_ODDS = 0.25  # for each point of fit, against the owner's taste, the hour and the distance
@@ -43,45 +46,74 @@ def fit(
 
     Without `names`, only categories and tags count.
     """
-    parts, nobody = parts_of(catalogue.name_index, index.lexicon, text), np.zeros(len(catalogue), bool)
-    parts = parts if names else [replace(part, named=nobody) for part in parts]
+    typed, name_index = words_of(text), catalogue.name_index
+    parts = parts_of(name_index, index.lexicon, typed)
+    if not names:
+        return _by_parts(catalogue, index, [replace(part, named=NO_ROWS) for part in parts], typed, lookup)
+    named, fits = name_fits(catalogue, index, typed, parts, lookup)
+    has_other_words = not all(part.is_sure for part in parts)
+    if not lookup and len(parts) > 1 and has_other_words and fits.max(initial=0) >= WHOLE_NAME:
+        return _as_name(named, fits, typed, _understood(parts))
+    found = _by_parts(catalogue, index, parts, typed, lookup, named, fits)
+    if has_other_words:
+        suspects = found.interpretation.left_out if len(found.rows) else typed
+        if meant := misspelt(name_index, typed, set(suspects)):
+            rows = name_index.called(meant)
+            return _as_name(rows, np.zeros(len(rows)), typed, meant)
+    return found
+
+
+def _by_parts(
+    catalogue: Catalogue,
+    index: SearchIndex,
+    parts: list[RequestPart],
+    typed: list[str],
+    lookup: bool,
+    named: Ints = NO_ROWS,
+    name_fits: Ints = NO_ROWS,
+) -> Fit:
+    """The places that fit the parts, together with the `named` rows, which fit the request as a name."""
     wanted = _alternatives_joined([part for part in parts if part.after not in ("not", "near")])
-    unwanted = [part for part in parts if part.after == "not"]
     strengths = [_strengths(catalogue, index, part, lookup or len(wanted) > 1) for part in wanted]
     if lookup:  # so that a name can be found while it is being typed
-        begun = (
-            catalogue.name_index.beginning(part.typed).view(np.uint8) * np.uint8(Strength.PART)
-            for part in wanted
-        )
-        strengths = [np.maximum(*pair) for pair in zip(strengths, begun, strict=True)]
+        for part, strength in zip(wanted, strengths, strict=True):
+            begun = catalogue.name_index.beginning(part.typed)
+            strength[begun] = np.maximum(strength.take(begun), Strength.PART)
 
     weights = _weights(wanted)
     possible = _required(wanted, strengths, weights, len(catalogue), lookup)
-    for part in unwanted:
-        possible &= _strengths(catalogue, index, part, False) < IN_NAME
+    for part in parts:
+        if part.after == "not":
+            possible &= _strengths(catalogue, index, part, False) < IN_NAME
     if not lookup and not any(_asks_for_those_on_request(index, part) for part in wanted):
         possible &= ~index.on_request
-    by_name = name_fits(catalogue, index, text, parts, lookup) if names else nobody.view(np.uint8)
-    rows = np.flatnonzero(possible | (by_name > 0))
+    possible[named] = True
+    rows = possible.nonzero()[0]
 
+    strengths = [strength.take(rows) for strength in strengths]
     fits = np.zeros(len(rows), np.float32)
     for weight, strength in zip(weights, strengths, strict=True):
-        fits += np.float32(weight / sum(weights)) * strength.take(rows)
-    fits = np.maximum(fits, by_name.take(rows))
+        fits += np.float32(weight / sum(weights)) * strength
+    at = rows.searchsorted(named)
+    fits[at] = np.maximum(fits.take(at), name_fits)
     best = float(fits.max(initial=0))
-    kept = fits >= (0 if lookup else _least_fit(wanted, weights, best))
-    rows, fits = rows[kept], fits[kept]
+    if not lookup and not (kept := fits >= _least_fit(wanted, weights, best)).all():
+        rows, fits = rows.compress(kept), fits.compress(kept)
+        strengths = [strength.compress(kept) for strength in strengths]
 
-    if len(rows) and parts and (best >= WHOLE_NAME or by_name.take(rows).min() >= EVERY_WORD):
-        name = " ".join(word for part in parts for word in part.words)
-        reading = Interpretation((Term(" ".join(runs(text)), name=name),), (), len(rows))
-    else:
-        reading = _reading(catalogue, parts, dict(zip(wanted, strengths, strict=True)), rows)
-    if names and (reading.left_out or not len(rows)) and (meant := misspelt(catalogue, index, text)):
-        called = catalogue.name_index.called(runs(meant))
-        reading = Interpretation((Term(" ".join(runs(text)), name=meant),), (), len(called))
-        return Fit(called, np.zeros(len(called), np.float32), reading)
+    if len(rows) and (best >= WHOLE_NAME or fits.min() >= EVERY_WORD):
+        return _as_name(rows, fits, typed, _understood(parts))
+    reading = _reading(catalogue, parts, dict(zip(wanted, strengths, strict=True)), len(rows))
     return Fit(rows, (fits - best) * np.float32(LOG_ODDS), reading)
+
+
+def _as_name(rows: Ints, fits: Array, typed: list[str], name: list[str]) -> Fit:
+    reading = Interpretation((Term(" ".join(typed), name=" ".join(name)),), (), len(rows))
+    return Fit(rows.astype(np.intp), (fits.astype(np.float32) - fits.max()) * np.float32(LOG_ODDS), reading)
+
+
+def _understood(parts: list[RequestPart]) -> list[str]:
+    return [word for part in parts for word in part.words]
 
 
 def _alternatives_joined(parts: list[RequestPart]) -> list[RequestPart]:
@@ -95,7 +127,7 @@ def _alternatives_joined(parts: list[RequestPart]) -> list[RequestPart]:
         one, other = last.meaning, part.meaning
         senses = dict(sorted([*one.senses.items(), *other.senses.items()]))
         attributes = dict(sorted([*one.attributes.items(), *other.attributes.items()]))
-        typed, named = f"{last.typed} or {part.typed}", last.named | part.named
+        typed, named = f"{last.typed} or {part.typed}", union(last.named, part.named)
         joined.append(replace(last, typed=typed, meaning=Meaning(senses, attributes), named=named))
     return joined
 
@@ -123,14 +155,18 @@ def _strengths(catalogue: Catalogue, index: SearchIndex, part: RequestPart, any_
     """(P,) without `any_name`, the name of a kind counts only in the names of places of much that kind."""
     strengths, attributes = np.zeros(len(catalogue), np.uint8), part.meaning.attributes
     for attribute in sorted(attributes, key=attributes.__getitem__):
-        strengths[index.members[attribute]] = attributes[attribute]
-    named = np.flatnonzero(part.named)
-    by_name = np.full(len(named), IN_NAME if part.is_exact else Strength.PART, np.uint8)
-    if max(attributes.values(), default=0) >= Strength.KINDRED:
+        strengths[index.members[attribute].astype(np.intp)] = attributes[attribute]
+    named = part.named.astype(np.intp)
+    if not len(named):
+        return strengths
+    so_far = strengths.take(named)
+    if max(attributes.values(), default=0) < Strength.KINDRED:
+        strengths[named] = np.maximum(so_far + ALSO_IN_NAME, IN_NAME if part.is_exact else Strength.PART)
+    elif len(named := named.compress(so_far < IN_NAME_OF_ITS_KIND)):
         # "Park Hotel" is no park, but "Sushi Sun" is likely to have sushi.
-        is_kin = in_groups_of(catalogue, index, part.meaning.surest, named)
-        by_name[:] = np.where(is_kin, IN_NAME_OF_ITS_KIND, IN_NAME * any_name)
-    strengths[named] = np.maximum(strengths.take(named), by_name)
+        is_akin = are_akin(catalogue, index, part.meaning.surest, named)
+        by_name = np.where(is_akin, IN_NAME_OF_ITS_KIND, IN_NAME if any_name else 0)
+        strengths[named] = np.maximum(strengths.take(named), by_name)
     return strengths
 
 
@@ -154,13 +190,15 @@ def _required(
         return possible
     # "Hotel with sauna" asks for a hotel. With no sushi restaurant in town, sushi at a counter will do.
     clause = min(kind[:2] for kind in kinds)[1]
-    of_kind = np.max([strength for _, other, strength in kinds if other <= clause], axis=0)
+    of_kind = reduce(np.maximum, [strength for _, other, strength in kinds if other <= clause])
     surely = possible & (of_kind >= Strength.PART)
     return np.asarray(surely if surely.any() or not has_tag else possible & (of_kind >= Strength.BORROWED))
 
 
 def _least_fit(parts: list[RequestPart], weights: list[float], best: float) -> float:
     """A word of little weight raises the places that it fits, but puts no other out."""
+    if len(parts) == 1 and parts[0].meaning.strength >= Strength.TERM:
+        best = min(best, Strength.NAME)  # a café called "Espresso" leads, and the other cafés follow
     if not any(part.is_sure and weight == 1 for part, weight in zip(parts, weights, strict=True)):
         return max(KEPT * best, LEAST_FIT)
     return KEPT * (
@@ -171,29 +209,29 @@ def _least_fit(parts: list[RequestPart], weights: list[float], best: float) -> f
 def _asks_for_those_on_request(index: SearchIndex, part: RequestPart) -> bool:
     """Whether the part names a kind that is mostly offices or sensitive places, or else is a name."""
     if not part.meaning.attributes:
-        return (part.is_sure or not part.is_common) and bool(part.named.any())
+        return (part.is_sure or not part.is_common) and len(part.named) > 0
     samples = (index.members[attribute][:256] for attribute in part.meaning.surest)
     return any(2 * np.count_nonzero(index.on_request.take(rows)) > len(rows) for rows in samples)
 
 
 def _reading(
-    catalogue: Catalogue, parts: list[RequestPart], wanted: dict[RequestPart, Ints], rows: Ints
+    catalogue: Catalogue, parts: list[RequestPart], wanted: dict[RequestPart, Ints], places: int
 ) -> Interpretation:
     terms, left_out = [], [f"near {part.typed}" for part in parts if part.after == "near"]
     for part, strengths in wanted.items():
-        is_borne_out = strengths.take(rows).any() if len(rows) else part.is_sure
+        is_borne_out = strengths.any() if places else part.is_sure
         if is_borne_out:
             terms.append(_term(catalogue, part))
         elif not _is_vague(part):
             left_out.append(part.typed)
     terms += [replace(_term(catalogue, part), excluded=True) for part in parts if part.after == "not"]
-    return Interpretation(tuple(terms), tuple(left_out), len(rows))
+    return Interpretation(tuple(terms), tuple(left_out), places)
 
 
 def _term(catalogue: Catalogue, part: RequestPart) -> Term:
     meaning = part.meaning
     here = max(meaning.attributes.values(), default=0)
-    if part.named.any() and here < IN_NAME:
+    if len(part.named) and here < IN_NAME:
         return Term(part.typed, name=" ".join(part.words))
     if here >= (Strength.PART if part.is_sure else 1):
         paths = [catalogue.attributes[attribute] for attribute in meaning.surest]

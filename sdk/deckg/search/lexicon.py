@@ -12,15 +12,15 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.resources import files
 from itertools import combinations
 
 import numpy as np
 
 from deckg import wire
-from deckg.arrays import Array, Ints, offsets_of
-from deckg.pack import keys
-from deckg.pack.keys import KEY, is_unspaced, key, tokens
+from deckg.arrays import Array, Ints, Mask, offsets_of
+from deckg.pack.keys import KEY, KeyList, is_unspaced, key, tokens
 from deckg.pack.phrasebook import Phrasebook, Strength
 from deckg.pack.texts import Texts
 
@@ -38,7 +38,7 @@ class Meaning:
     senses: dict[str, int]  # with strengths; also those that no place of this city has
     attributes: dict[int, int]
 
-    @property
+    @cached_property
     def strength(self) -> int:
         return max(self.senses.values(), default=0)
 
@@ -52,9 +52,10 @@ class Meaning:
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
-    phrases: Array  # (N,) sorted keys, one for each meaning
-    meanings: Ints  # (N,) senses
-    strengths: Ints  # (N,)
+    phrases: KeyList
+    entry_offsets: Ints  # by phrase
+    entries: Ints  # (N, 2) how surely the phrase means a sense, and the sense; the surest last
+    is_term: Mask  # by phrase: whether it is at least a term for something
     senses: Texts
     link_offsets: Ints  # by sense
     links: Ints  # (L, 2) an attribute, and how surely it is the sense
@@ -95,37 +96,38 @@ class Lexicon:
             np.array([numbers.setdefault(s, len(numbers)) for s in words.senses], np.int32)[words.meanings]
             for words, _ in tables
         ]
-        phrases = np.concatenate([phrases for _, phrases in tables])
-        strengths = np.concatenate([words.strengths for words, _ in tables])
-        order = np.argsort(phrases, kind="stable")
-        unlinked = np.zeros(len(numbers) + 1, np.int32), np.zeros((0, 2), np.int32)
-        return cls(
-            phrases[order], np.concatenate(meanings)[order], strengths[order], Texts.of(numbers), *unlinked
+        phrases, owners = KeyList.of(np.concatenate([keys for _, keys in tables]))
+        senses, strengths = np.concatenate(meanings), np.concatenate([words.strengths for words, _ in tables])
+        order = np.lexsort([senses, strengths, owners])
+        offsets, entries = (
+            offsets_of(owners[order], len(phrases.keys)),
+            np.column_stack([strengths, senses])[order],
         )
+        unlinked = np.zeros(len(numbers) + 1, np.int32), np.zeros((0, 2), np.int32)
+        is_term = entries[offsets[1:] - 1, 0] >= Strength.TERM
+        return cls(phrases, offsets, entries, is_term, Texts.of(numbers), *unlinked)
 
     def strength(self, phrase: bytes) -> int:
         """That of its surest meaning; 0 for a common word that has none, and -1 for an unknown one."""
-        return max(self.strengths[keys.equal(self.phrases, phrase)].tolist(), default=-1)
+        number = self.phrases.find(phrase)
+        return -1 if number is None else self.entries.item(self.entry_offsets.item(number + 1) - 1, 0)
 
     def meaning(self, phrase: bytes) -> Meaning:
-        found, meaning = keys.equal(self.phrases, phrase), Meaning({}, {})
-        entries = zip(self.strengths[found].tolist(), self.meanings[found].tolist(), strict=True)
-        for strength, sense in _overruled(sorted(entries)[-MAX_MEANINGS:]):
-            if strength:
-                meaning.senses[self.senses[sense]] = strength
-            for attribute, link in self.links[
-                self.link_offsets[sense] : self.link_offsets[sense + 1]
-            ].tolist():
-                meaning.attributes[attribute] = max(
-                    meaning.attributes.get(attribute, 0), strength * link // 100
-                )
-        return meaning
+        senses: dict[str, int] = {}
+        attributes: dict[int, int] = {}
+        if (number := self.phrases.find(phrase)) is not None:
+            for strength, sense in _overruled(_run(self.entries, self.entry_offsets, number)[-MAX_MEANINGS:]):
+                if strength:
+                    senses[self.senses[sense]] = strength
+                for attribute, link in _run(self.links, self.link_offsets, sense):
+                    attributes[attribute] = max(attributes.get(attribute, 0), strength * link // 100)
+        return Meaning(senses, attributes)
 
     def _own_phrases(self, label: str, known: set[str]) -> Iterator[tuple[str, int]]:
         """The last level of a label, each of its alternatives, and each run of their words, weakest first."""
         last = _last_level(label)
         is_one_name = self.strength(key(tokens(last))) == Strength.NAME  # "Bed and breakfast"
-        found = [(" ".join(tokens(last)), int(Strength.NAME))]
+        found = [(" ".join(tokens(last)), Strength.NAME)]
         for alternative in [last] if is_one_name else _ALTERNATIVES.split(last):
             words = tokens(alternative)[-MAX_LABEL:]
             for start, end in combinations(range(len(words) + 1), 2):
@@ -155,6 +157,10 @@ class Lexicon:
                 ):
                     named[sense] = Strength.KINDRED
         return {sense: s for sense, s in named.items() if not (label in known and sense.startswith("tag:"))}
+
+
+def _run(pairs: Ints, offsets: Ints, number: int) -> list[tuple[int, int]]:
+    return list(pairs[offsets.item(number) : offsets.item(number + 1)].tolist())
 
 
 def _overruled(entries: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from deckg.arrays import Mask
+from deckg.arrays import Ints
 from deckg.errors import InputError
-from deckg.pack import keys
-from deckg.pack.keys import is_unspaced, key
+from deckg.pack.keys import is_unspaced, key, runs, tokens_of
+from deckg.pack.lists import union
 from deckg.pack.name_index import NameIndex
 from deckg.pack.phrasebook import Strength
 from deckg.search.lexicon import Lexicon, Meaning
+from deckg.text import word_set
 
 MAX_WORDS = 32
 MAX_CHARACTERS = 300
@@ -18,17 +19,18 @@ LONGEST_PHRASE = 10  # tokens
 SHORTEST_ROOT = 4  # letters of a word that is known inside a longer one
 LONGEST_ENDING = 3  # letters after it
 
-_LINKS = "with for that which where in at on to of from having serving selling"
-_NEGATIONS = "no not without except avoid"
-_BESIDE = "near nearby beside by around opposite after before"
-_FILLER = """
+_LINKS = word_set("with for that which where in at on to of from having serving selling")
+_NEGATIONS = word_set("no not without except avoid")
+_BESIDE = word_set("near nearby beside by around opposite after before")
+_FILLER = word_set("""
     and or but i im id ive me we us you it its is are am be was do does did can could would should will want
     wanna need like looking look find get go going grab have has got take give make try see visit recommend
     suggest please somewhere something anywhere anything someone any place places spot spots venue joint area
     what whats wheres how there here this these some good great best nice new top decent really very just
     lets let now today tonight tomorrow open close closest nearest next town city options option serves sells
-    up out"""
-_SILENT = frozenset(f"{_LINKS} {_NEGATIONS} {_BESIDE} {_FILLER}".split())
+    up out""")
+_SILENT = _LINKS | _NEGATIONS | _BESIDE | _FILLER
+_ASKING = (("show", ["me"]), ("show", ["us"]), ("directions", ["to"]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class RequestPart:
     typed: str  # folded
     words: list[str]  # as they were understood
     meaning: Meaning
-    named: Mask  # (P,) whose names hold the words
+    named: Ints  # the rows whose names hold the words, ascending
     is_common: bool  # a word of the language, and so less likely to be a name
     is_exact: bool = True  # whether `named` is by whole words
     is_bound: bool = False  # half of a compound word, so that it cannot be left out
@@ -48,30 +50,38 @@ class RequestPart:
         return self.meaning.strength >= Strength.KINDRED
 
 
-def parts_of(names: NameIndex, lexicon: Lexicon, text: str) -> list[RequestPart]:
-    if not text.strip() or len(text) > MAX_CHARACTERS or len(keys.runs(text)) > MAX_WORDS:
+def words_of(text: str) -> list[str]:
+    """The folded words of a request."""
+    if not text.strip() or len(text) > MAX_CHARACTERS or len(words := runs(text)) > MAX_WORDS:
         raise InputError(f"a request takes from 1 to {MAX_WORDS} words, and {MAX_CHARACTERS} characters")
-    phrases = list(_phrases(lexicon, keys.tokens(text)))
+    return words
+
+
+def parts_of(names: NameIndex, lexicon: Lexicon, typed: list[str]) -> list[RequestPart]:
+    phrases = list(_phrases(lexicon, tokens_of(typed)))
     if all(words[0] in _SILENT and len(words) == 1 for words in phrases):  # it can only be a name
         return [RequestPart(word, [word], Meaning({}, {}), names.having([word]), True) for (word,) in phrases]
     parts: list[RequestPart] = []
     clause, after = 0, ""
     for words, following in zip(phrases, [*phrases[1:], []], strict=True):
         if (word := " ".join(words)) not in _SILENT and (word, following) not in _ASKING:
-            parts += [replace(part, clause=clause, after=after) for part in _read(names, lexicon, words)]
+            parts += [_placed(part, clause, after) for part in _read(names, lexicon, words)]
             after = after if after == "near" else ""
-        elif word in _NEGATIONS.split():
+        elif word in _NEGATIONS:
             after = "not"
         elif word == "or" and parts:
             after = parts[-1].after or "or"
-        elif word in _BESIDE.split() or (word in ("next", "close") and following == ["to"]):
+        elif word in _BESIDE or (word in ("next", "close") and following == ["to"]):
             after = "near" if parts else ""
-        elif word in _LINKS.split():
+        elif word in _LINKS:
             clause, after = clause + 1, "" if word in ("with", "for") else after
     return parts
 
 
-_ASKING = (("show", ["me"]), ("show", ["us"]))
+def _placed(part: RequestPart, clause: int, after: str) -> RequestPart:
+    if after == "not" and len(part.named) and not part.is_sure:
+        part = replace(part, meaning=Meaning({}, {}))  # to leave a chain out is not to leave its kind out
+    return replace(part, clause=clause, after=after) if clause or after else part
 
 
 def _phrases(lexicon: Lexicon, tokens: list[str]) -> Iterator[list[str]]:
@@ -91,10 +101,10 @@ def _phrases(lexicon: Lexicon, tokens: list[str]) -> Iterator[list[str]]:
 
 
 def _is_phrase(lexicon: Lexicon, tokens: list[str]) -> bool:
-    least = Strength.PART if is_unspaced(tokens[0]) else Strength.TERM
-    return lexicon.strength(key(tokens)) >= least and (
-        not _SILENT.issuperset(tokens) or lexicon.strength(key(tokens)) == Strength.NEED
-    )
+    strength = lexicon.strength(key(tokens))
+    if _SILENT.issuperset(tokens):
+        return strength == Strength.NEED
+    return strength >= (Strength.PART if is_unspaced(tokens[0]) else Strength.TERM)
 
 
 def _joined(tokens: list[str]) -> list[str]:
@@ -104,51 +114,54 @@ def _joined(tokens: list[str]) -> list[str]:
 
 def _read(names: NameIndex, lexicon: Lexicon, words: list[str]) -> list[RequestPart]:
     part = _as_typed(names, lexicon, words)
-    if part.meaning.senses or part.named.any() or len(words) > 1:
+    if part.meaning.senses or len(part.named) or len(words) > 1:
         return [part]
     if not part.is_common:
         if found := _compound(names, lexicon, part.typed) or _corrected(names, lexicon, part.typed):
             return found
-        if (inside := names.containing(part.typed)).any():
+        if len(inside := names.containing(part.typed)):
             return [replace(part, named=inside, is_exact=False)]
-        if not names.beginning(part.typed).any() and (found := _half_known(names, lexicon, part.typed)):
+        if not len(names.beginning(part.typed)) and (found := _half_known(names, lexicon, part.typed)):
             return found
     return [replace(part, named=names.beginning(part.typed), is_exact=False)]
 
 
 def _as_typed(names: NameIndex, lexicon: Lexicon, words: list[str]) -> RequestPart:
-    phrase = key(words)
+    phrase, named = key(words), names.having(words)
     is_common = lexicon.strength(phrase) >= 0
-    return RequestPart(" ".join(words), words, lexicon.meaning(phrase), names.having(words), is_common)
+    if not is_common and not len(named):  # it may be a name without its spaces, such as "kmarket"
+        named = union(names.called(words), names.opening_with(words))
+    return RequestPart(" ".join(words), words, lexicon.meaning(phrase), named, is_common)
 
 
 def _corrected(names: NameIndex, lexicon: Lexicon, word: str) -> list[RequestPart]:
     """The likeliest word that this is a slip for, or an inflected form of."""
-    options: list[tuple[int, int, bytes]] = []  # how wrong, how unlikely, and the word
-    found, wrong = keys.slips(lexicon.phrases, word, lexicon.strengths >= Strength.TERM)
-    for phrase in set(lexicon.phrases[found].tolist()):
-        meaning = lexicon.meaning(phrase)
+    options: list[tuple[int, int, str]] = []  # how wrong, how unlikely, and the word
+    numbers, wrong = lexicon.phrases.slips(word, lexicon.is_term)
+    for phrase in (lexicon.phrases[number] for number in numbers):
+        meaning = lexicon.meaning(phrase.encode())
         options.append((wrong, -meaning.strength - max(meaning.attributes.values(), default=0), phrase))
-    found, wrong = keys.slips(names.words, word)
-    options += [
-        (wrong, -Strength.NAME - min(len(names.rows[at]), 50), names.words[at]) for at in found.tolist()
-    ]
+    numbers, wrong = names.words.slips(word)
+    options += [(wrong, -Strength.NAME - min(len(names.rows[n]), 50), names.words[n]) for n in numbers]
     options += [(2, rank, phrase) for rank, phrase in enumerate(_uninflected(lexicon, word))]
-    if not options or (min(options)[0] > 1 and names.beginning(word).any()):
+    if not options:
         return []
-    part = replace(_as_typed(names, lexicon, [min(options)[2].decode(errors="ignore")]), typed=word)
-    begun = names.beginning(word)
-    is_guess = not part.named.any() and part.meaning.strength < Strength.KINDRED
-    return [] if is_guess and begun.any() else [replace(part, named=part.named | begun)]
+    (wrong, _, likeliest), begun = min(options), names.beginning(word)
+    part = replace(_as_typed(names, lexicon, [likeliest]), typed=word)
+    if not len(begun):
+        return [part]
+    # The word also begins some names, so only a likely correction counts.
+    is_likely = wrong == 1 and (part.is_sure or len(part.named))
+    return [replace(part, named=union(part.named, begun))] if is_likely else []
 
 
-def _uninflected(lexicon: Lexicon, word: str) -> Iterator[bytes]:
+def _uninflected(lexicon: Lexicon, word: str) -> Iterator[str]:
     """Known words that are `word` without its ending, or with one letter in place of a short one."""
     for cut in range(1, min(LONGEST_ENDING, len(word) - SHORTEST_ROOT) + 1):
         root = word[:-cut]
-        found = keys.starting(lexicon.phrases, key([root]))
-        sure = lexicon.phrases[found][lexicon.strengths[found] >= Strength.TERM].tolist()
-        yield from (p for p in sure if len(p.decode(errors="ignore")) <= len(root) + (cut < LONGEST_ENDING))
+        stretch = lexicon.phrases.starting(key([root]))
+        terms = (lexicon.phrases[stretch.start + at] for at in lexicon.is_term[stretch].nonzero()[0].tolist())
+        yield from (term for term in terms if len(term) <= len(root) + (cut < LONGEST_ENDING))
 
 
 def _compound(names: NameIndex, lexicon: Lexicon, word: str) -> list[RequestPart]:

@@ -53,7 +53,19 @@ ateneum|Ateneum Museum|Culture > Museum||
 zara|Zara|Shop > Clothes||
 lindex|Lindex|Shop > Clothes||
 hall|Kaupungintalo|Service > Townhall||Hôtel de ville de Helsinki
-inn|Grand Helsinki Hotel|Accommodation > Hotel||"""
+inn|Grand Helsinki Hotel|Accommodation > Hotel||
+hm|H&M|Shop > Clothes||
+k1|K-Market|Shop > Hardware||
+k2|K-Market Kamppi|Shop > Hardware||
+lockers|Lockers at K-Market|Service > Parcel locker||
+rock|Hard Rock Cafe Helsinki|Culture > Theatre||
+mac|McDonald's|Food > Fast food||
+hes|Hesburger|Food > Fast food||
+forex|Forex Bank|Service > Bureau de change||
+change|ChangeGroup|Service > Bureau de change||
+best|Best Western|Outdoors > Playground||
+plus|Best Western Plus Airport|Outdoors > Playground||
+fedex|Print with FedEx|Service > Copyshop||"""
 
 
 @pytest.fixture(scope="module")
@@ -117,6 +129,14 @@ def ids(device, n=30, **arguments):
         ("sushipaikka", "fuku kiku sun"),
         ("Thirty Bear", "bean"),
         ("Park Hotel", "hotel"),
+        ("h and m", "hm"),
+        ("kmarket", "k1 k2"),
+        ("hardrock cafe", "rock"),
+        ("fed ex", "fedex"),
+        ("macdonalds", "mac"),  # a slip that the English table knows as a word
+        ("best western", "best plus"),
+        ("directions to ekberg", "ekberg"),
+        ("fast food, not hesburger", "kebab mac"),
         ("Helsinki Cathedral", "dome"),
         ("星巴克人民广场", "zh"),
         ("すたーばっくす渋谷", "ja"),
@@ -144,6 +164,15 @@ def test_the_better_fit_comes_first(stranger):
     assert ids(stranger, query="vegan")[0] == "verso"
     assert ids(stranger, query="ateneum museum", near=spot(2_500)) == ["ateneum", "stop"]
     assert ids(stranger, query="zara store", near=spot(3_000))[0] == "zara"
+
+
+def test_a_name_leads_although_it_is_also_a_word_for_its_kind(stranger):
+    assert ids(stranger, query="hesburger", near=spot(600)) == ["hes", "kebab", "mac"]
+    assert ids(stranger, query="forex", near=spot(4_300)) == ["forex", "change"]
+
+
+def test_a_chain_comes_before_other_places_that_mention_it(stranger):
+    assert ids(stranger, query="k market", near=spot(3_500)) == ["k1", "k2", "lockers"]
 
 
 def test_a_common_word_in_one_name_puts_no_other_place_of_the_kind_out(stranger):
