@@ -21,7 +21,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import circle, device, footprint
+from benchmarks import circle, device, footprint, searching
 from benchmarks.building import BuildCost, measure_build
 from benchmarks.device import Row
 from benchmarks.generated_city import write_city
@@ -35,6 +35,7 @@ class Subject:
 
     data: Path
     scratch: Path
+    requests: Path | None = None
 
     @cached_property
     def build(self) -> BuildCost:
@@ -60,6 +61,14 @@ def build(subject: Subject) -> Iterator[Row]:
 def calls(subject: Subject) -> Iterator[Row]:
     yield from device.measure_start(subject.homes[0])
     yield from device.measure_calls(subject.homes[0], subject.city.load().pack.catalogue)
+
+
+def requests(subject: Subject) -> Iterator[Row]:
+    catalogue, home = subject.city.load().pack.catalogue, subject.homes[0]
+    yield from searching.measure_requests(home, catalogue, searching.sample_requests(catalogue))
+    if subject.requests:
+        yield "From the file", subject.requests.name
+        yield from searching.measure_requests(home, catalogue, searching.read_requests(subject.requests))
 
 
 def memory(subject: Subject) -> Iterator[Row]:
@@ -112,7 +121,7 @@ used = resource.getrusage(resource.RUSAGE_CHILDREN)
 open(sys.argv[1], "w").write(f"{used.ru_utime + used.ru_stime} {used.ru_maxrss / 1024}")
 """
 PARTS: dict[str, Callable[[Subject], Iterator[Row]]] = {
-    part.__name__: part for part in (build, calls, memory, traffic, syncs, pretraining, simulate)
+    part.__name__: part for part in (build, calls, requests, memory, traffic, syncs, pretraining, simulate)
 }
 
 
@@ -120,7 +129,15 @@ PARTS: dict[str, Callable[[Subject], Iterator[Row]]] = {
 @click.argument("data", nargs=-1, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--generated", multiple=True, type=float, help="Add a generated city, so many times Shanghai.")
 @click.option("--only", multiple=True, type=click.Choice(list(PARTS)), help="Leave the other parts out.")
-def main(data: tuple[Path, ...], generated: tuple[float, ...], only: tuple[str, ...]) -> None:
+@click.option(
+    "--requests",
+    "table",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Also time a CSV's `query` column.",
+)
+def main(
+    data: tuple[Path, ...], generated: tuple[float, ...], only: tuple[str, ...], table: Path | None
+) -> None:
     for source in (*data, *generated):
         with tempfile.TemporaryDirectory() as scratch:
             folder = (
@@ -128,7 +145,7 @@ def main(data: tuple[Path, ...], generated: tuple[float, ...], only: tuple[str, 
                 if isinstance(source, Path)
                 else write_city(Path(scratch, f"generated {source:g}×"), source)
             )
-            subject = Subject(folder, Path(scratch))
+            subject = Subject(folder, Path(scratch), table)
             click.echo(f"\n{folder.name}")
             for name in only or PARTS:
                 for work, figures in PARTS[name](subject):
