@@ -17,7 +17,7 @@ test: .venv/with-dev
 test-installs: .venv/with-dev
 	$(BIN)/pytest tests/shipping/matrix.py $(ARGS)
 
-test-aarch64: .venv/with-dev
+test-aarch64: | $(BIN)/uv
 	PATH="$(CURDIR)/$(BIN):$$PATH" tests/shipping/aarch64.sh .venv/aarch64 $(ARGS)
 
 lint: .venv/with-dev
@@ -37,12 +37,13 @@ $(BIN)/pip:
 $(BIN)/uv: | $(BIN)/pip
 	$(INSTALL) uv
 
-# On Linux, PyPI's torch brings several GB of CUDA, which DecKG never uses. So the CPU build goes in first.
-.venv/with-torch: constraints.txt | $(BIN)/pip
-	$(INSTALL) --index-url $(TORCH_INDEX) --retries 0 --timeout 10 --no-deps torch \
-		|| echo "The CPU build of torch cannot be had from $(TORCH_INDEX), so torch will come from PyPI."
+.venv/with-server: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[server]'
 	touch $@
 
-.venv/with-server .venv/with-dev: .venv/with-%: pyproject.toml constraints.txt .venv/with-torch
-	$(INSTALL) --editable '.[$*]'
+# On Linux, PyPI's torch brings several GB of CUDA, which the tests never use. So the CPU build goes in first.
+.venv/with-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --index-url $(TORCH_INDEX) --retries 0 --timeout 10 --no-deps torch \
+		|| echo "The CPU build of torch is out of reach, so torch will come from PyPI."
+	$(INSTALL) --editable '.[dev]'
 	touch $@

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Runs the SDK's tests on an emulated Raspberry Pi 4: a Cortex-A72 with Debian 13's Python, and no torch.
+# Runs the SDK's tests on an emulated Raspberry Pi 4: a Cortex-A72 with Debian 13's Python.
 #
 #     tests/shipping/aarch64.sh FOLDER [PYTEST ARGUMENTS]
 #
-# Needs Debian 12 or later, and this project's [dev] environment active: its Python builds the cities.
+# Needs Debian 12 or later, and uv.
 # Everything is downloaded into FOLDER, once, and nothing is installed on the system.
 set -euo pipefail
 folder=$(realpath -m "${1:?usage: $0 FOLDER [PYTEST ARGUMENTS]}")
@@ -44,12 +44,12 @@ if [[ ! -x $python ]]; then
     chmod +x "$python"
 fi
 
-# The SDK's dependencies; then what the tests' server, and the tests themselves, import.
-uv pip install --quiet --target "$root/usr/lib/python3/dist-packages" --only-binary :all: --no-binary deckg \
-    --python-version 3.13 --python-platform aarch64-manylinux_2_36 \
-    . duckdb h3 onnx scipy hypothesis pytest pytest-asyncio pytest-timeout --reinstall-package deckg
+# The tests build their own cities and serve them, so they need the server's libraries too.
+uv pip install --quiet --target "$root/usr/lib/python3/dist-packages" --constraint constraints.txt \
+    --python-version 3.13 --python-platform aarch64-manylinux_2_36 --only-binary :all: --no-binary deckg \
+    --reinstall-package deckg '.[server]' hypothesis pytest pytest-asyncio pytest-timeout schemathesis
 
-# Twelve emulated devices at once take over ten CPU minutes just to start. Name that test to run it.
-(($#)) || set -- tests/sdk --ignore tests/sdk/circles/test_twelve_processes.py
+# The app's tests need a browser, and twelve emulated devices take over ten CPU minutes just to start.
+(($#)) || set -- tests/sdk --ignore tests/sdk/app --ignore tests/sdk/circles/test_twelve_processes.py
 unset OPENBLAS_CORETYPE # it would name a processor of the host
-BUILDING_PYTHON=$(command -v python) exec "$python" -m pytest -p tests.shipping.host_builds --timeout 1800 "$@"
+exec "$python" -m pytest --timeout 1800 "$@"
