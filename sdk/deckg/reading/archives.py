@@ -50,7 +50,7 @@ def _files(archive: File) -> Iterator[tuple[str, int, Callable[[], IO[bytes] | N
     else:
         with archive.open("rb") as file, tarfile.open(fileobj=file) as tarred:
             for member in tarred:
-                yield member.name * member.isfile(), member.size, partial(tarred.extractfile, member)
+                yield member.name if member.isfile() else "", member.size, partial(tarred.extractfile, member)
 
 
 @contextmanager
@@ -61,5 +61,5 @@ def _reading(archive: File) -> Iterator[None]:
         raise
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError):
         raise InputError(f"{archive} is not a whole archive; download it again") from None
-    except RuntimeError:  # zipfile's word for both
+    except RuntimeError:  # zipfile raises it for either cause
         raise InputError(f"{archive} has a password or a rare compression; unpack it first") from None

@@ -131,7 +131,10 @@ def open_text(path: File) -> Iterator[TextIO]:
 
 
 def _encoding(path: File) -> str:
-    """Going by the first stretch that is not plain ASCII. What is valid UTF-8 is never anything else."""
+    """Going by the first stretch that is not plain ASCII.
+
+    Valid UTF-8 is not put to charset-normalizer, which takes some of it, such as "№1", for Windows-1252.
+    """
     with open_bytes(path) as file:
         sample = next((part for part in iter(partial(file.read, 1 << 16), b"") if not part.isascii()), b"")
         with suppress(UnicodeError):

@@ -25,9 +25,8 @@ def records(
     import ijson
 
     with open_text(path) as file:
-        parser = _Parser(path, skip, max_values)
         try:
-            yield from parser.records(_events(file, path), lists)
+            yield from _Parser(path, _events(file, path), skip, max_values).records(lists)
         except ijson.JSONError as error:
             reason = (
                 error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
@@ -74,37 +73,37 @@ def _events(file: TextIO, path: File) -> Events:
 
 
 class _Parser:
-    def __init__(self, path: File, skip: Collection[str], max_values: int) -> None:
-        self._path, self._skip, self._max_values = path, skip, max_values
-        self._room = max_values
+    """Builds values from ijson's events, as its `ObjectBuilder` would, but within limits."""
 
-    def records(self, events: Events, lists: Collection[str]) -> Iterator[dict[str, Any]]:
-        for event, _ in events:
+    def __init__(self, path: File, events: Events, skip: Collection[str], max_values: int) -> None:
+        self._path, self._events, self._skip, self._max_values = path, events, skip, max_values
+        self._room = max_values  # that the record being built has left; 100 characters count as a value
+
+    def records(self, lists: Collection[str]) -> Iterator[dict[str, Any]]:
+        for event, _ in self._events:
             if event == "start_array":
-                yield from self._items(events)
+                yield from self._listed()
             elif event == "start_map":
-                record, listed = {}, False
+                record, has_lists = {}, False
                 self._room = self._max_values
-                for _, key in iter(events.__next__, ("end_map", None)):
-                    event, value = next(events)
+                for key, event, value in self._members():
                     if key in lists and event == "start_array":
-                        listed = True
-                        yield from self._items(events)
-                    elif listed or key in self._skip:
-                        self._pass_over(events, event)
+                        has_lists = True
+                        yield from self._listed()
+                    elif has_lists:
+                        self._pass_over(event)
                     else:
-                        self._room -= len(key) // 100
-                        record[key] = self._build(events, event, value, 1)
-                if not listed:
+                        record[key] = self._build(event, value, 1)
+                if not has_lists:
                     yield record
 
-    def _items(self, events: Events) -> Iterator[dict[str, Any]]:
-        for event, value in iter(events.__next__, ("end_array", None)):
+    def _listed(self) -> Iterator[dict[str, Any]]:
+        for event, value in self._until("end_array"):
             self._room = self._max_values
-            if isinstance(item := self._build(events, event, value, 1), dict):
+            if isinstance(item := self._build(event, value, 1), dict):
                 yield item
 
-    def _build(self, events: Events, event: str, value: Any, depth: int) -> Any:
+    def _build(self, event: str, value: Any, depth: int) -> Any:
         self._room -= 1 + len(value) // 100 if event == "string" else 1
         if self._room < 0:
             raise InputError(
@@ -114,24 +113,27 @@ class _Parser:
             return value
         self._check(depth)
         if event == "start_array":
-            return [
-                self._build(events, *item, depth + 1) for item in iter(events.__next__, ("end_array", None))
-            ]
-        built = {}
-        for _, key in iter(events.__next__, ("end_map", None)):
-            event, value = next(events)
+            return [self._build(*item, depth + 1) for item in self._until("end_array")]
+        return {key: self._build(event, value, depth + 1) for key, event, value in self._members()}
+
+    def _members(self) -> Iterator[tuple[str, str, Any]]:
+        """The keys of the object that has just begun, each with the first event of its value."""
+        for _, key in self._until("end_map"):
+            event, value = next(self._events)
             if key in self._skip:
-                self._pass_over(events, event)
+                self._pass_over(event)
             else:
                 self._room -= len(key) // 100
-                built[key] = self._build(events, event, value, depth + 1)
-        return built
+                yield key, event, value
 
-    def _pass_over(self, events: Events, event: str) -> None:
+    def _until(self, end: str) -> Events:
+        return iter(self._events.__next__, (end, None))
+
+    def _pass_over(self, event: str) -> None:
         if event not in ("start_map", "start_array"):
             return
         depth = 1
-        for event, _ in events:
+        for event, _ in self._events:
             if event in ("start_map", "start_array"):
                 depth += 1
                 self._check(depth)

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
@@ -13,10 +13,10 @@ from typing import TypeVar
 
 from deckg.errors import InputError
 from deckg.reading.files import File, extension, open_text
+from deckg.reading.headings import HEADER_WITHIN, Names, find_header, key, recognise
 from deckg.reading.values import (
     MISSING,
     date_order,
-    is_date,
     is_position,
     parse_date_or_time,
     parse_degrees,
@@ -25,77 +25,25 @@ from deckg.reading.values import (
     parse_zone,
     usable_position,
 )
-from deckg.reading.workbook import HEADER_WITHIN, WORKBOOKS, workbook_lines
-from deckg.text import tidy, words
-
-# For each column, its other names, the most telling first.
-Names = Mapping[str, Sequence[str]]
-
-PLACE_ID = ("venue id", "poi id", "fsq place id", "fsq id", "business id", "location id", "loc id", "item id")
-NAME = ("place name", "venue name", "poi name", "location name", "business name", "title")
-CATEGORY = (
-    *("category path", "category name", "venue category", "venue category name", "fsq category labels"),
-    *("main category", "primary category", "categories", "place type", "type", "kind"),
-)
-LAT = ("latitude", "lat dd", "gps lat", "gps latitude", "venue lat", "y")
-LON = ("longitude", "lng", "long", "lon dd", "gps lon", "gps longitude", "venue lon", "x")
-POSITION = ("coordinates", "coords", "lat lon", "lat lng", "lat long", "gps", "geo", "geometry", "wkt")
-PERSON = ("user", "person id", "person", "uid", "username", "member id", "visitor id")
-# A time of day and a date may stand in two columns.
-WHEN: Names = {
-    "time": (
-        *("timestamp", "date time", "local time", "check in time", "visited at", "created at", "start time"),
-        *("utc time", "utc timestamp", "time utc", "timestamp utc", "arrival", "start", "when", "at"),
-        *("arrived", "arrived at", "arrival time", "started at", "start timestamp", "visited", "visit time"),
-    ),
-    "date": ("visit date", "check in date", "start date", "day"),
-    "zone": ("time zone", "time zone offset", "utc offset", "tz offset", "tz", "offset"),
-}
+from deckg.reading.workbook import WORKBOOKS, workbook_lines
+from deckg.text import tidy
 
 _TOTALS = frozenset(
     {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "totalt", "summa"}
     | {"yhteensä", "razem", "итого", "合计", "合計", "합계"}
 )
-_TELLING = ("place_id", "category", "lat", "position", "time", "date")
+_ABOUT_A_PLACE = ("place_id", "category", "lat", "position", "time", "date")
 _MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? AM)$")
-_UNIT = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
-_RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?\s*$", re.IGNORECASE)
-
-
-def key(heading: str) -> str:
-    """What is left of a heading without case, punctuation and spacing: "Place ID" and "placeId" agree."""
-    return "".join(words(_RECBOLE_TYPE.sub("", heading)))
-
-
-def recognise(headings: Iterable[str], names: Names) -> dict[str, int]:
-    """Where each column stands among `headings`. A unit in brackets, as in "Latitude (°)", is ignored."""
-    found: dict[str, int] = {}
-    for position, heading in enumerate(headings):
-        if heading:
-            found.setdefault(key(_UNIT.sub("", heading)), position)
-            found.setdefault(key(heading), position)
-    columns: dict[str, int] = {}
-    for column, others in names.items():
-        for name in map(key, (column, *others)):
-            if name in found and found[name] not in columns.values():
-                columns[column] = found[name]
-                break
-    return columns
-
-
 T = TypeVar("T")
 
-SEPARATORS = ",;\t|"
 MAX_LINE = 100_000  # characters
 MAX_ROW = 1_000_000  # characters, over the lines that its quoted cells span
-MAX_COLUMNS = 2_000  # that have a heading
 
 
 class Table:
     """A file's recognised columns, read in batches so that memory does not grow with the file.
 
-    The header is the line that, under some separator, has the most of `names`. It must have every column of
-    one of the sets in `needs`. `chosen` maps columns to headings where the user overrules the usual names.
+    `find_header` explains `names`, `needs` and `chosen`.
     """
 
     def __init__(
@@ -113,9 +61,11 @@ class Table:
         self._day_first = day_first
         known = {**names, **{column: [name] for column, name in (chosen or {}).items() if name}}
         self._headings_in = lambda row: len(recognise(row, known))
-        self._start, self._separator, self.header, self._positions = self._find_header(
-            names, needs, chosen or {}
-        )
+        top = list(islice(self._lines(), HEADER_WITHIN))
+        if not "".join(top).strip():
+            raise InputError(f"{path} is empty")
+        header = find_header(path, top, names, needs, chosen or {})
+        self._start, self._separator, self.header, self._positions = header
         self.headings = {
             column: self.header[position].strip() for column, position in self._positions.items()
         }
@@ -126,24 +76,20 @@ class Table:
     @property
     def unused(self) -> list[str]:
         """The headings of the columns that are not read."""
-        used = self._positions.values()
-        return [
-            tidy(name) for position, name in enumerate(self.header) if position not in used and name.strip()
-        ]
-
-    def unread_dates(self) -> list[str]:
-        return self.unused_with(is_date)
+        return list(self._unused().values())
 
     def unused_with(self, fits: Callable[[str], bool]) -> list[str]:
         """The headings of the unread columns whose first value fits."""
-        top, used = [row for _, row in islice(self._rows(), 1_000)], self._positions.values()
-        return [
-            tidy(name)
-            for at, name in enumerate(self.header)
-            if at not in used
-            and name.strip()
-            and fits(next((cell for row in top if (cell := tidy("".join(row[at : at + 1])))), ""))
-        ]
+        top = [row for _, row in islice(self._rows(), 1_000)]
+
+        def first_value(at: int) -> str:
+            return next(filter(None, (tidy(_cell(row, at)) for row in top)), "")
+
+        return [name for at, name in self._unused().items() if fits(first_value(at))]
+
+    def _unused(self) -> dict[int, str]:
+        used = self._positions.values()
+        return {at: tidy(name) for at, name in enumerate(self.header) if at not in used and name.strip()}
 
     def batches(self, size: int = 300_000) -> Iterator["Rows"]:
         """The rows under the header, of which there is at least one, about `size` characters at a time."""
@@ -189,66 +135,19 @@ class Table:
             yield line
 
     def _is_total(self, row: list[str], above: list[str]) -> bool:
-        """Under names, Total is a petrol station if its row says which one, where or when."""
+        """Whether a last row holds sums. "Total" is also a petrol station, whose row says where or when."""
         labels = [at for at, cell in enumerate(row) if cell.lower().rstrip(": ") in _TOTALS]
         if not labels or len(row) == 1:
             return False
         if labels[0] == 0 and self._positions.get("name") != 0:
             return True
         own, other = (
-            {name: "".join(cells[at : at + 1]).strip() for name, at in self._positions.items()}
-            for cells in (row, above)
+            {name: _cell(cells, at).strip() for name, at in self._positions.items()} for cells in (row, above)
         )
         with suppress(KeyError, ValueError):
             if abs(parse_degrees(own["lat"])) > 1.9 * abs(parse_degrees(other["lat"])) > 10:
                 del own["lat"]  # it has been summed too
-        return not any(own.get(column) for column in _TELLING)
-
-    def _find_header(
-        self, names: Names, needs: Sequence[Sequence[str]], chosen: Mapping[str, str]
-    ) -> tuple[int, str, list[str], dict[str, int]]:
-        top = list(islice(self._lines(), HEADER_WITHIN))
-        if not "".join(top).strip():
-            raise InputError(f"{self.path} is empty")
-        if unknown := chosen.keys() - names.keys():
-            raise InputError(
-                f"there is no column called {min(unknown)!r} to choose; there are {', '.join(names)}"
-            )
-
-        def suffices(positions: Mapping[str, int]) -> bool:
-            return any(positions.keys() >= set(columns) for columns in needs)
-
-        candidates = []
-        for start, line in enumerate(top, 1):
-            for separator in SEPARATORS:
-                header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                if len(header) - header.count("") > MAX_COLUMNS:
-                    raise InputError(f"{self.path}, line {start}: over the limit of {MAX_COLUMNS:,} columns")
-                keys = [heading and key(heading) for heading in header] if chosen else []
-                picked = {
-                    column: keys.index(key(name))
-                    for column, name in chosen.items()
-                    if name and key(name) in keys
-                }
-                usual = recognise(header, names).items()
-                positions = {
-                    c: at for c, at in usual if c not in chosen and at not in picked.values()
-                } | picked
-                candidates.append((start, separator, header, positions))
-        best = max(
-            candidates, key=lambda found: (suffices(found[3]), len(found[3]), -found[0], len(found[2]))
-        )
-        start, _, header, positions = best
-        seen = f"line {start} has {tidy(', '.join(header))[:200]!r}"
-        if lacking := [name for column, name in chosen.items() if name and column not in positions]:
-            raise InputError(f"{self.path} has no column {lacking[0]!r}; {seen}")
-        if not suffices(positions):
-            wanted = ", or ".join(" + ".join(columns) for columns in needs)
-            raise InputError(f"{self.path} needs a header with the columns {wanted}; {seen}")
-        keys = [key(heading) for heading in header]
-        if twice := [header[at] for at in positions.values() if keys.count(keys[at]) > 1]:
-            raise InputError(f"{self.path}, line {start}: two columns are called {twice[0]!r}")
-        return best
+        return not any(own.get(column) for column in _ABOUT_A_PLACE)
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         width, line, length = len(self.header), self._start, 0
@@ -371,6 +270,10 @@ def _joined(day: str, clock: str) -> str:
     if not clock:
         return day
     return f"{_MIDNIGHT.sub('', day)} {clock}".strip() if ":" in clock[:3] or len(clock) < 9 else clock
+
+
+def _cell(row: list[str], at: int) -> str:
+    return row[at] if at < len(row) else ""
 
 
 def _text_lines(path: File) -> Iterator[str]:

@@ -14,9 +14,9 @@ from typing import Any
 
 from deckg.errors import InputError
 from deckg.reading.files import Allowance, File, require_content
+from deckg.reading.headings import HEADER_WITHIN
 
 WORKBOOKS = (".xlsx", ".xlsm")
-HEADER_WITHIN = 50  # lines from the top of a table
 
 
 def workbook_lines(path: File, headings_in: Callable[[list[str]], int]) -> Iterator[str]:
@@ -57,10 +57,10 @@ def _rows(path: File, headings_in: Callable[[list[str]], int]) -> Iterator[list[
                 max(islice(_cells(sheet), HEADER_WITHIN), key=headings_in, default=[]) for sheet in sheets
             ]
             header = max(headers, key=headings_in, default=[])
-            for count, sheet in enumerate(
-                sheet for sheet, own in zip(sheets, headers, strict=True) if own == header
-            ):
-                yield from dropwhile(header.__ne__, _cells(sheet)) if count else _cells(sheet)
+            alike = (sheet for sheet, own in zip(sheets, headers, strict=True) if own == header)
+            for count, sheet in enumerate(alike):
+                # The titles above a later sheet's header would pass for rows.
+                yield from dropwhile(lambda row: row != header, _cells(sheet)) if count else _cells(sheet)
 
 
 def _cells(sheet: Any) -> Iterator[list[str]]:

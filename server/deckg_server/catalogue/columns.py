@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from deckg.errors import InputError
-from deckg.reading.table import Names, Rows, Table, key, recognise
+from deckg.reading.headings import Names, key, recognise
+from deckg.reading.table import Rows, Table
 
 
 def ids_in(rows: Rows, column: str) -> list[str]:

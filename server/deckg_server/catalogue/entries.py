@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deckg.errors import InputError
-from deckg.reading.table import CATEGORY, LAT, LON, NAME, PLACE_ID, POSITION
+from deckg.reading.headings import CATEGORY, LAT, LON, NAME, PLACE_ID, POSITION
 from deckg.reading.values import MISSING
 from deckg.text import words
 from deckg_server.catalogue.details import NO_DETAILS, Details

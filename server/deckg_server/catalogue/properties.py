@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from deckg.errors import InputError
+from deckg.reading.headings import key
 from deckg.reading.jsonstream import dig, text_of
-from deckg.reading.table import key
 from deckg.reading.values import (
     MISSING,
     is_position,

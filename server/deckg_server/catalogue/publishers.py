@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from deckg.pack.kinds import is_sensitive
+from deckg.reading.headings import key
 from deckg.reading.jsonstream import dig, text_of
-from deckg.reading.table import key
 from deckg.reading.values import MISSING, parse_number
 from deckg.text import words
 from deckg_server.catalogue.details import Details, details_of, osm_details

@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from deckg.errors import InputError
-from deckg.reading.table import PERSON, PLACE_ID, WHEN, Names, Table
+from deckg.reading.headings import PERSON, PLACE_ID, WHEN, Names
+from deckg.reading.table import Table
+from deckg.reading.values import is_date
 from deckg.text import fold
 from deckg_server.catalogue.columns import ChosenColumns, ids_in
 from deckg_server.catalogue.tables import CheckIns, Triples
@@ -45,7 +47,7 @@ def read_check_ins(path: str | PathLike[str], columns: ChosenColumns | None = No
     """A time without an offset is on the city's clock. A missing rating is NaN."""
     table = _table(path, CHECK_IN_COLUMNS, ["user_id", "place_id"], columns)
     timeless = "time" not in table and "date" not in table and not (columns and columns.leaves_out("time"))
-    if timeless and (dated := table.unread_dates()):
+    if timeless and (dated := table.unused_with(is_date)):
         raise InputError(
             f"{path}: the column {dated[0]!r} holds dates; read it with"
             f" --column time={shlex.quote(dated[0])}, or do without times with --column time="

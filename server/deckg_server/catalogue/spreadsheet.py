@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from deckg.arrays import Array
-from deckg.reading.table import Rows, Table, key
+from deckg.reading.headings import key
+from deckg.reading.table import Rows, Table
 from deckg_server.catalogue import entries
 from deckg_server.catalogue.columns import ChosenColumns, ids_in
 from deckg_server.catalogue.details import NO_DETAILS, Details, details_of

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from deckg.errors import InputError
 from deckg.reading.files import open_text
-from deckg.reading.table import LAT, LON, NAME, PLACE_ID, SEPARATORS, WHEN, Table
+from deckg.reading.headings import LAT, LON, NAME, PLACE_ID, SEPARATORS, WHEN
+from deckg.reading.table import Table
 
 NAMES = {"place_id": PLACE_ID, "name": NAME, "lat": LAT, "lon": LON, **WHEN}
 CLEAN = "place_id,name,lat,lon\n007,Café,60.5,24.5\n8,Bar,61.5,25.5\n"

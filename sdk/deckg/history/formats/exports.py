@@ -10,8 +10,9 @@ import msgspec
 from deckg.errors import InputError
 from deckg.history.formats import Point, Record, Visit, minutes_between
 from deckg.reading.files import File, extension, open_text
+from deckg.reading.headings import CATEGORY, NAME, WHEN, recognise
 from deckg.reading.jsonstream import dig, records, text_of
-from deckg.reading.table import CATEGORY, MAX_LINE, NAME, WHEN, recognise
+from deckg.reading.table import MAX_LINE
 from deckg.reading.values import (
     as_time,
     date_order,

@@ -9,7 +9,8 @@ from datetime import datetime, time, timedelta
 from deckg.errors import InputError
 from deckg.history.formats import Record, Visit, minutes_between
 from deckg.reading.files import File
-from deckg.reading.table import CATEGORY, LAT, LON, NAME, PERSON, PLACE_ID, POSITION, WHEN, Rows, Table, key
+from deckg.reading.headings import CATEGORY, LAT, LON, NAME, PERSON, PLACE_ID, POSITION, WHEN, key
+from deckg.reading.table import Rows, Table
 from deckg.reading.values import is_date, is_position, is_time_of_day, parse_position, parse_time
 
 MAX_LINES = 2_000_000
@@ -47,7 +48,7 @@ def open_table(path: File, columns: Mapping[str, str], day_first: bool | None) -
         return Table(path, {"name": ("title",), "note": ()}, _NEEDS, max_lines=MAX_LINES)
     if "time" not in table and "time" not in columns:
         # Without its time, a second visit would look like the first one again.
-        unread = table.unused_with(is_time_of_day) if "date" in table else table.unread_dates()
+        unread = table.unused_with(is_time_of_day if "date" in table else is_date)
         if unread := [name for name in unread if "duration" not in key(name) and "date" not in columns]:
             raise InputError(
                 f"{path}: say when the visits were with --column time=NAME, choosing among"
@@ -114,7 +115,7 @@ def _times(rows: Rows) -> list[tuple[datetime | None, bool]]:
     try:
         return rows.times_and_precisions()
     except InputError as error:
-        if others := rows.table.unread_dates():
+        if others := rows.table.unused_with(is_date):
             raise InputError(
                 f"{error}; or choose among {', '.join(others)} with --column time=NAME"
             ) from None
