@@ -19,7 +19,7 @@ import numpy as np
 
 from deckg import Device
 from deckg.geography import METRES_A_DEGREE
-from deckg.history.matching import kind_of
+from deckg.history.typical import typical_of
 from deckg.pack.timetable import read_timetable
 from deckg.reading.values import zone_at
 from deckg_server.build import build_city
@@ -57,7 +57,7 @@ def generate(
     places: Places, scenario: Scenario, rng: np.random.Generator
 ) -> dict[datetime, tuple[int, float]]:
     """One person's visits: by start, the place's row and the minutes spent."""
-    kinds = [kind_of(category) for category in places.categories]
+    kinds = [typical_of(category) for category in places.categories]
     odds = np.array([kind.footfall if scenario.typical else 1.0 for kind in kinds])
     new_year = datetime(2024, 1, 1, tzinfo=zone_at(places.lat[0], places.lon[0]))
     visits = {}

@@ -4,19 +4,18 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask
 from deckg.geography import Nearby, metres_from
+from deckg.history.typical import typical_of
 from deckg.pack.catalogue import Catalogue, Edge
 from deckg.pack.hours import open_at
 from deckg.pack.identity import Likeness, best_likeness
 from deckg.pack.keys import runs
 from deckg.store.sources import SAME_ID, Source, Verdict
-from deckg.text import phrase_set, phrases, stems
 
 SURE = 4.0  # the odds at which a match by position is accepted without review
 TRUST = 0.4  # in those odds, the weight of what is assumed about kinds of place, against distance alone
@@ -54,9 +53,9 @@ class Matcher:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
         self._nearby = Nearby(catalogue.lat, catalogue.lon)
-        self._kinds = np.tile(kind_of(""), (len(catalogue.attributes), 1))
+        self._typical = np.tile(typical_of(""), (len(catalogue.attributes), 1))
         for attribute, path in catalogue.categories.items():
-            self._kinds[attribute] = kind_of(path)
+            self._typical[attribute] = typical_of(path)
         self.learn(np.zeros(len(catalogue), bool), np.zeros((0, 2)))
 
     def learn(self, familiar: Mask, homes: Floats) -> None:
@@ -125,7 +124,7 @@ class Matcher:
             )
             return Match(Verdict.NAME if len(namesakes) == 1 and not branch else Verdict.DOUBT, namesakes)
         rows, metres = self._nearby.within(source.lat, source.lon, SEARCH)
-        reach = NAME_REACH + 2 * self._kinds[self._catalogue.edges[Edge.CATEGORY, rows], 2]
+        reach = NAME_REACH + 2 * self._typical[self._catalogue.edges[Edge.CATEGORY, rows], 2]
         rows, metres = rows[metres <= reach], metres[metres <= reach]
         alike = np.array(
             [best_likeness(source.name, self._catalogue.names_of(row)) for row in rows], dtype=int
@@ -144,7 +143,7 @@ class Matcher:
 
     def _chances(self, rows: Ints, metres: Floats, source: Source, stays: list[Stay]) -> Floats:
         """The probability of each row. What is left of 1 is that of a place that the catalogue lacks."""
-        footfall, usual_minutes, extent = self._kinds[self._catalogue.edges[Edge.CATEGORY, rows]].T
+        footfall, usual_minutes, extent = self._typical[self._catalogue.edges[Edge.CATEGORY, rows]].T
         # Most apps record a large place at its pin, and a fix may fall anywhere within it.
         stray = np.where(extent > 0, 0.5, STRAY_SHARE)
         spread = (1 - stray) * _bell(metres, _variance(source)) + stray * _bell(
@@ -211,40 +210,3 @@ def _keeps_home_hours(stays: list[Stay]) -> bool:
     """Without lengths of stay, visits late at night or early in the morning are the only sign of a home."""
     starts = [start for start, minutes, _ in stays if start and not minutes > 0]
     return 3 * sum(not 7 <= start.hour < 21 for start in starts) > len(starts)
-
-
-class Kind(NamedTuple):
-    footfall: float  # visits, relative to a small shop's
-    minutes: float  # the median stay
-    extent: float = 0.0  # metres; a visit to a park is recorded anywhere in it
-
-
-USUAL = Kind(1.0, 25)
-
-_LISTINGS = {
-    "restaurant diner steakhouse bistro food pizza sushi": Kind(3.0, 65),
-    "cafe coffee coffee_shop tea_room bakery ice_cream": Kind(3.0, 35),
-    "fast_food fast_food_restaurant food_court sandwich burger": Kind(3.0, 25),
-    "bar pub nightclub nightlife lounge brewery": Kind(2.5, 100),
-    "supermarket grocery grocery_store convenience convenience_store kiosk pharmacy": Kind(3.0, 15),
-    "mall department_store shopping_center marketplace station terminal": Kind(5.0, 30, 40),
-    "museum gallery library arts_centre attraction worship church": Kind(3.0, 60, 20),
-    "cinema theatre theater concert_hall music_venue events_venue": Kind(3.0, 130, 15),
-    "gym fitness sport pool sauna spa": Kind(2.5, 75, 10),
-    "park garden square plaza beach lake forest cemetery": Kind(2.0, 35, 70),
-    "airport stadium zoo theme_park nature_reserve national_park ski_area": Kind(3.0, 120, 150),
-    "school college university hospital": Kind(2.0, 180, 30),
-    "hotel hostel accommodation": Kind(1.5, 300, 10),
-    "salon hairdresser barber massage dentist doctor clinic": Kind(0.7, 50),
-    "office embassy": Kind(0.4, 180),
-    "artwork memorial monument sculpture statue fountain bandstand atm rental taxi recycling": Kind(0.3, 8),
-    "shop store": USUAL,
-}
-_KINDS = {phrase: kind for listing, kind in _LISTINGS.items() for phrase in phrase_set(listing)}
-
-
-@lru_cache(maxsize=4_096)
-def kind_of(category_path: str) -> Kind:
-    """By the deepest level that is known."""
-    levels = reversed(category_path.split(">"))
-    return next((_KINDS[p] for level in levels for p in phrases(stems(level)) if p in _KINDS), USUAL)

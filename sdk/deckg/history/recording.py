@@ -133,6 +133,8 @@ def _is_overnight(visit: Visit) -> bool:
     """Four hours or more, across four in the morning."""
     if visit.when is None:
         return False
+    if visit.date_alone:
+        return visit.minutes >= 24 * 60
     until_four = (4 * 60 - visit.when.hour * 60 - visit.when.minute) % (24 * 60)
     return visit.minutes >= max(until_four, 4 * 60)
 

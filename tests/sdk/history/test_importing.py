@@ -194,6 +194,10 @@ def test_a_date_alone_is_any_visit_of_that_day(device, load, tmp_path, day):
     assert visits(device) == [("kappeli", "14 12:00"), ("kappeli", "15 00:00"), ("kappeli", "15 19:00")]
 
 
+def test_a_long_visit_on_a_date_alone_is_no_night_at_home(load):
+    assert load("a.csv", f"lat,lon,date,minutes\n{LAT},{LON},2024-06-14,300\n").private == 0
+
+
 def test_a_workbooks_formats_tell_a_date_from_its_midnight(device, load, tmp_path):
     book, midnight = Workbook(), datetime.fromisoformat("2024-06-14")
     for row in (["Place", "When"], ["Kappeli", midnight], ["Café Yksin", midnight.date()]):
