@@ -27,7 +27,7 @@ from deckg.ranking.crowd import weight_of
 from deckg_server.build import build_city
 from deckg_server.city import City
 from deckg_server.service import serve
-from deckg_server.service.circles import shelf_of
+from deckg_server.service.circles import tallies_of
 from deckg_server.simulation.town import START, generate_residents, generate_town
 
 PLACES = 600
@@ -121,11 +121,11 @@ async def measure(
         async with asyncio.TaskGroup() as group:
             for owner in owners:
                 group.create_task(owner.live(link, options, today, over))
-            shelf = shelf_of(server.registry)
+            held = tallies_of(server.registry)
             while len(published) < tallies:
                 await asyncio.sleep(call / 8)
-                for tag in {listing.id for listing in shelf.listings()} - published.keys():
-                    counts = wire.decode(shelf.get(tag).counts, Counts)
+                for tag in {listing.id for listing in held.listings()} - published.keys():
+                    counts = wire.decode(held.get(tag).counts, Counts)
                     published[tag] = Published(
                         today(), counts.members, counts.visits or 0, weight_of(counts, PLACES)
                     )

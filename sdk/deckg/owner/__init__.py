@@ -2,6 +2,5 @@
 
 import lazy_loader
 
-__getattr__, _, _ = lazy_loader.attach(
-    __name__, ["export", "report", "status"]
-)  # `Device` loads them on first use
+# `Device` loads them on first use.
+__getattr__, _, _ = lazy_loader.attach(__name__, ["export", "report", "status"])

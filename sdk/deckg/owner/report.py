@@ -73,7 +73,7 @@ def read_report(home: HomeFolder) -> PrivacyReport:
         return PrivacyReport(
             epsilon_spent=round(ledger.epsilon_spent(), 6),
             epsilon_limit=round(ledger.budget.total, 6),
-            copy=doubt.value if (doubt := ledger.copy_reason()) else None,
+            copy=reason.value if (reason := ledger.copy_reason()) else None,
             ended=ledger.ended,
             messages=_messages(store, pack),
             confidants=_confidants(store),

@@ -14,7 +14,7 @@ from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from deckg.files import flush, make_folder, writing
 from deckg.store import Store
@@ -38,11 +38,11 @@ class CopyReason(StrEnum):
 
 
 class _Record(Struct):
-    name: str
-    stamp: tuple[int, int]
-    serials: dict[str, bytes]
+    name: str  # of the marker
+    stamp: tuple[int, int]  # its inode and change time
+    serials: dict[str, bytes]  # digests
     lineage: bytes
-    doubt: CopyReason | None
+    reason: CopyReason | None = field(name="doubt")
 
 
 class CopyDetector:
@@ -50,14 +50,14 @@ class CopyDetector:
         self._store = store
         self._folder = store.path.with_name(_STORED_AS)
 
-    def vouches(self) -> bool:
-        """Whether there is no doubt. This records none, and can be wrong when it says no."""
+    def is_original(self) -> bool:
+        """A look that writes nothing. It can wrongly say no while another process renews the marker."""
         record = self._store.get(_STORED_AS, _Record)
-        return record is not None and not record.doubt and not self._signs(record)
+        return record is not None and not record.reason and not self._mismatch(record)
 
     def copy_reason(self) -> CopyReason | None:
-        """Once raised, a doubt stays until `settle`."""
-        return self._checked().doubt
+        """Once found, a reason stays until `settle`."""
+        return self._checked().reason
 
     def lineage(self) -> bytes:
         """Random bytes that change whenever the store turns out to be a copy."""
@@ -67,10 +67,10 @@ class CopyDetector:
         """Make every earlier copy of the store recognisable, from the end of this transaction on."""
         with self._store.transaction():
             record = self._checked()
-            self._write(record.doubt, record.lineage)
+            self._write(record.reason, record.lineage)
 
-    def take_for_copy(self, doubt: CopyReason) -> None:
-        self._write(doubt)
+    def take_for_copy(self, reason: CopyReason) -> None:
+        self._write(reason)
 
     def settle(self) -> None:
         """Take this store, here, for the original."""
@@ -78,24 +78,24 @@ class CopyDetector:
 
     def _checked(self) -> _Record:
         record = self._store.get(_STORED_AS, _Record)
-        if record and not self._signs(record):
+        if record and not self._mismatch(record):
             return record
         with self._store.transaction():  # another process may have been renewing the marker just then
             record = self._store.get(_STORED_AS, _Record)
-            found = self._signs(record) if record else CopyReason.COPIED
+            found = self._mismatch(record) if record else CopyReason.COPIED
             if record and not found:
                 return record
-            doubt = CopyReason.BEHIND if record and record.doubt is CopyReason.BEHIND else found
-            return _Record("", (0, 0), {}, b"", doubt) if self._store.read_only else self._write(doubt)
+            reason = CopyReason.BEHIND if record and record.reason is CopyReason.BEHIND else found
+            return _Record("", (0, 0), {}, b"", reason) if self._store.read_only else self._write(reason)
 
-    def _signs(self, record: _Record) -> CopyReason | None:
+    def _mismatch(self, record: _Record) -> CopyReason | None:
         if record.stamp != self._stamp(record.name):
             return CopyReason.COPIED
         if any(record.serials.get(part, serial) != serial for part, serial in self._serials().items()):
             return CopyReason.HARDWARE
         return None
 
-    def _write(self, doubt: CopyReason | None, lineage: bytes | None = None) -> _Record:
+    def _write(self, reason: CopyReason | None, lineage: bytes | None = None) -> _Record:
         with self._store.transaction():
             # Named after the last one, so that attempts which are never committed leave one file in all.
             last = self._store.get(_STORED_AS, _Record)
@@ -107,13 +107,13 @@ class CopyDetector:
                 flush(file)
                 flush(self._folder)
             record = _Record(
-                name, self._stamp(name), self._serials(), lineage or secrets.token_bytes(16), doubt
+                name, self._stamp(name), self._serials(), lineage or secrets.token_bytes(16), reason
             )
             self._store.set(_STORED_AS, record)
-            self._store.after_commit(self._sweep)
+            self._store.after_commit(self._delete_old_markers)
             return record
 
-    def _sweep(self) -> None:
+    def _delete_old_markers(self) -> None:
         # Under the write lock, or this could delete a marker that another process is about to commit.
         with self._store.transaction():
             record = self._store.get(_STORED_AS, _Record)

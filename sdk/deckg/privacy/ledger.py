@@ -34,9 +34,9 @@ class Ledger:
         self._generator = generator
         self._copies = CopyDetector(store)
         # A copy of a device that was never used, such as a vendor's card image, is simply a new device.
-        if not store.read_only and self._is_unused() and not self._copies.vouches():
+        if not store.read_only and self._is_unused() and not self._copies.is_original():
             with store.transaction():
-                if self._is_unused() and not self._copies.vouches():
+                if self._is_unused() and not self._copies.is_original():
                     self._copies.settle()
 
     # What may be spent
@@ -151,16 +151,16 @@ class Ledger:
     def heard_of(self, kind: Kind, tag: bytes) -> None:
         """Someone holds a message of this identity. If the ledger does not, another copy sent it."""
         with self._store.transaction():
-            if messages.add_hearsay(self._store, kind, tag):
+            if messages.add_from_copy(self._store, kind, tag):
                 self._copies.take_for_copy(CopyReason.BEHIND)
 
     def resume(self, *, moved: bool) -> None:
         """Let a copy spend again. Unless it was only `moved`, all its places so far are written off."""
         with self._store.transaction():
-            if (doubt := self.copy_reason()) is None:
+            if (reason := self.copy_reason()) is None:
                 raise PrivacyError("this device is not taken for a copy, so there is nothing to resume")
-            if moved and doubt is CopyReason.BEHIND:
-                raise PrivacyError(f"this device was not only moved: {doubt}; resume it as restored")
+            if moved and reason is CopyReason.BEHIND:
+                raise PrivacyError(f"this device was not only moved: {reason}; resume it as restored")
             for kind in () if moved or self.ended else get_args(Kind):
                 self._write_off(kind)
             self._copies.settle()

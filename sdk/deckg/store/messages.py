@@ -10,7 +10,7 @@ from deckg.store import Store
 PLACE_IDS = [("spent", "place_id"), ("confided", "place_id")]
 
 OPEN_ROUNDS = 4  # how many masked inputs are kept for a retry
-HEARSAY = 256  # how many messages of other copies are remembered
+FROM_COPIES = 256  # how many messages of other copies are remembered
 
 
 def find(store: Store, kind: str, tag: bytes) -> list[bytes | None]:
@@ -31,14 +31,14 @@ def add(store: Store, kind: str, tag: bytes, recipient: str, body: bytes) -> int
     return int(message)
 
 
-def add_hearsay(store: Store, kind: str, tag: bytes) -> bool:
+def add_from_copy(store: Store, kind: str, tag: bytes) -> bool:
     """Record a message that another copy sent. False if it is known already."""
     insert = "INSERT OR IGNORE INTO ledger (kind, tag, at) VALUES (?, ?, ?) RETURNING 1"
     drop_old = """
         DELETE FROM ledger WHERE id IN (
             SELECT id FROM ledger WHERE recipient IS NULL ORDER BY id DESC LIMIT -1 OFFSET ?)"""
     if is_new := bool(store.value(insert, [kind, tag, time.time()])):
-        store.query(drop_old, [HEARSAY])
+        store.query(drop_old, [FROM_COPIES])
     return is_new
 
 
@@ -84,15 +84,15 @@ def charge(store: Store, kind: str, message: int | None, places: Iterable[tuple[
         )
 
 
-def inherit(store: Store, heir: str, place_ids: Iterable[str]) -> None:
-    """Write off for a place that has paid nothing what the dearest of some others has paid."""
+def inherit(store: Store, place_id: str, others: Iterable[str]) -> None:
+    """A place that has paid nothing is charged as much as the one of `others` that has paid most."""
     insert = """
         INSERT INTO spent (place_id, kind, epsilon, message, included)
         SELECT ?1, kind, epsilon, NULL, 0 FROM spent WHERE place_id = (
             SELECT place_id FROM spent WHERE place_id IN (SELECT value FROM json_each(?2))
             GROUP BY place_id ORDER BY sum(epsilon) DESC LIMIT 1)"""
-    if not is_spent(store, heir):
-        store.query(insert, [heir, json.dumps(sorted(place_ids))])
+    if not is_spent(store, place_id):
+        store.query(insert, [place_id, json.dumps(sorted(others))])
 
 
 def charges(store: Store) -> list[tuple[str, int | None, float]]:

@@ -43,7 +43,7 @@ class Background:
 
     def around(self, places: Ints) -> Clues:
         """What goes with `places`: the places near them, like them, and visited by the same people."""
-        weights = self.tick(places)
+        weights = self.counted(places)
         sample = places[:: len(places) // _SAMPLE + 1]
         squares = squared_distances(self._points, self._points[sample])
         return [
@@ -65,7 +65,7 @@ class Background:
         return [
             ((cells >= first) & (cells < end)).astype(np.float32),
             (drawn - drawn.mean())[themes],
-            self.tick(decoys),
+            self.counted(decoys),
             origins,
             self._co_visits(origins),
             *self.around(decoys),
@@ -73,13 +73,13 @@ class Background:
 
     def gradient(self, gradient: Gradient) -> Clues:
         rows = positions(self.pack.catalogue.keys, gradient.keys)
-        return [self.tick(rows[rows >= 0]), self._vectors @ gradient.direction]
+        return [self.counted(rows[rows >= 0]), self._vectors @ gradient.direction]
 
     def totals(self, counts: Floats, people: int) -> Clues:
         """From the noisy number of visitors to each place among `people`, the person perhaps one of them."""
         return [counts, np.minimum(counts, 1), 100 * counts / people, *self._shares(counts)]
 
-    def tick(self, rows: Ints) -> Floats:
+    def counted(self, rows: Ints) -> Floats:
         """How often each place is among `rows`."""
         return np.bincount(rows, minlength=self.size).astype(np.float32)
 

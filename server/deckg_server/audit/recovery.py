@@ -71,7 +71,7 @@ def recovered(view: View, background: Background, places: dict[int, Ints], known
     def case(device: int) -> tuple[Floats, Ints, Mask]:
         given, truth = np.split(places[device], [int(known * len(places[device]))])
         clues = public + view.clues(device) + (background.around(given) if known else [])
-        options = ~background.pack.catalogue.withheld & (background.tick(given) == 0)
+        options = ~background.pack.catalogue.withheld & (background.counted(given) == 0)
         return np.arcsinh(np.array(clues, np.float32)).T, truth, options
 
     shares, devices = [], list(places)

@@ -27,10 +27,10 @@ def choose_insiders(fleet: Fleet, rng: np.random.Generator) -> Ints:
 
 def paper_views(fleet: Fleet, background: Background) -> list[View]:
     decoys = [evidence.decoys for evidence in fleet.evidence]
-    everyone = background.tick(np.concatenate(decoys))
+    everyone = background.counted(np.concatenate(decoys))
 
     def others(device: int) -> Clues:
-        return background.totals(everyone - background.tick(decoys[device]), len(decoys))
+        return background.totals(everyone - background.counted(decoys[device]), len(decoys))
 
     def server(device: int) -> Clues:
         return others(device) + background.sync(fleet.evidence[device], fleet.method.literal_epsilon)
@@ -55,11 +55,12 @@ def private_views(
     narrowed: dict[int, tuple[Floats, int]] = {}
     for tag, members in fleet.groups.items():
         inside, honest = np.intersect1d(members, insiders), np.setdiff1d(members, insiders)
-        counts = background.spread(fleet.tallies[tag]) - background.tick(np.concatenate(places_of(inside)))
+        counts = background.spread(fleet.tallies[tag]) - background.counted(np.concatenate(places_of(inside)))
         everyone += (counts := np.maximum(counts, 0))
         circles |= dict.fromkeys(honest.tolist(), (counts, len(honest)))
-        # A liar calls all the members that it can drop-outs, and its insiders add no noise. That leaves
-        # one dose and no surplus. In a real round it must pick its victims; here each gets a turn.
+        # A lying server says that all the members it can spare have dropped out, and its insiders add no
+        # noise. That leaves only the least noise that the promise needs. In a real round it must pick its
+        # victims; here each gets a turn.
         fewest, order = threshold(len(members)) - len(inside), rng.permutation(honest)
         for start in range(0, len(order), fewest):
             kept = np.roll(order, -start)[:fewest]
@@ -67,7 +68,7 @@ def private_views(
             narrowed |= dict.fromkeys(kept.tolist(), (background.spread(tally), fewest))
 
     def others(device: int) -> Clues:
-        counts = np.maximum(everyone - background.tick(fleet.contributions[device]), 0)
+        counts = np.maximum(everyone - background.counted(fleet.contributions[device]), 0)
         return background.totals(counts, len(circles))
 
     def neighbour(device: int) -> Clues:

@@ -124,7 +124,9 @@ def _count(
     for visits in people.values():
         if not len(visits := visits[~np.isnan(visits.times) & (kind_of[visits.places] >= 0)]):
             continue
-        _, first, place, counts = np.unique(visits.places, True, True, True)
+        _, first, place, counts = np.unique(
+            visits.places, return_index=True, return_inverse=True, return_counts=True
+        )
         kinds, weights = kind_of[visits.places], counts[place] ** -0.5
         hour = hour_of_week(visits.times + visits.offsets).astype(int)
         np.add.at(firsts, kinds[first[first >= SETTLED * len(visits)]], 1)
@@ -137,9 +139,8 @@ def _count(
     pull.add(firsts, np.bincount(kind_of[kind_of >= 0], minlength=size)[:, None].astype(float))
     loyalty.add(returns, pairs)
     hours.add(when, np.repeat(when.sum(axis=1, keepdims=True), WEEK_HOURS, axis=1))
-    follows.add(
-        sequences, when / np.maximum(when.sum(axis=0), 1e-9) @ after_when
-    )  # beyond what the hour explains
+    # Which kind follows which counts only as far as the hour does not explain it.
+    follows.add(sequences, when / np.maximum(when.sum(axis=0), 1e-9) @ after_when)
 
 
 def _regression(counts: _Counts, rows: Floats, columns: Floats, ridge: float) -> Floats:

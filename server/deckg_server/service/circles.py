@@ -36,7 +36,7 @@ CAPACITY = 4096  # tallies, of at most 450 KiB each
 PURGE_SECONDS = 1
 
 
-def shelf_of(registry: Registry) -> TallyStore:
+def tallies_of(registry: Registry) -> TallyStore:
     return TallyStore(registry.store, registry.city_key, CAPACITY)
 
 
@@ -45,7 +45,7 @@ class CircleService:
 
     def __init__(self, state: ServerState) -> None:
         self._state, self._registry, self._store = state, state.registry, state.registry.store
-        self._held = shelf_of(state.registry)
+        self._held = tallies_of(state.registry)
         self._collecting = Collecting(
             state.registry.city.folder, state.registry.city_key, state.schedule.server, self
         )
@@ -98,8 +98,8 @@ class CircleService:
 
     async def _list(self, caller: Caller, offer: Offer) -> Stock:
         def stock() -> Stock:
-            rows = self._store.query("SELECT tally FROM tallied WHERE key = ? LIMIT ?", [caller.key, KEPT])
-            yours = {tally_id for (tally_id,) in rows}
+            select = "SELECT tally FROM tallied WHERE key = ? LIMIT ?"
+            yours = set(self._store.column(select, [caller.key, KEPT]))
             self._purge()
             version = self._registry.revocations().version
             listings = (
@@ -115,7 +115,7 @@ class CircleService:
     async def _give(self, caller: Caller, wish: Wish) -> Tally:
         def give() -> Tally:
             tally = self._held.get(wish.id)
-            if tally.attestation:  # they stay here, to be checked against later revocations
+            if tally.attestation:  # the members' names stay here, to be checked against later revocations
                 tally = tally.nameless(tally.endorse(self._registry.key, self._registry.revocations()))
             return abridged(tally, wish, self.pack().catalogue.keys)
 

@@ -16,7 +16,7 @@ from deckg.pack.format import unseal
 from deckg.protocol.circle import epsilon_of
 from deckg.protocol.disclosures import MIN_CIRCLE, Counts
 from deckg.protocol.noise import noise_variance
-from deckg_server.service.circles import shelf_of
+from deckg_server.service.circles import tallies_of
 from deckg_server.service.registry import Registry
 
 Z95 = 1.96
@@ -84,7 +84,7 @@ def read_insights(
     """The `n` busiest places. A LAN tally counts if its circle had at least `minimum` members."""
     if n < 1:
         raise InputError(f"n must be at least 1, not {n}")
-    catalogue, held = unseal(registry.city.pack_bytes()).open().catalogue, shelf_of(registry)
+    catalogue, held = unseal(registry.city.pack_bytes()).open().catalogue, tallies_of(registry)
     shown = ~catalogue.withheld & (catalogue.in_category(category) if category else True)
     held.purge(registry.revocations())
     listings = held.listings()

@@ -16,7 +16,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from deckg.errors import StoreError
 from deckg.files import read_at_most, write_atomically
 from deckg_server.city import City
-from deckg_server.service.epochs import Stage
+from deckg_server.service.next_round import Stage
 from deckg_server.service.registry import Registry
 from deckg_server.service.state import ServerState
 from deckg_server.service.status import CityStatus, read_status

@@ -60,32 +60,27 @@ class Registry:
         if not 1 <= uses <= MAX_USES or not 0 < days <= 3650:
             raise InputError(f"an invite has from 1 to {MAX_USES:,} uses, and lasts up to 3,650 days")
         token = spell(secrets.token_bytes(TOKEN_BYTES))
-        with self.store.transaction() as db:
-            db.execute(
-                "INSERT INTO invites (fingerprint, uses, expires) VALUES (?, ?, ?)",
-                [_hidden(token), uses, time.time() + days * 86400],
-            )
+        insert = "INSERT INTO invites (fingerprint, uses, expires) VALUES (?, ?, ?)"
+        self.store.query(insert, [_digest(token), uses, time.time() + days * 86400])
         address = address or self.address or Address("127.0.0.1", SERVER_PORT)
         return str(Link(address, fingerprint(self.city_key), token))
 
     def withdraw(self, link: str) -> None:
         """End an invite. Devices that have used it stay."""
-        with self.store.transaction() as db:
-            token = _hidden(Link.parse(link).token)
-            if not db.execute("DELETE FROM invites WHERE fingerprint = ?", [token]).rowcount:
-                raise LinkError("this city has no such invite")
+        digest = _digest(Link.parse(link).token)
+        if not self.store.value("DELETE FROM invites WHERE fingerprint = ? RETURNING 1", [digest]):
+            raise LinkError("this city has no such invite")
 
     def enrol(self, application: Application) -> Enrolment:
         """A key that is enrolled already gets the same certificate again, and uses no invite."""
         key = application.key
         wire.verify(key, "application", self.city_key + application.token.encode(), application.signature)
         with self.store.transaction() as db:
-            if known := self.store.query("SELECT name FROM devices WHERE key = ?", [key]):
-                name = known[0][0]
+            if name := self.store.value("SELECT name FROM devices WHERE key = ?", [key]):
                 if self.is_revoked(name):
                     raise LinkError("the operator has revoked this device")
             else:
-                self._redeem(_hidden(application.token))
+                self._redeem(application.token)
                 name = certificates.random_name()
                 while self._knows(name) or self.is_revoked(name):
                     name = certificates.random_name()
@@ -97,23 +92,26 @@ class Registry:
         return bool(self.store.query("SELECT 1 FROM devices WHERE name = ?", [name]))
 
     def _redeem(self, token: str) -> None:
-        with self.store.transaction() as db:
-            found = self.store.query("SELECT uses, expires FROM invites WHERE fingerprint = ?", [token])
-            if not found or not found[0][0] or found[0][1] < time.time():
-                cause = "is unknown" if not found else "has expired" if found[0][0] else "is used up"
-                raise LinkError(f"the invite {cause}; ask the operator for a new link")
-            db.execute("UPDATE invites SET uses = uses - 1 WHERE fingerprint = ?", [token])
+        """Use an invite once. Call it inside a transaction, which a refusal then rolls back."""
+        update = "UPDATE invites SET uses = uses - 1 WHERE fingerprint = ? RETURNING uses, expires"
+        match self.store.query(update, [_digest(token)]):
+            case []:
+                cause = "is unknown"
+            case [(left, _)] if left < 0:
+                cause = "is used up"
+            case [(_, expires)] if expires < time.time():
+                cause = "has expired"
+            case _:
+                return
+        raise LinkError(f"the invite {cause}; ask the operator for a new link")
 
     def number(self, device: Identity) -> int:
         """The device's row. A restored server takes in devices that joined after its backup."""
-        while not (found := self.store.query("SELECT number FROM devices WHERE name = ?", [device.name])):
-            with self.store.transaction() as db:
-                db.execute(
-                    "INSERT INTO devices (name, key) VALUES (?, ?) "
-                    "ON CONFLICT DO UPDATE SET name = excluded.name",
-                    [device.name, device.key],
-                )
-        return int(found[0][0])
+        insert = """
+            INSERT INTO devices (name, key) VALUES (?, ?)
+            ON CONFLICT DO UPDATE SET name = excluded.name RETURNING number"""
+        known = self.store.value("SELECT number FROM devices WHERE name = ?", [device.name])
+        return int(known or self.store.value(insert, [device.name, device.key]))
 
     def names(self, numbers: Sequence[int]) -> tuple[str, ...]:
         marks = ", ".join("?" * len(numbers))
@@ -122,7 +120,7 @@ class Registry:
 
     def size(self) -> int:
         """How many devices have ever joined, found without counting them."""
-        return int(self.store.query("SELECT max(number) FROM devices")[0][0] or 0)
+        return int(self.store.value("SELECT max(number) FROM devices") or 0)
 
     def devices(self) -> list[Enrolled]:
         rows = self.store.query(
@@ -145,8 +143,8 @@ class Registry:
 
     def syncs(self, number: int) -> list[SyncRequest]:
         """Oldest first."""
-        rows = self.store.query("SELECT request FROM syncs WHERE device = ? ORDER BY id", [number])
-        return [wire.decode(body, SyncRequest) for (body,) in rows]
+        bodies = self.store.column("SELECT request FROM syncs WHERE device = ? ORDER BY id", [number])
+        return [wire.decode(body, SyncRequest) for body in bodies]
 
     def latest_sync(self) -> int:
         """Its id, or 0 before the first."""
@@ -160,7 +158,8 @@ class Registry:
             [sync_id],
         )
 
-    def last_sync(self, number: int) -> bytes | None:
+    def last_tag(self, number: int) -> bytes | None:
+        """Of a device's latest sync."""
         rows = self.store.query("SELECT tag FROM syncs WHERE device = ? ORDER BY id DESC LIMIT 1", [number])
         return rows[0][0] if rows else None
 
@@ -168,14 +167,12 @@ class Registry:
         return bool(self.store.query("SELECT 1 FROM revoked WHERE name = ?", [name]))
 
     def revoked_numbers(self) -> list[int]:
-        return [
-            number for (number,) in self.store.query("SELECT number FROM revoked JOIN devices USING (name)")
-        ]
+        return self.store.column("SELECT number FROM revoked JOIN devices USING (name)")
 
     def revocations(self) -> Revocations:
         def sign() -> Revocations:
-            with self.store.transaction():
-                names = [name for (name,) in self.store.query("SELECT name FROM revoked")]
+            with self.store.snapshot():
+                names = self.store.column("SELECT name FROM revoked")
                 version = self._revocations_version()
             return Revocations.signed(self.key, version, names) if version else Revocations()
 
@@ -217,5 +214,6 @@ class Registry:
         return self.store.get("revocations_version", int) or 0
 
 
-def _hidden(token: str) -> str:
+def _digest(token: str) -> str:
+    """What is stored of an invite, so that a copy of the database admits nobody."""
     return fingerprint(token.encode())

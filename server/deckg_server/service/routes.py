@@ -60,7 +60,7 @@ class DeviceRoutes:
 
         def gather() -> News:
             versions = Versions(pack.version, registry.revocations().version)
-            last_sync = registry.last_sync(registry.number(caller))
+            last_sync = registry.last_tag(registry.number(caller))
             tallies = registry.store.revisions()["tallies"]
             epoch, asked = self._state.epochs.current(), self._state.has_question_for(caller.key)
             return News(versions, district_count(pack, registry.size()), last_sync, tallies, epoch, asked)

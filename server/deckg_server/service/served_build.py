@@ -59,7 +59,7 @@ class ServedBuild:
                 self._observe(number)
             neighbours = self._neighbourhood.neighbours(number)
         names = self._registry.names
-        subgraph = self._cutter.cut(_telling(Evidence.of(self.pack, syncs).decoys))
+        subgraph = self._cutter.cut(_thinned(Evidence.of(self.pack, syncs).decoys))
         return Assignment(subgraph, names(neighbours.geographic), names(neighbours.semantic))
 
     def circles(self, numbers: Ints, smallest: int, largest: int) -> list[Ints]:
@@ -89,6 +89,6 @@ class ServedBuild:
             self._seen_revocations = version
 
 
-def _telling(decoys: Ints) -> Ints:
+def _thinned(decoys: Ints) -> Ints:
     """At most four syncs' worth, evenly from all of them, so that the byte budget leaves room for triples."""
     return decoys[:: int(np.ceil(len(decoys) / (4 * SLOTS))) or 1]

@@ -1,7 +1,7 @@
 """Start and stop a server."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -25,8 +25,6 @@ from deckg_server.service.state import ServerState
 
 INTERFACE_SECONDS = 10
 WORKERS = 3
-
-ACTIVITIES: list[Callable[[ServerState], Activity]] = [DeviceRoutes, CircleService]
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ async def _serving(
 ) -> AsyncIterator[Address]:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(WORKERS, "deckg-server"))
     with presence.claim(registry.city.folder), (state := ServerState(registry, schedule)).cleanup:
-        activities = [make(state) for make in ACTIVITIES]
+        activities: list[Activity] = [DeviceRoutes(state), CircleService(state)]
         routes = [route for activity in activities for route in activity.routes()]
         async with state.listener.listening(host, port, routes, Monitoring(state).pages()) as bound:
             address = public or Address(str(interfaces(host)[0].ip), bound.port)

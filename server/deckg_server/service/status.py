@@ -9,7 +9,8 @@ from deckg.pack.format import Pack, unseal
 from deckg.protocol.link import fingerprint
 from deckg.protocol.schedule import Schedule
 from deckg_server.graph.neighbours import district_count
-from deckg_server.service.epochs import Epochs, Stage, next_round
+from deckg_server.service.epochs import Epochs
+from deckg_server.service.next_round import Stage, next_round
 from deckg_server.service.registry import Registry
 
 VERSIONS_NAMED = 8  # devices may claim any number
@@ -44,7 +45,7 @@ def read_status(registry: Registry, pack: Pack | None = None, schedule: Schedule
     coming = next_round(registry, schedule)
 
     def count(sql: str, *parameters: object) -> int:
-        return int(registry.store.query(sql, parameters)[0][0])
+        return int(registry.store.value(sql, parameters))
 
     return CityStatus(
         city=pack.city,

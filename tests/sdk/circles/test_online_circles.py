@@ -17,7 +17,7 @@ from deckg.protocol.circle import CIRCLE
 from deckg.protocol.private_sum import Step
 from deckg.protocol.schedule import HOUR
 from deckg.protocol.tally import GIVE_TALLY, TALLIES, TALLY, Offer, Wish
-from deckg_server.service.circles import shelf_of
+from deckg_server.service.circles import tallies_of
 from harness.circles import LanRound, count_of, held, ordinary_places, public, schedule, spent
 from harness.folders import opened
 from harness.networking import call_peer, live, name, quick, server_of, until
@@ -230,7 +230,7 @@ async def test_a_tally_that_names_its_circle_goes_no_further_until_it_is_endorse
 def test_a_revocation_voids_endorsements_and_the_server_renews_the_sound_ones(fleet, pack):
     (device,), registry = gather(fleet, pack, 1), fleet.server.registry
     sound = LanRound(fleet.city.key(), pack)
-    shelf_of(registry).add(sound.tally, sound.tally.verify(registry.city_key, ()))
+    tallies_of(registry).add(sound.tally, sound.tally.verify(registry.city_key, ()))
     unknown = LanRound(fleet.city.key(), pack).endorsed
     device.sync()
     Tallies(opened(device)).take(unknown)

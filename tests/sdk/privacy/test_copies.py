@@ -118,8 +118,8 @@ def test_a_message_that_the_ledger_does_not_know_raises_one_alarm(device, ledger
     assert ledger.copy_reason() is None
 
 
-def test_hearsay_cannot_fill_the_disk(device, ledger, pack, monkeypatch):
-    monkeypatch.setattr("deckg.store.messages.HEARSAY", 2)
+def test_other_copies_messages_cannot_fill_the_disk(device, ledger, pack, monkeypatch):
+    monkeypatch.setattr("deckg.store.messages.FROM_COPIES", 2)
     ledger.release_sync(pack, b"own", "s", 1)
     for tag in range(5):
         ledger.heard_of("sync", bytes([tag]))

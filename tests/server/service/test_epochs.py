@@ -10,7 +10,8 @@ from click.testing import CliRunner
 from deckg.errors import InputError
 from deckg.protocol.schedule import DAY, Schedule
 from deckg_server.cli import main
-from deckg_server.service.epochs import Epochs, next_round
+from deckg_server.service.epochs import Epochs
+from deckg_server.service.next_round import next_round
 from deckg_server.service.registry import Registry
 from harness.circles import held, ordinary_places, schedule, spent
 from harness.networking import quick, until

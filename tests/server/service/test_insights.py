@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from deckg.protocol import circle
 from deckg.protocol.noise import polya_noise
 from deckg_server.cli import main
-from deckg_server.service.circles import shelf_of
+from deckg_server.service.circles import tallies_of
 from deckg_server.service.insights import Visitors
 from deckg_server.service.registry import Registry
 from harness.circles import LanRound, ordinary_places
@@ -53,7 +53,7 @@ def test_the_command(city, pack):
     place, clinic = ordinary_places(pack)[0], np.flatnonzero(pack.catalogue.sensitive)[0]
     with Registry(city) as registry:
         tally = LanRound(city.key(), pack, 12, [pack.catalogue.row(place), clinic]).tally
-        shelf_of(registry).add(tally, tally.verify(registry.city_key, ()))
+        tallies_of(registry).add(tally, tally.verify(registry.city_key, ()))
     assert "Left out: 1" in run()
     (only,) = json.loads(run("--minimum", "12", "--json"))
     assert (only["place"]["id"], only["visitors"], only["clear"]) == (place, 12, True)
