@@ -1,4 +1,4 @@
-"""The rules of docs/architecture.md that an import contract cannot state."""
+"""The rules of docs/researcher/architecture.md that an import contract cannot state."""
 
 import re
 from collections import defaultdict

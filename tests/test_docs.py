@@ -1,5 +1,6 @@
 import ast
 import asyncio
+import pkgutil
 import re
 import shutil
 
@@ -13,12 +14,16 @@ import deckg_server.cli
 from deckg import Device
 from deckg_server.service import serve
 from harness.networking import QUICK
-from tests.manual import PAGES, ROOT, blocks, commands, inline_code, shell_lines
+from tests.manual import PAGES, ROOT, blocks, commands, inline_code, links, shell_lines
 
 MANUAL = "\n".join(page.read_text() for page in PAGES)
-SDK = (ROOT / "docs" / "sdk.md").read_text()
+SDK = (ROOT / "docs/owner/sdk.md").read_text()
 PROGRAMS = {"deckg": deckg.cli.main, "deckg-server": deckg_server.cli.main, "deckg-demo": deckg_demo.cli.main}
 FLAG = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 @pytest.fixture
@@ -29,15 +34,12 @@ def beside_a_pack(city, tmp_path, monkeypatch):
     monkeypatch.delenv("DECKG_HOME", raising=False)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/sdk.md"])
-def test_the_python_example_recommends(beside_a_pack, capsys, page):
-    exec(blocks((ROOT / page).read_text(), "python")[0], {})
+def test_the_python_example_recommends(beside_a_pack, capsys):
+    exec(blocks(SDK, "python")[0], {})
     assert capsys.readouterr().out.count("m away") == 5
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()], ids=name_of)
 def test_every_python_example_runs(beside_a_pack, city, tmp_path, monkeypatch, page):
     online = Device.online
     monkeypatch.setattr(Device, "online", lambda device: online(device, QUICK))  # stays on loopback
@@ -49,7 +51,7 @@ def test_every_python_example_runs(beside_a_pack, city, tmp_path, monkeypatch, p
 
 
 def test_the_sdks_commands_run(beside_a_pack):
-    for _, *arguments in commands(SDK):
+    for _, *arguments in commands("docs/owner/sdk.md"):
         result = CliRunner().invoke(deckg.cli.main, arguments)
         assert result.exit_code == 0, result.output
     assert '"check_ins":1' in result.output
@@ -91,7 +93,7 @@ def test_a_wrong_command_or_flag_is_noticed():
     assert unknown_words("deckg-server federate init hub [--name N] [--seed N]") == ["--seed"]
 
 
-@pytest.mark.parametrize("page", [*PAGES, *sorted(ROOT.glob("deploy/*"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *sorted(ROOT.glob("deploy/*"))], ids=name_of)
 def test_commands_and_their_flags_exist(page):
     text = page.read_text()
     lines = shell_lines(text) + inline_code(text) + re.findall(r"ExecStart=(.*)", text)
@@ -111,7 +113,9 @@ def test_the_scripts_and_targets_that_it_names_exist():
     assert [
         name for name in modules if not (ROOT / name).is_dir() and not (ROOT / f"{name}.py").exists()
     ] == []
-    paths = re.findall(r"(?<![\w/])(?:benchmarks|deploy|export|sdk|tests)/[\w./-]+", lines)
+    paths = re.findall(
+        r"(?<![\w/-])(?:benchmarks|demo_app|deploy|export|harness|sdk|server|tests)/[\w./-]+", lines
+    )
     assert [path for path in paths if not (ROOT / path).exists()] == []
     assert unknown_targets(lines) == set()
 
@@ -130,16 +134,53 @@ def test_every_method_and_command_is_documented():
     assert [name for name in methods if not re.search(rf"`{name}\b", SDK)] == []
     assert [name for name in deckg.cli.main.list_commands(None) if f"`deckg {name}`" not in SDK] == []
     commands = deckg_server.cli.main.list_commands(click.Context(deckg_server.cli.main))
-    assert [name for name in commands if not re.search(rf"deckg-server {name}\b|`{name} CITY", MANUAL)] == []
+    assert [name for name in commands if not re.search(rf"deckg-server {name}\b", MANUAL)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def exists(name):
+    try:
+        pkgutil.resolve_name(name)
+    except (ImportError, AttributeError):
+        return False
+    return True
+
+
+def test_the_code_that_it_names_exists():
+    names = [found[0] for code in inline_code(MANUAL) if (found := re.match(r"deckg\w*(\.\w+)+", code))]
+    fedgrec = inline_code((ROOT / "docs/researcher/fedgrec.md").read_text())
+    names += [f"deckg_server.federation.{code}" for code in fedgrec if re.fullmatch(r"\w+(\.\w+){2,}", code)]
+    assert [name for name in names if not exists(name)] == []
+    assert not exists("deckg.Device.check_out")
+
+
+def test_the_architectures_folders_exist():
+    page = (ROOT / "docs/researcher/architecture.md").read_text()
+    tables = re.findall(r"^\| In `(.*?)`.*\n((?:\|.*\n)+)", page, re.MULTILINE)
+    paths = [ROOT / folder / name for folder, rows in tables for name in inline_code(rows) if name.islower()]
+    assert len(tables) == 2
+    assert [name_of(path) for path in paths if not path.exists()] == []
+
+
+def test_the_pages_that_the_source_names_exist():
+    patterns = ("deploy/*", "sdk/**/*.js", "sdk/**/*.py", "server/**/*.py", "benchmarks/**/*.py")
+    sources = [source for pattern in patterns for source in ROOT.glob(pattern)]
+    named = {page for source in sources for page in re.findall(r"docs/[\w/-]+\.md", source.read_text())}
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.exists(), path
+    for target, anchor in links(page):
+        assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_every_page_can_be_reached_from_the_readme():
+    reached = [ROOT / "README.md"]
+    for page in reached:
+        reached += {target for target, _ in links(page) if target.suffix == ".md"} - set(reached)
+    assert [name_of(page) for page in PAGES if page not in reached] == []

@@ -1,4 +1,4 @@
-"""The README's and the guide's command lines, typed in as they stand, in a few streets of made-up Helsinki.
+"""The manual's command lines, typed in as they stand, in a few streets of made-up Helsinki.
 
 Only the network differs: what listens is kept to loopback. tests/shipping covers the lines that install.
 """
@@ -6,10 +6,12 @@ Only the network differs: what listens is kept to loopback. tests/shipping cover
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import osmium
 import pytest
@@ -17,7 +19,7 @@ from click.testing import CliRunner
 
 import deckg.cli
 import deckg_server.cli
-from tests.manual import ROOT, commands
+from tests.manual import commands
 
 MAINS = {"deckg": deckg.cli.main, "deckg-server": deckg_server.cli.main}
 ON_LOOPBACK = {"serve": ["--host=127.0.0.1", "--port=0"], "run": ["--host=127.0.0.1"], "pair": []}
@@ -44,7 +46,7 @@ class Reader(ExitStack):
 
     def type(self, line, machine="pi"):
         """What the command prints; of one that keeps running, its first two lines or its first log line."""
-        program, *arguments = (self.words.get(word, word) for word in line)
+        program, *arguments = (self.words.get(word, word).replace("~", str(self.folder)) for word in line)
         home = {"DECKG_HOME": str(self.folder / machine)}
         if arguments[0] in ("serve", "run") or arguments == ["pair"]:
             for_peers = ["--peer-host=127.0.0.1"] * ((program, arguments[0]) == ("deckg", "serve"))
@@ -90,16 +92,18 @@ def reader(tmp_path, monkeypatch):
 
 
 def test_the_readme_leads_to_a_running_device(reader):
-    said = {line[1]: reader.type(line) for line in commands((ROOT / "README.md").read_text())}
+    said = {line[1]: reader.type(line) for line in commands("README.md")}
     assert said["recommend"].count("Food > Café") == 10
     assert "http://127.0.0.1" in said["connect"]
 
 
-def test_the_guide_leads_to_the_first_exchange(reader):
-    *lines, offer, accept, visit, new, together = commands((ROOT / "docs" / "guide.md").read_text())
+def test_the_first_pages_lead_to_an_owners_app_and_to_an_exchange(reader):
+    *lines, offer, accept, visit, new, together = commands("docs/operator/README.md")
     for line in lines:
-        for machine in ["first", "second", "third"] if line[0] == "deckg" else ["laptop"]:
+        for machine in ["first", "second"] if line[0] == "deckg" else ["laptop"]:
             reader.type(line, machine)
+    follow_the_owners_pages(reader, "third")
+
     reader.wait_for("second", "127.0.0.1", 2)
     assert "Ekberg" not in reader.type(new, "second")
     reader.type(visit, "first")  # ahead of its turn, so as not to wait for the second exchange
@@ -111,9 +115,24 @@ def test_the_guide_leads_to_the_first_exchange(reader):
     assert re.search(rf"Ekberg .* {name} goes here", reader.type(new, "second"))
     assert re.search(rf"Kappeli .* You and {name} both go here", reader.type(together, "second"))
 
-    for page in ("histories.md", "circles.md", "your-say.md"):
-        for line in commands((ROOT / "docs" / page).read_text()):
+
+def follow_the_owners_pages(reader, machine):
+    shutil.copy("town/city.pack", ".")
+    said = {line[1]: reader.type(line, machine) for line in commands("docs/owner/README.md")}
+    assert "http://127.0.0.1" in said["connect"]
+    for page in ("requests.md", "history.md", "sharing.md"):
+        for line in commands(f"docs/owner/{page}"):
             if line[1] != "import" and "approve" not in line:  # these need an archive, and a real network
-                reader.type(line, "third")
-    history = reader.type(["deckg", "history"], "third")
-    assert all(name in history for name in ("Kappeli", "Ateneum", "R-kioski"))
+                reader.type(line, machine)
+    history = reader.type(["deckg", "history"], machine)
+    assert all(name in history for name in ("Kappeli", "Ateneum", "R-kioski", "Blue Kiosk"))
+
+
+def test_the_operators_commands_run(reader):
+    for line in commands("docs/operator/README.md")[:3]:
+        reader.type(line)
+    reader.words["lusab-tirog"] = reader.words["LINK"]  # no device has joined, so revoke the invite
+    for line in commands("docs/operator/server.md"):
+        if "--checkins" not in line:
+            reader.type(line)
+    assert Path("restored-town/city.key").read_bytes() == Path("town/city.key").read_bytes()

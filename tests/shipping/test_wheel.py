@@ -44,7 +44,7 @@ def test_the_wheel_holds_every_source_and_data_file_and_nothing_else(wheel):
 def test_the_sdist_holds_what_the_readme_uses(wheel):
     with tarfile.open(next(wheel.parent.glob("*.tar.gz"))) as archive:
         names = {name.partition("/")[2] for name in archive.getnames()}
-    assert {"LICENSE", "Makefile", "constraints.txt", "deploy/deckg.service", "docs/guide.md"} < names
+    assert {"LICENSE", "Makefile", "constraints.txt", "deploy/deckg.service", "docs/demo.md"} < names
 
 
 def test_the_sdk_alone_does_its_job(sdk, city, tmp_path):

@@ -1,4 +1,4 @@
-"""`Device` over HTTP: the owner's app, and `/api/v1`. See docs/api.md."""
+"""`Device` over HTTP: the owner's app, and `/api/v1`. See docs/owner/api.md."""
 
 from importlib import resources
 

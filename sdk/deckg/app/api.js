@@ -1,4 +1,4 @@
-// Calls to the device's API, which docs/api.md describes.
+// Calls to the device's API, which docs/owner/api.md describes.
 
 import { recall, remember } from "./memory.js";
 import { set, state } from "./state.js";

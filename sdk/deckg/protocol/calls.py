@@ -1,4 +1,4 @@
-"""The calls that devices make to their server and to each other. docs/protocol.md specifies them."""
+"""The calls that devices make to their server and to each other. See docs/researcher/protocol.md."""
 
 from dataclasses import dataclass
 from typing import Annotated, Generic, Self, TypeVar

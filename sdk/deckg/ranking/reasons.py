@@ -11,7 +11,7 @@ _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight"
 class Because:
     """The facts behind a pick. An app can put them in its own words, or show `text`."""
 
-    kind: str  # such as "tag" or "close"; docs/learning.md lists them
+    kind: str  # such as "tag" or "close"; docs/owner/sdk.md lists them
     text: str  # in English
     label: str | None = None  # the tag, category, brand or partner that it is about
     place: Place | None = None  # one of the owner's places that it rests on

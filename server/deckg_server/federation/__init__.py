@@ -1,1 +1,1 @@
-"""FedGRec: institutions train one model without pooling their check-ins. See docs/federation.md."""
+"""FedGRec: institutions train one model without pooling their check-ins. See docs/researcher/fedgrec.md."""

@@ -1,4 +1,4 @@
-"""A program that calls the API as docs/api.md says."""
+"""A program that calls the API as docs/owner/api.md says."""
 
 import json
 from dataclasses import dataclass

@@ -34,7 +34,7 @@ def test_every_method_is_an_operation_or_has_a_reason_not_to_be():
 
 
 def test_the_manual_names_every_error_and_all_that_is_left_out():
-    page = (ROOT / "docs" / "api.md").read_text()
+    page = (ROOT / "docs/owner/api.md").read_text()
     for kind in ProblemType:
         [row] = [line for line in page.splitlines() if line.startswith("|") and f"`{kind.value}`" in line]
         assert row.startswith(f"| {STATUSES[kind]} ")

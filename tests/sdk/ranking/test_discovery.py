@@ -74,7 +74,7 @@ def test_accuracy_in_a_generated_city_keeps_its_floor(large, method, floor):
 
 
 def test_the_manuals_new_signal_moves_picks_and_gives_its_reason(pack, people, monkeypatch):
-    (example,) = blocks((ROOT / "docs" / "learning.md").read_text(), "python")
+    (example,) = blocks((ROOT / "docs/researcher/ranking.md").read_text(), "python")
     exec(example, names := {})
     websites = Texts.of("https://example.org" if row % 10 == 0 else "" for row in range(600))
     pack = replace(pack, catalogue=replace(pack.catalogue, websites=websites))

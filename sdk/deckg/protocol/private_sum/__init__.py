@@ -1,7 +1,7 @@
 """The private sum: double masking (Bonawitz et al. 2017) in its actively secure form.
 
 An untrusted collector learns the total of its members' integer vectors and nothing else.
-See docs/private-sum.md.
+See docs/researcher/private-sum.md.
 """
 
 from collections.abc import Mapping, Sequence
