@@ -10,7 +10,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -21,20 +21,20 @@ from deckg import wire
 from deckg.errors import DiskFullError, StoreError
 from deckg.files import disk_full, flush, make_folder, writing
 from deckg.store.migrations import latest_format, migrate, stored_format, table_names
+from deckg.store.opening import (
+    EVERYDAY,
+    IN_BULK,
+    connect,
+    is_lack_of_room,
+    open_read_only,
+    set_pragmas,
+    without_waiting,
+)
 
 T = TypeVar("T")
 
 BUSY_SECONDS = 60  # how long to wait for another process's transaction, such as a large import
 DEVICE_SCHEMA, COLLECTOR_SCHEMA = (files("deckg") / "store" / name for name in ("device", "collector"))
-
-_PRAGMAS = (
-    "synchronous=FULL",  # with NORMAL, a power cut can lose the last commits
-    "secure_delete=ON",  # forgotten rows must not linger
-    "foreign_keys=ON",
-)
-# Sorting then needs no room on any disk. The cache is small (in KiB), as the system has one too.
-_EVERYDAY = ("temp_store=MEMORY", "cache_size=-256")
-_IN_BULK = ("temp_store=FILE", "cache_size=-2000")
 
 
 class Store:
@@ -85,9 +85,9 @@ class Store:
             exclusive = False
             try:
                 if self._db is None and self.read_only:
-                    self._db = _open_read_only(self.path, self._schema)
+                    self._db = open_read_only(self.path, self._schema)
                 if self._db is None:
-                    self._db, exclusive = _connect(self.path)
+                    self._db, exclusive = connect(self.path, BUSY_SECONDS)
                 yield self._db
             except (sqlite3.Error, OSError) as error:
                 if self.read_only and getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY":
@@ -95,7 +95,7 @@ class Store:
                         f"cannot write {self.path}: it is read-only; if the card is worn out, `deckg export`"
                         " still saves your history"
                     ) from error
-                if _is_lack_of_room(error, self.path.parent):
+                if is_lack_of_room(error, self.path.parent):
                     raise disk_full(self.path) from error
                 raise StoreError(f"cannot use {self.path}: {error}") from error
             finally:
@@ -136,7 +136,7 @@ class Store:
             with self._connection() as db:
                 is_nested = db.in_transaction
                 # Taking the write lock first means that what the transaction reads cannot go stale.
-                if is_nested or _tried(db, "BEGIN" if self.read_only else "BEGIN IMMEDIATE", deadline):
+                if is_nested or _began(db, "BEGIN" if self.read_only else "BEGIN IMMEDIATE", deadline):
                     yield db, is_nested
                     return
             time.sleep(random.uniform(0, 0.01))
@@ -145,17 +145,16 @@ class Store:
     def in_bulk(self) -> Iterator[None]:
         """Put it around a transaction as large as the store. It spills to disk, and gives the room back."""
         with self._connection() as db:
-            _set(db, *_IN_BULK)
+            set_pragmas(db, *IN_BULK)
             try:
                 # Now, since a log that has filled the disk can be emptied only if it holds no earlier commit.
                 db.execute("PRAGMA wal_checkpoint(PASSIVE)")
                 yield
             finally:
-                (patience,) = db.execute("PRAGMA busy_timeout").fetchone()
-                _set(db, "busy_timeout=0")  # room is not worth holding up every writer for a reader's sake
-                with suppress(StoreError):
+                # To wait for a reader here would hold up every writer, which the room is not worth.
+                with without_waiting(db), suppress(StoreError):
                     self.empty_log()
-                _set(db, f"busy_timeout={patience}", *_EVERYDAY)
+                set_pragmas(db, *EVERYDAY)
 
     def empty_log(self) -> bool:
         """False if another program is still reading from the write-ahead log."""
@@ -279,80 +278,16 @@ def _release_all() -> None:
 os.register_at_fork(before=_disconnect_all, after_in_parent=_release_all, after_in_child=_release_all)
 
 
-def _connect(path: Path) -> tuple[sqlite3.Connection, bool]:
-    """A connection, and whether it shuts out all others and so must be closed after one use.
-
-    Connections share the log's index through a file. Where there is no room for that, only an exclusive
-    one can read, since it keeps the index in memory.
-    """
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            return _open(path, "NORMAL", BUSY_SECONDS), False
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_IOERR_SHMSIZE:
-                raise
-        try:
-            return _open(path, "EXCLUSIVE", 0), True  # two that waited would wait for each other
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-        time.sleep(random.uniform(0, 0.02))
-
-
-def _open(path: Path, locking: str, patience: float) -> sqlite3.Connection:
-    db = sqlite3.connect(path, timeout=patience, check_same_thread=False, isolation_level=None)
+def _began(db: sqlite3.Connection, begin: str, deadline: float) -> bool:
+    """False at once if the store is busy. From the deadline on, that is an error."""
     try:
-        _set(db, f"locking_mode={locking}", *_PRAGMAS, *_EVERYDAY)
-        db.execute("PRAGMA user_version")  # reads the file
-    except sqlite3.Error:
-        db.close()
-        raise
-    return db
-
-
-def _open_read_only(path: Path, schema: Traversable) -> sqlite3.Connection:
-    """An earlier format is migrated in a copy in memory."""
-    # Without a log there is no index of it either, and SQLite could not make one.
-    how = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-    uri = f"{path.absolute().as_uri()}?{how}"
-    db = sqlite3.connect(uri, uri=True, check_same_thread=False, isolation_level=None)
-    if stored_format(db) < latest_format(schema):
-        with closing(db) as stored:
-            stored.backup(db := sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None))
-        migrate(db, schema)
-    _set(db, "query_only=ON", *_EVERYDAY)
-    return db
-
-
-def _tried(db: sqlite3.Connection, sql: str, deadline: float) -> bool:
-    """False at once if the store is busy, until the deadline."""
-    (patience,) = db.execute("PRAGMA busy_timeout").fetchone()
-    _set(db, "busy_timeout=0")
-    try:
-        db.execute(sql)
+        with without_waiting(db):
+            db.execute(begin)
     except sqlite3.OperationalError as error:
         if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() >= deadline:
             raise
         return False
-    finally:
-        _set(db, f"busy_timeout={patience}")
     return True
-
-
-def _set(db: sqlite3.Connection, *pragmas: str) -> None:
-    for pragma in pragmas:
-        db.execute(f"PRAGMA {pragma}")
-
-
-def _is_lack_of_room(error: Exception, folder: Path) -> bool:
-    """SQLite has vaguer words for it when a file cannot be made, or the log's index cannot grow."""
-    name = getattr(error, "sqlite_errorname", "")
-    if name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")):
-        with suppress(OSError):
-            disk = os.statvfs(folder)
-            return disk.f_bavail * disk.f_frsize < 1 << 20 or disk.f_favail == 0 < disk.f_files
-    return name == "SQLITE_FULL"
 
 
 @contextmanager
