@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Self
 import deckg
 from deckg import fleet, history, net, owner
 from deckg.errors import InputError
-from deckg.files import read_at_most, write_atomically
+from deckg.files import read_at_most
 from deckg.geography import Position, middle
 from deckg.history import forgetting, say
 from deckg.history.forgetting import Forgotten
@@ -34,10 +34,10 @@ from deckg.reading.files import File
 from deckg.search import requests
 from deckg.search.fitting import fit
 from deckg.search.interpretation import Interpretation
-from deckg.store import added_places, check_ins, learning, marks, opinions, receipts
+from deckg.store import added_places, check_ins, learning, marks, opinions
 from deckg.store.check_ins import CheckIn
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # at run time, their packages load these modules when a method first names them
     import deckg.fleet.client
     import deckg.fleet.membership
     import deckg.fleet.presence
@@ -78,7 +78,10 @@ class Device:
         """The time on the city's clock, which hours and habits follow."""
         return arguments.moment(None, self._catalogue_if_any())
 
-    # Places
+    def _catalogue_if_any(self) -> Catalogue | None:
+        return pack.catalogue if (pack := self._home.current_pack()) else None
+
+    # The city and its places
 
     def install(self, pack: Path | str) -> None:
         """Install a pack from a file. Later packs must be signed by the same key, and no older."""
@@ -112,6 +115,21 @@ class Device:
         catalogue, index = self._home.searchable()
         return requests.counted(index, catalogue.tag_labels)
 
+    def map(self) -> MapOutline:
+        """Where the city is, and whom to credit for its streets."""
+        pack = self._home.pack()
+        return MapOutline(
+            middle(pack.catalogue.lat, pack.catalogue.lon),
+            pack.street_map.credit if pack.street_map else None,
+        )
+
+    def map_tile(self, zoom: int, x: int, y: int) -> list[Shape]:
+        """The streets, water and parks of one square of the map, numbered as on web maps."""
+        tile = map(arguments.whole_number, ("zoom", "x", "y"), (zoom, x, y))
+        return street_map.tile(*tile) if (street_map := self._home.pack().street_map) else []
+
+    # Recommending
+
     def recommend(
         self,
         n: int = 10,
@@ -133,7 +151,7 @@ class Device:
         `together` names a paired device, and finds places for both owners.
         """
         n, near, catalogue = arguments.count(n), self._near(near), self._home.pack().catalogue
-        category = None if category is None else arguments.text("category", category)
+        category = arguments.optional_text("category", category)
         when = arguments.moment(at, catalogue).astimezone(catalogue.clock)
         if together is not None:
             learning.require_gradient(self._store, together := arguments.device_name(together))
@@ -151,22 +169,16 @@ class Device:
         asked = narrowed(self._home, asked, query, like, within)
         return self._learner.recommender().recommend(asked)
 
-    def map(self) -> MapOutline:
-        """Where the city is, and whom to credit for its streets."""
-        pack = self._home.pack()
-        return MapOutline(
-            middle(pack.catalogue.lat, pack.catalogue.lon),
-            pack.street_map.credit if pack.street_map else None,
-        )
-
-    def map_tile(self, zoom: int, x: int, y: int) -> list[Shape]:
-        """The streets, water and parks of one square of the map, numbered as on web maps."""
-        tile = map(arguments.whole_number, ("zoom", "x", "y"), (zoom, x, y))
-        return street_map.tile(*tile) if (street_map := self._home.pack().street_map) else []
-
     def refine(self) -> None:
         """Train on all that the device has. Check-ins and tallies count at once even without it."""
         self._learner.refine()
+
+    def _near(self, near: object) -> Position | None:
+        if near is None:
+            return None
+        if not (indexed := self._home.indexed()).has_positions:
+            raise InputError("this catalogue has no positions, so nothing in it is near anything")
+        return arguments.position("near", near, indexed.catalogue)
 
     # The history
 
@@ -208,10 +220,9 @@ class Device:
         if check_in_id is not None:
             check_in_id = arguments.whole_number("check_in_id", check_in_id)
         with self._store.transaction():
-            undone = check_ins.get(self._store, self._catalogue_if_any(), check_in_id)
-            check_ins.remove(self._store, [undone.id])
-            self._unlearn()
-        return undone
+            return forgetting.undo(self._store, self._catalogue_if_any(), check_in_id)
+
+    # Other apps and trackers
 
     def import_history(
         self,
@@ -231,7 +242,7 @@ class Device:
             arguments.zone("time_zone", time_zone) if time_zone else None,
             day_first,
             arguments.headings("columns", columns or {}),
-            None if person is None else arguments.text("person", person),
+            arguments.optional_text("person", person),
         )
         with closing(HomeFolder(self.home, self._home.pack_file)) as home:  # so that no other thread waits
             return history.importer.import_files(home.store, home.transaction, files, reading)
@@ -255,7 +266,7 @@ class Device:
             if place_id is not None:
                 place_id = place_to_visit(self._store, catalogue, arguments.text("place_id", place_id)).id
             if history.importer.settle(self._store, doubt_id, place_id):
-                self._unlearn()
+                forgetting.unlearn(self._store)
 
     # The owner's say. A place is given by id or name, and saying a thing twice changes nothing.
 
@@ -273,12 +284,18 @@ class Device:
 
     def save(self, place_id: str, note: str | None = None) -> Opinion:
         """Keep a place for later. A `note` replaces the earlier one, and "" deletes it."""
-        note = None if note is None else arguments.text("note", note)
+        note = arguments.optional_text("note", note)
         return self._say(place_id, lambda place: say.save(self._store, place, note))
 
     def unsave(self, place_id: str) -> Opinion:
         """Take a place off the saved list, and delete its note."""
         return self._say(place_id, lambda place: say.unsave(self._store, place))
+
+    def _say(self, place_id: str, change: Callable[[str], None]) -> Opinion:
+        with self._home.transaction() as catalogue:
+            place_id = say.meant(self._store, catalogue, arguments.text("place_id", place_id))
+            change(place_id)
+            return say.read(self._store, catalogue, [place_id])[0]
 
     def opinion(self, place_id: str) -> Opinion:
         """Whether a place is liked, disliked or saved."""
@@ -296,7 +313,7 @@ class Device:
 
     def add_place(self, name: str, position: Position, category: str | None = None) -> Place:
         """Add a place that the catalogue lacks. Neither it nor its visits are ever sent."""
-        category = None if category is None else arguments.text("category", category)
+        category = arguments.optional_text("category", category)
         with self._home.transaction() as catalogue:
             position = arguments.position("position", position, catalogue)
             return say.add_place(self._store, catalogue, arguments.text("name", name), position, category)
@@ -308,9 +325,7 @@ class Device:
         """Take back `add_place`. Its check-ins stay, by position alone; `forget` erases those too."""
         with self._home.transaction() as catalogue:
             place_id = say.meant(self._store, catalogue, arguments.text("place_id", place_id))
-            place = say.remove_place(self._store, place_id)
-            self._unlearn()
-        return place
+            return say.remove_place(self._store, place_id)
 
     # Privacy
 
@@ -343,7 +358,6 @@ class Device:
         """
         with self._home.transaction() as catalogue:
             forgotten = forgetting.forget(self._store, catalogue, arguments.text("place", place))
-            self._unlearn()
         self._store.scrub()
         return forgotten
 
@@ -352,7 +366,6 @@ class Device:
         with self._store.in_bulk(), self._store.transaction():
             forgotten = forgetting.forget_history(self._store)
             self._home.ledger.end()
-            self._unlearn()
         self._store.scrub()
         return forgotten
 
@@ -368,16 +381,10 @@ class Device:
 
         It is also written to `path`, for its owner's eyes only. It holds no private key.
         """
-        file, export = None if path is None else arguments.path("path", path), owner.export
-        if file and file.exists() and not (overwrite and file.is_file()):
-            raise InputError(f"{file} exists already; choose another name, or overwrite it")
-        is_table = file and file.suffix.lower() == ".csv"
-        data = export.as_csv(self._home) if is_table else export.as_json(self._home, self.status())
-        if file:
-            write_atomically(file, data)
-        return data
+        file = None if path is None else arguments.path("path", path)
+        return owner.export.export(self._home, self._learner, file, overwrite)
 
-    # The server and other devices
+    # Going online
 
     def join(self, link: str) -> None:
         """Get a certificate and the pack. This sends nothing about the history, and is safe to repeat."""
@@ -402,6 +409,8 @@ class Device:
 
         async with net.background.in_background(start) as address:
             yield address
+
+    # Pairing
 
     def peers(self) -> "list[deckg.Peer]":
         """The devices within reach, if this one is online in any process, and all that are paired."""
@@ -443,32 +452,10 @@ class Device:
 
         The server learns which devices were in such a circle. The rest of the fleet does not.
         """
-        name = net.networks.choose(None if subnet is None else arguments.text("subnet", subnet))
+        name = net.networks.choose(arguments.optional_text("subnet", subnet))
         fleet.membership.approve(self._store, name)
         return name
 
     def withdraw_network(self, subnet: str | None = None) -> None:
         """End the approval of one network, or of all."""
         fleet.membership.withdraw(self._store, subnet)
-
-    def _say(self, place_id: str, change: Callable[[str], None]) -> Opinion:
-        with self._home.transaction() as catalogue:
-            place_id = say.meant(self._store, catalogue, arguments.text("place_id", place_id))
-            change(place_id)
-            return say.read(self._store, catalogue, [place_id])[0]
-
-    def _catalogue_if_any(self) -> Catalogue | None:
-        return pack.catalogue if (pack := self._home.current_pack()) else None
-
-    def _near(self, near: object) -> Position | None:
-        if near is None:
-            return None
-        if not (indexed := self._home.indexed()).has_positions:
-            raise InputError("this catalogue has no positions, so nothing in it is near anything")
-        return arguments.position("near", near, indexed.catalogue)
-
-    def _unlearn(self) -> None:
-        """Call it in the transaction that takes visits away from a place."""
-        marks.drop_descriptions(self._store)
-        learning.unlearn(self._store)
-        receipts.erase(self._store)

@@ -8,7 +8,19 @@ from deckg.geography import Nearby, Position, metres_from
 from deckg.history.naming import own_place
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.identity import ON_THE_PIN, REDRAWN, Alias, Likeness, likeness, name_key
-from deckg.store import Store, added_places, check_ins, fixes, learning, marks, messages, opinions, sources
+from deckg.store import (
+    Store,
+    added_places,
+    check_ins,
+    fixes,
+    learning,
+    marks,
+    messages,
+    opinions,
+    receipts,
+    sources,
+)
+from deckg.store.check_ins import CheckIn
 from deckg.store.marks import ForgottenMarks
 
 NEAREST_PIN = 40.0  # metres within which a nameless visit is taken to be at the nearest place
@@ -27,6 +39,21 @@ class Forgotten:
     name: str | None = None
 
 
+def unlearn(store: Store) -> None:
+    """Drop all that may show visits which have just been taken away from a place."""
+    marks.drop_descriptions(store)
+    learning.unlearn(store)
+    receipts.erase(store)
+
+
+def undo(store: Store, catalogue: Catalogue | None, check_in_id: int | None) -> CheckIn:
+    """Delete one check-in; for None, the one that was added last."""
+    undone = check_ins.get(store, catalogue, check_in_id)
+    check_ins.remove(store, [undone.id])
+    unlearn(store)
+    return undone
+
+
 def forget(store: Store, catalogue: Catalogue, text: str) -> Forgotten:
     """The place that has this id, or all that the history shows under this name."""
     unlisted = _forget_unlisted(store, catalogue, text)
@@ -34,6 +61,7 @@ def forget(store: Store, catalogue: Catalogue, text: str) -> Forgotten:
         place = own_place(store, catalogue, text, or_any=not unlisted)
     except UnknownPlaceError:
         if unlisted:
+            unlearn(store)
             return Forgotten(None, unlisted, spent=False, hidden=False, shown_to=[], name=text)
         raise
     deleted, aliases = _erase(store, list(_visits_at(store, catalogue, place)))
@@ -48,6 +76,7 @@ def forget(store: Store, catalogue: Catalogue, text: str) -> Forgotten:
     added_places.remove(store, place.id)
     spent, hidden = messages.is_spent(store, place.id), marks.unhide(store, place.id)
     shown_to = messages.forget_confided(store, place.id)
+    unlearn(store)
     return Forgotten(place.id, deleted + unlisted, spent, hidden, shown_to, place.name)
 
 
@@ -83,6 +112,7 @@ def forget_history(store: Store) -> Forgotten:
     marks.clear(store)
     opinions.remove(store, None)
     added_places.remove(store, None)
+    unlearn(store)
     return Forgotten(None, deleted, spent=False, hidden=False, shown_to=shown_to)
 
 

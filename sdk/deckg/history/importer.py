@@ -93,8 +93,7 @@ def _try_import(store: Store, transaction: Transaction, visits: Iterator[Visit])
         if not draft.is_current():
             return None
         draft.apply()
-        for place_id, visit in said:
-            say.take_imported(store, place_id, visit)
+        say.take_imported(store, said)
     return imported
 
 

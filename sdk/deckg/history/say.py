@@ -9,6 +9,7 @@ import numpy as np
 
 from deckg.errors import InputError, UnknownPlaceError
 from deckg.geography import Nearby, Position, metres_from
+from deckg.history.forgetting import unlearn
 from deckg.history.formats import Visit
 from deckg.history.naming import described, find_place, own_place
 from deckg.pack.catalogue import Catalogue, Place
@@ -74,14 +75,18 @@ def unsave(store: Store, place_id: str) -> None:
     marks.drop_descriptions(store)
 
 
-def take_imported(store: Store, place_id: str, visit: Visit) -> None:
-    """Another app's saved place or review. What the owner has said or taken back here stands."""
-    if visit.saved and place_id not in {*opinions.saved(store), *opinions.taken_back(store, "save")}:
-        at = visit.when.timestamp() if visit.when else time.time()
-        opinions.save(store, place_id, at, visit.note[:MAX_NOTE])
-    is_plain = 1 <= visit.rating < LOW_RATING or HIGH_RATING <= visit.rating <= 5
-    if is_plain and place_id not in {*opinions.likings(store), *opinions.taken_back(store, "rating")}:
-        rate(store, place_id, visit.rating >= HIGH_RATING)
+def take_imported(store: Store, said: list[tuple[str, Visit]]) -> None:
+    """Another app's saved places and reviews, by place. What the owner has said or taken back here stands."""
+    saved = {*opinions.saved(store), *opinions.taken_back(store, "save")}
+    rated = {*opinions.likings(store), *opinions.taken_back(store, "rating")}
+    for place_id, visit in said:
+        if visit.saved and place_id not in saved:
+            at = visit.when.timestamp() if visit.when else time.time()
+            opinions.save(store, place_id, at, visit.note[:MAX_NOTE])
+            saved.add(place_id)
+        if (1 <= visit.rating < LOW_RATING or HIGH_RATING <= visit.rating <= 5) and place_id not in rated:
+            rate(store, place_id, visit.rating >= HIGH_RATING)
+            rated.add(place_id)
 
 
 def add_place(
@@ -134,6 +139,7 @@ def remove_place(store: Store, place_id: str) -> Place:
     opinions.remove(store, place_id)
     marks.unhide(store, place_id)
     added_places.remove(store, place_id)
+    unlearn(store)
     return place
 
 

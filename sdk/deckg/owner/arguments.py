@@ -31,6 +31,10 @@ def text(name: str, value: object) -> str:
     return str(of_type(name, value, str, "text")).encode(errors="replace").decode()
 
 
+def optional_text(name: str, value: object) -> str | None:
+    return None if value is None else text(name, value)
+
+
 def whole_number(name: str, value: object) -> int:
     return int(of_type(name, value, Integral, "a whole number"))
 

@@ -4,18 +4,22 @@ import csv
 import io
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from deckg import wire
+from deckg.errors import InputError
+from deckg.files import write_atomically
 from deckg.fleet.membership import Choices, Synced, choices, synced
 from deckg.history import say
 from deckg.history.naming import unlisted_places
 from deckg.history.say import Opinion
 from deckg.home import HomeFolder
+from deckg.learner import Learner
 from deckg.owner.report import PrivacyReport, read_report
-from deckg.owner.status import Status
+from deckg.owner.status import Status, read_status
 from deckg.pack.catalogue import Place
 from deckg.ranking.refinement import Learned
 from deckg.store import added_places, check_ins, learning, opinions
@@ -67,11 +71,22 @@ class _Export(msgspec.Struct):
     records: dict[str, list[dict[str, object]]]
 
 
-def as_json(home: HomeFolder, status: Status) -> bytes:
+def export(home: HomeFolder, learner: Learner, file: Path | None, overwrite: bool) -> bytes:
+    """CSV if the file's name says so, and otherwise JSON."""
+    if file and file.exists() and not (overwrite and file.is_file()):
+        raise InputError(f"{file} exists already; choose another name, or overwrite it")
+    is_table = file and file.suffix.lower() == ".csv"
+    data = as_csv(home) if is_table else _as_json(home, read_status(home, learner))
+    if file:
+        write_atomically(file, data)
+    return data
+
+
+def _as_json(home: HomeFolder, status: Status) -> bytes:
     with home.store.transaction():
         learned = learning.learned(home.store)
         said = opinions.places(home.store)
-        export = _Export(
+        whole = _Export(
             format=FORMAT,
             status=status,
             check_ins=list(_check_ins(home)),
@@ -83,7 +98,7 @@ def as_json(home: HomeFolder, status: Status) -> bytes:
             circles=choices(home.store),
             records=home.store.records(_NOT_LISTED),  # binary columns hold keys, masks and others' messages
         )
-    return msgspec.json.Encoder(enc_hook=_listed).encode_lines([export])
+    return msgspec.json.Encoder(enc_hook=_listed).encode_lines([whole])
 
 
 def as_csv(home: HomeFolder) -> bytes:
