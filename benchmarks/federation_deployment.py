@@ -90,7 +90,8 @@ def deploy(places: str, options: list[str]) -> None:
 
 
 def rows(*paths: str) -> set[str]:
-    return {row for path in paths for row in Path(path).read_text().splitlines()[1:]}
+    """Without the scores, whose last digit depends on whether torch or onnxruntime worked them out."""
+    return {row.rpartition(",")[0] for path in paths for row in Path(path).read_text().splitlines()[1:]}
 
 
 def main(places: str, check_ins: str, *options: str) -> None:

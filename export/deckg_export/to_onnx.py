@@ -139,13 +139,17 @@ def to_onnx(export: Export) -> bytes:
         {axis: torch.export.Dim.DYNAMIC for axis, n in enumerate(value.shape) if n != large[name].shape[axis]}
         for name, value in small.items()
     )
+    with warnings.catch_warnings(action="ignore"):
+        # make_fx turns torch.func.grad into plain operators.
+        traced = _Traced(make_fx(export.function, tracing_mode="symbolic")(*inputs)).eval()
+    return exported(traced, inputs, input_names=list(small), dynamic_shapes=(dynamic,))
+
+
+def exported(module: torch.nn.Module, inputs: tuple[torch.Tensor, ...], **options: Any) -> bytes:
+    """`torch.onnx.export`, without its optimiser, which would delete small terms such as Adam's epsilon."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        # make_fx turns torch.func.grad into plain operators. optimize=True would delete Adam's epsilon.
-        traced = _Traced(make_fx(export.function, tracing_mode="symbolic")(*inputs)).eval()
-        program = torch.onnx.export(
-            traced, inputs, input_names=list(small), dynamic_shapes=(dynamic,), optimize=False, verbose=False
-        )
+        program = torch.onnx.export(module, inputs, optimize=False, verbose=False, **options)
     assert program is not None
     model = program.model_proto
     graph = model.graph

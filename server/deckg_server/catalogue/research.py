@@ -43,9 +43,14 @@ def read_triples(path: str | PathLike[str], columns: ChosenColumns | None = None
     )
 
 
-def read_check_ins(path: str | PathLike[str], columns: ChosenColumns | None = None) -> CheckIns:
-    """A time without an offset is on the city's clock. A missing rating is NaN."""
-    table = _table(path, CHECK_IN_COLUMNS, ["user_id", "place_id"], columns)
+def read_check_ins(
+    path: str | PathLike[str], columns: ChosenColumns | None = None, *, anonymous: bool = False
+) -> CheckIns:
+    """A time without an offset is on the city's clock. A missing rating is NaN.
+
+    An `anonymous` table may lack `user_id`, which is then "".
+    """
+    table = _table(path, CHECK_IN_COLUMNS, ["place_id"] if anonymous else ["user_id", "place_id"], columns)
     timeless = "time" not in table and "date" not in table and not (columns and columns.leaves_out("time"))
     if timeless and (dated := table.unused_with(is_date)):
         raise InputError(
@@ -53,7 +58,8 @@ def read_check_ins(path: str | PathLike[str], columns: ChosenColumns | None = No
             f" --column time={shlex.quote(dated[0])}, or do without times with --column time="
         )
     rows = table.read()
-    people, places = ids_in(rows, "user_id"), ids_in(rows, "place_id")
+    people = ids_in(rows, "user_id") if "user_id" in table else [""] * len(rows)
+    places = ids_in(rows, "place_id")
     times = offsets = ratings = None
     if any(rows.time_texts()):
         seconds, east = [], []

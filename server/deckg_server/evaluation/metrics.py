@@ -1,8 +1,9 @@
 """Recall and NDCG of new places, person by person, and intervals around their means."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from deckg.arrays import Floats
 from deckg.errors import InputError
 from deckg_server.catalogue import CheckIns
 
-Rankings = Mapping[str, Sequence[str]]  # each person's place ids, best first
+Rankings = Mapping[str, Collection[str]]  # each person's place ids, best first; a mapping gives their scores
 
 CUTS = (10, 20)
 
@@ -61,7 +62,7 @@ def score(
     """Recall and NDCG at each cut, with one entry for each person of `wanted`, in its order."""
     hits = np.zeros((len(wanted), max(cuts)))
     for row, (person, places) in zip(hits, wanted.items(), strict=True):
-        found = [place in places for place in rankings.get(person, ())[: len(row)]]
+        found = [place in places for place in islice(rankings.get(person, ()), len(row))]
         row[: len(found)] = found
     counts = np.array([len(places) for places in wanted.values()])
     discounts = 1 / np.log2(np.arange(max(cuts)) + 2)

@@ -13,6 +13,7 @@ from deckg_server.federation.folders.member import MemberFolder
 from deckg_server.federation.inputs.fields import PlaceMap
 from deckg_server.federation.inputs.plan import Privacy
 from deckg_server.federation.inputs.visits import MemberVisits
+from deckg_server.federation.model import MemberModel
 from deckg_server.federation.prior import prior_of, write_prior
 from deckg_server.federation.rounds.coordinator import coordinate
 from deckg_server.federation.rounds.messages import Question, Reply
@@ -41,12 +42,12 @@ def run_member(
     folder: MemberFolder,
     invitation: Invitation,
     visits: MemberVisits,
-    deliver: Callable[[dict[str, list[str]]], None],
+    deliver: Callable[[MemberModel], None],
     *,
     limit: Privacy,
     exact: bool,
 ) -> None:
-    """`deliver` gets the member's recommendations as soon as they exist. A finished run needs no network."""
+    """`deliver` gets the member's model as soon as it exists. A finished run needs no network."""
     from deckg_server.federation.rounds.member import (  # the coordinator needs no torch
         FederationMember,
         check_consent,
@@ -57,17 +58,17 @@ def run_member(
         check_consent(plan, identity, visits, exact=exact)
         journal, record_input = folder.journal(plan, ledger, limit), partial(ledger.record_input, plan)
         member = FederationMember(plan, identity, visits, journal, exact=exact, record_input=record_input)
-        if member.recommender:
-            deliver(member.recommender.recommend())
+        if member.model:
+            deliver(member.model)
         else:
             ledger.check_open(plan)
 
         def answer(question: Question) -> Reply:
-            unfinished, reply = not member.recommender, member.answer(question)
+            unfinished, reply = not member.model, member.answer(question)
             if reply.header and question.step is Step.MASK:
                 log.info("Round %d: sent our masked %s", question.round + 1, reply.header.purpose)
-            if unfinished and member.recommender:
-                deliver(member.recommender.recommend())
+            if unfinished and member.model:
+                deliver(member.model)
             return reply
 
         serve(folder, invitation, answer, lambda: member.dismissed)

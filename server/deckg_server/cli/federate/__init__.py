@@ -1,6 +1,6 @@
 import click
 
-from deckg_server.cli.federate import deploying, simulating
+from deckg_server.cli.federate import deploying, recommending, simulating
 
 
 @click.group(
@@ -11,6 +11,7 @@ from deckg_server.cli.federate import deploying, simulating
         deploying.coordinate,
         deploying.member,
         deploying.recover,
+        recommending.recommend,
         simulating.simulate,
         simulating.study,
     ],

@@ -14,6 +14,7 @@ from deckg_server.cli.federate.options import (
     check_ins_option,
     chosen_privacy,
     data_options,
+    folder_argument,
     guarantee,
     places_option,
     ratings_option,
@@ -31,8 +32,8 @@ from deckg_server.federation.folders.invitation import Card, Invitation
 from deckg_server.federation.folders.member import MemberFolder
 from deckg_server.federation.inputs.plan import ModelSettings, Plan, Privacy, Stars
 from deckg_server.federation.inputs.visits import MemberVisits, match
-
-_folder = click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+from deckg_server.federation.model import MemberModel
+from deckg_server.federation.model.storage import MODEL_FILE
 
 
 @click.command()
@@ -70,7 +71,7 @@ def check(
 
 
 @click.command()
-@_folder
+@folder_argument
 @click.option("--name", help="How the others see this member.  [default: the folder's name]")
 def init(folder: Path, name: str | None) -> None:
     """Make a member's keys in FOLDER, and the card that introduces it."""
@@ -80,7 +81,7 @@ def init(folder: Path, name: str | None) -> None:
 
 
 @click.command()
-@_folder
+@folder_argument
 @click.argument("cards", type=FILE, nargs=-1, required=True)
 @places_option
 @sensitivity_options
@@ -112,7 +113,7 @@ def plan(
 
 
 @click.command()
-@_folder
+@folder_argument
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 def coordinate(folder: Path, host: str) -> None:
     """Coordinate the run that is planned in FOLDER, or resume it."""
@@ -123,11 +124,11 @@ def coordinate(folder: Path, host: str) -> None:
 
 
 @click.command()
-@_folder
+@folder_argument
 @click.option("--plan", "plan_path", type=FILE, required=True, help="The coordinator's plan.json.")
 @data_options
 @sensitivity_options
-@click.option("--rankings", type=FILE, required=True, help="Where to write each person's top 20 new places.")
+@click.option("--rankings", type=FILE, help="Also write each person's top 20 new places.")
 @click.option("--exact", is_flag=True, help="Agree to exact totals, which can give away histories.")
 @click.option(
     "--epsilon", default=Privacy().epsilon, help="The most that all of this member's runs may spend."
@@ -141,18 +142,21 @@ def member(
     friends: Path | None,
     vouch: tuple[str, ...],
     sensitive: tuple[str, ...],
-    rankings: Path,
+    rankings: Path | None,
     exact: bool,
     epsilon: float,
 ) -> None:
-    """Take part in a run as the member in FOLDER, or resume it."""
+    """Take part in a run as the member in FOLDER, or resume it. The run leaves a model there."""
     from deckg_server.federation.deployment import run_member
 
-    def deliver(recommendations: dict[str, list[str]]) -> None:
-        write_rankings(recommendations, rankings)
-        click.echo(f"Wrote {rankings} for {len(recommendations):,} people.")
+    def deliver(model: MemberModel) -> None:
+        model.save(folder)
+        click.echo(f"Saved the model in {folder}, for `deckg-server federate recommend`.")
+        if rankings:
+            write_rankings(MemberModel.open(folder).rankings(), rankings)
+            click.echo(f"Wrote {rankings} for {len(model.people):,} people.")
 
-    check_outputs({"rankings": rankings}, [plan_path, places, checkins, friends])
+    check_outputs({"rankings": rankings}, [plan_path, places, checkins, friends, folder / MODEL_FILE])
     invitation = read_document(plan_path, Invitation)
     fields = read_fields(places, named := ChosenColumns(headings), vouch, sensitive)
     check_ins, friendships = read_people(fields, checkins, friends, named)
@@ -164,7 +168,7 @@ def member(
 
 
 @click.command()
-@_folder
+@folder_argument
 @click.option("--moved", is_flag=True, help="This is the folder's latest state, and no other copy is in use.")
 @click.option(
     "--spent", type=float, help="It came from a backup; all of its runs, later ones too, had this ε in sum."

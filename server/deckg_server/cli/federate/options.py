@@ -25,6 +25,8 @@ def together(*options: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
+FOLDER = click.Path(file_okay=False, path_type=Path)
+folder_argument = click.argument("folder", type=FOLDER)
 places_option = together(
     click.option("--places", type=FILE, required=True, help="The catalogue that all members share."),
     column_option,

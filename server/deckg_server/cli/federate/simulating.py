@@ -7,9 +7,11 @@ import click
 
 from deckg.cli.console import FILE, columns, json_option, show
 from deckg.errors import PrivacyError
+from deckg.files import make_folder, writing
 from deckg_server.catalogue import ChosenColumns, read_check_ins
 from deckg_server.cli._outputs import check_outputs
 from deckg_server.cli.federate.options import (
+    FOLDER,
     chosen_privacy,
     data_options,
     guarantee,
@@ -25,6 +27,7 @@ from deckg_server.evaluation.metrics import score, wanted_places
 from deckg_server.evaluation.rankings import write_rankings
 from deckg_server.evaluation.splits import split as hold_back
 from deckg_server.federation.inputs.plan import ModelSettings, Stars
+from deckg_server.federation.model import MemberModel
 from deckg_server.federation.prior import write_prior
 
 STUDIES = "ablations", "public", "sweeps", "models", "privacy"
@@ -41,6 +44,7 @@ _division = together(
 @terms_options
 @click.option("--method", type=click.Choice(["federated", "alone", "pooled"]), default="federated")
 @click.option("--rankings", type=FILE, help="Write each person's top 20 new places.")
+@click.option("--folders", type=FOLDER, help="Save each member's model here, for `federate recommend`.")
 @click.option("--test", type=FILE, help="Score the result on these check-ins.")
 @click.option("--prior", type=FILE, help="Write the noised result, for `build --prior`.")
 @ratings_option
@@ -57,6 +61,7 @@ def simulate(
     epsilon: float | None,
     method: Any,
     rankings: Path | None,
+    folders: Path | None,
     test: Path | None,
     prior: Path | None,
     ratings: tuple[float, float] | None,
@@ -68,7 +73,9 @@ def simulate(
     if prior and not privacy:
         raise PrivacyError("only a federation with noise has a result that may go into a pack")
     chosen, stars = ModelSettings(**settings), Stars(*ratings) if ratings else None
-    check_outputs({"rankings": rankings, "prior": prior}, [places, checkins, friends, test])
+    check_outputs(
+        {"rankings": rankings, "prior": prior, "folders": folders}, [places, checkins, friends, test]
+    )
     fields = read_own_fields(places, named := ChosenColumns(headings))
     train, friendships = read_people(fields, checkins, friends, named)
     held = read_check_ins(test, named) if test else None
@@ -81,7 +88,7 @@ def simulate(
     report_progress()
     scenario = FederationScenario(chosen, privacy, members, split, method)
     outcome = run_scenario(fields, train, friendships, scenario, stars)
-    recommendations = outcome.recommend()
+    recommendations = _save(outcome.models, folders) if folders else outcome.rankings()
     if rankings:
         write_rankings(recommendations, rankings)
     if prior and outcome.prior:
@@ -93,6 +100,19 @@ def simulate(
     summary = {"people": len(recommendations), "privacy": privacy, **figures}
     lines = [f"Ranked places for {len(recommendations):,} people, with {guarantee(privacy)}."]
     show(summary, as_json, lines + columns((name, f"{value:.4f}") for name, value in figures.items()))
+
+
+def _save(models: list[MemberModel], folders: Path) -> dict[str, dict[str, float]]:
+    """Gives each member a folder with its model and its rankings. Returns all of the rankings."""
+    everyone = {}
+    for number, model in enumerate(models, 1):
+        with writing(folder := folders / f"member-{number}"):
+            make_folder(folder)
+        model.save(folder)
+        write_rankings(own := MemberModel.open(folder).rankings(), folder / "rankings.csv")
+        click.echo(f"Saved the model and the rankings of {len(own):,} people in {folder}.", err=True)
+        everyone |= own
+    return everyone
 
 
 @click.command()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from deckg.arrays import Floats, Ints, Mask
 from deckg.errors import InputError
 from deckg.geography import points
 from deckg.pack.catalogue import place_keys
+from deckg.pack.hours import offsets_at, zone_of
 from deckg.pack.kinds import is_office
 from deckg.protocol.private_sum.messages import digest
 from deckg_server.catalogue import Places
@@ -23,9 +25,7 @@ class PlaceMap:
 
     ids: list[str]
     points: Floats  # (N, 3) metres from the Earth's centre; NaN where unknown
-    withheld: (
-        Mask  # (N,) sensitive, or of unknown kind and not vouched for: they influence nothing that is sent
-    )
+    withheld: Mask  # (N,) sensitive, or of unknown kind and not vouched for; they change nothing that is sent
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -36,7 +36,11 @@ class PlaceMap:
 
     def rows(self, place_ids: Sequence[str]) -> Ints:
         """Each id's row, or -1."""
-        return lookup(self.ids, place_ids)
+        return np.array([self._row_of.get(place, -1) for place in place_ids], np.int64)
+
+    @cached_property
+    def _row_of(self) -> dict[str, int]:
+        return {place: row for row, place in enumerate(self.ids)}
 
     def check_some_may_be_sent(self) -> None:
         if self.withheld.all():
@@ -48,23 +52,39 @@ class PlaceMap:
 
 @dataclass(frozen=True, eq=False)
 class Fields(PlaceMap):
-    categories: Ints  # (N,) 0 where there is none
-    brands: Ints  # (N,) likewise
-    private: Mask  # (N,) homes, offices and sensitive places, which are never recommended to strangers
+    names: list[str]
+    category_paths: list[str]  # the first is ""
+    categories: Ints  # (N,) in `category_paths`
+    brands: Ints  # (N,) 0 where there is none
+    private: Mask  # (N,) homes, offices and sensitive places, which are never recommended
+    zone: str  # the time zone in the middle of the places; "" without positions
 
     @classmethod
     def of(cls, places: Places) -> Self:
         order = np.argsort(place_keys(places.ids))
         offices = set(filter(is_office, set(places.categories)))
         sensitive = withheld(vouch_for_all(places))
+        paths, brands = (sorted({"", *labels}) for labels in (places.categories, places.brands))
         return cls(
             ids=[places.ids[row] for row in order],
             points=points(places.lat, places.lon)[order],
             withheld=withheld(places)[order],
-            categories=_codes(places.categories)[order],
-            brands=_codes(places.brands)[order],
+            names=[places.names[row] for row in order],
+            category_paths=paths,
+            categories=lookup(paths, places.categories)[order],
+            brands=lookup(brands, places.brands)[order],
             private=(sensitive | [path in offices for path in places.categories])[order],
+            zone=zone_of(places.lat, places.lon),
         )
+
+    def category_of(self, row: int) -> str:
+        return self.category_paths[int(self.categories[row])]
+
+    def local_times(self, times: Floats, offsets: Ints | None) -> Floats:
+        """Seconds since 1970 on the city's clock. Times without `offsets` are on that clock already."""
+        if offsets is None:
+            return times
+        return times + (offsets_at(times, ZoneInfo(self.zone)) if self.zone else offsets)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -76,7 +96,3 @@ def lookup(known: Sequence[str], wanted: Sequence[str]) -> Ints:
     """Where each of `wanted` stands in `known`, or -1."""
     rows = {name: row for row, name in enumerate(known)}
     return np.array([rows.get(name, -1) for name in wanted], np.int64)
-
-
-def _codes(labels: list[str]) -> Ints:
-    return lookup(sorted({"", *labels}), labels)

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from deckg.arrays import Floats, Ints, Mask
+from deckg.arrays import Floats, Ints, Mask, offsets_of, spans
 from deckg.errors import InputError
 from deckg_server.catalogue import CheckIns
 from deckg_server.federation.inputs.fields import Fields, lookup
@@ -26,7 +27,7 @@ class Pairs:
     person: Ints
     place: Ints
     count: Ints
-    first: Floats  # seconds; 0 without times
+    first: Floats
     last: Floats
     rating: Floats  # the mean, on a scale of -1 to 1; NaN where there is none
     public: Mask
@@ -41,10 +42,10 @@ class MemberVisits:
 
     people: list[str]
     fields: Fields
-    follows: sparse.csr_array  # (U, U) who names whom as a friend
+    friendships: Ints  # (F, 2) a person, and one whom they name as a friend
     person: Ints
     place: Ints
-    time: Floats
+    time: Floats  # seconds on the city's clock; 0 without times
     rating: Floats
     public: Mask
 
@@ -63,15 +64,23 @@ class MemberVisits:
             raise InputError("no check-in is at a place of the catalogue; `federate check` shows examples")
         people = sorted({check_ins.people[row] for row in rows})
         person = lookup(people, check_ins.people)
-        time = np.zeros(len(place)) if check_ins.times is None else check_ins.times
+        time = np.zeros(len(place))
+        if check_ins.times is not None:
+            time = fields.local_times(check_ins.times, check_ins.offsets)
         rating = _scaled(check_ins, stars)
         rows = rows[np.lexsort((rating[rows], time[rows], place[rows], person[rows]))]
         columns = (column[rows] for column in (person, place, time, rating, place >= 0))
-        return cls(people, fields, _follows(people, friends), *columns)  # type: ignore[arg-type]
+        return cls(people, fields, _friendships(people, friends), *columns)  # type: ignore[arg-type]
 
     @cached_property
     def timed(self) -> bool:
-        return bool(len(self.time)) and bool(np.ptp(self.time) > 0)
+        return bool(self.time.any())
+
+    @cached_property
+    def follows(self) -> sparse.csr_array:
+        """(U, U) who names whom as a friend."""
+        ones = np.ones(len(self.friendships), np.float32)
+        return sparse.csr_array((ones, self.friendships.T), shape=(len(self.people), len(self.people)))
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -92,18 +101,41 @@ class MemberVisits:
     @cached_property
     def shown(self) -> Self:
         """The public interactions, which are all that others' graphs are built from."""
-        return self if self.public.all() else self._where(self.public)
+        return self if self.public.all() else self.where(self.public)
 
     @cached_property
     def sendable(self) -> Self:
         """Without the check-ins at withheld places. Everything that a member sends is computed from these."""
-        return self._where(~self.fields.withheld[self.place])
+        return self.where(~self.fields.withheld[self.place])
 
     def of_active_people(self) -> Self:
         """Without the people who have no check-in left, and their friendships."""
         kept, person = np.unique(self.person, return_inverse=True)
+        friendships = kept.searchsorted(self.friendships[np.isin(self.friendships, kept).all(axis=1)])
         people = [self.people[row] for row in kept]
-        return replace(self, people=people, follows=self.follows[kept][:, kept], person=person)
+        return replace(self, people=people, friendships=friendships, person=person)
+
+    def histories(self, people: Ints, before: Floats | None = None) -> Self:
+        """The check-ins of `people` (A,), who may repeat, each up to their time in `before` (A,)."""
+        owner, rows = spans(self._offsets, people)
+        if before is not None:
+            earlier = self.time[rows] < before[owner]
+            owner, rows = owner[earlier], rows[earlier]
+        names = [self.people[person] for person in people]
+        return replace(self.where(rows), people=names, friendships=self.friendships[:0], person=owner)
+
+    @cached_property
+    def _offsets(self) -> Ints:
+        return offsets_of(self.person, len(self.people))
+
+    def pair_rows(self, people: Ints, places: Ints) -> Ints:
+        """The row in `pairs` of each person's place, or -1."""
+        people, places = np.broadcast_arrays(people, places)
+        return np.asarray(self._pair_numbers[people.ravel(), places.ravel()] - 1).reshape(people.shape)
+
+    @cached_property
+    def _pair_numbers(self) -> sparse.csr_array:
+        return self.matrix(np.arange(len(self.pairs)) + 1.0).astype(np.int64)
 
     def matrix(self, values: Floats) -> sparse.csr_array:
         """(U, N) with one of `values` (E,) for each pair."""
@@ -116,16 +148,15 @@ class MemberVisits:
         public[~self.fields.withheld[self.place]] = np.repeat(rng.random(len(pairs)) < ratio, pairs.count)
         return replace(self, public=public)
 
-    def hold_out(self, rng: np.random.Generator) -> tuple[Self, Self]:
-        """The past, and the places that people found after it: the latest fifth, or a random one."""
+    def past(self, rng: np.random.Generator) -> Self:
+        """The past: all before the latest fifth of the pairs began or, without times, a random four fifths."""
         pairs = self.pairs
-        if self.timed:
-            now = np.quantile(pairs.first, 1 - HELD_OUT)
-            return self._where(self.time <= now), self._where(np.repeat(pairs.first > now, pairs.count))
-        later = np.repeat(rng.permutation(len(pairs)) < int(HELD_OUT * len(pairs)), pairs.count)
-        return self._where(~later), self._where(later)
+        if self.timed and np.ptp(self.time):
+            return self.where(self.time <= np.quantile(pairs.first, 1 - HELD_OUT))
+        return self.where(np.repeat(rng.permutation(len(pairs)) >= int(HELD_OUT * len(pairs)), pairs.count))
 
-    def _where(self, rows: Mask) -> Self:
+    def where(self, rows: Mask | Ints) -> Self:
+        """Some of the check-ins, of the same people."""
         columns = ("person", "place", "time", "rating", "public")
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
@@ -145,15 +176,14 @@ class CatalogueMatch:
 
 
 def match(fields: Fields, check_ins: CheckIns) -> CatalogueMatch:
-    known, found = set(fields.ids), fields.rows(check_ins.places)
-    unknown = Counter(place for place in check_ins.places if place not in known)
-    rows = zip(check_ins.people, check_ins.places, strict=True)
+    found = fields.rows(check_ins.places)
+    unknown = Counter(compress(check_ins.places, found < 0))
     places = len(set(check_ins.places))
     return CatalogueMatch(
         len(check_ins),
         len(check_ins) - unknown.total(),
         len(set(check_ins.people)),
-        len({person for person, place in rows if place in known}),
+        len(set(compress(check_ins.people, found >= 0))),
         places,
         places - len(unknown),
         [place for place, _ in unknown.most_common(5)],
@@ -172,7 +202,6 @@ def _scaled(check_ins: CheckIns, stars: Stars | None) -> Floats:
     return scaled
 
 
-def _follows(people: list[str], friends: Sequence[tuple[str, str]]) -> sparse.csr_array:
+def _friendships(people: list[str], friends: Sequence[tuple[str, str]]) -> Ints:
     ends = lookup(people, [name for edge in friends for name in edge]).reshape(-1, 2)
-    ends = np.unique(ends[(ends >= 0).all(axis=1) & (ends[:, 0] != ends[:, 1])], axis=0)
-    return sparse.csr_array((np.ones(len(ends), np.float32), ends.T), shape=(len(people), len(people)))
+    return np.unique(ends[(ends >= 0).all(axis=1) & (ends[:, 0] != ends[:, 1])], axis=0)

@@ -5,146 +5,200 @@ from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints
+from deckg.arrays import Array, Floats, Ints
 from deckg.geography import squared_distances
 from deckg_server.federation.inputs.plan import ModelSettings, Part
 from deckg_server.federation.inputs.visits import MemberVisits
-from deckg_server.federation.network.ratings import Biases
-from deckg_server.federation.network.relations import Relations, follow
-from deckg_server.federation.spectral.scores import BANDS, scorers_of, shortlist
+from deckg_server.federation.network import moment, paths
+from deckg_server.federation.network.paths import PATHS, MetaPath, PathNeighbours, edge_totals
+from deckg_server.federation.network.ratings import Biases, Raters
+from deckg_server.federation.network.relations import Relations, follow, table
+from deckg_server.federation.spectral.scores import BANDS, Shortlist, scorers_of, shortlist
 from deckg_server.federation.spectral.spectrum import unit_rows
 from deckg_server.federation.spectral.statistics import PlaceStatistics
 from deckg_server.federation.sums.decomposition import COARSE
 
 CANDIDATES = 128
+STEPS = 50  # of a person's behaviour sequence
 SLICES = 4
 DECAY_DAYS = np.array([3, 30])
 KERNEL_METRES = (200, 2000)
-
-
-@dataclass(frozen=True)
-class MetaPath:
-    name: str
-    from_person: bool
-    to_people: bool
-    hop: int
-    features: int  # of each edge
-    needs: tuple[Part, ...]
-
-
-_SOCIAL, _IMPLICIT = (Part.NEIGHBOURS,), (Part.NEIGHBOURS, Part.IMPLICIT_PEOPLE)
-_RELATED = Part.PLACE_GRAPH, Part.IMPLICIT_PLACES
-HISTORY = MetaPath("person-place", True, False, 1, 9, ())
-FRIENDS = MetaPath("person-friend", True, True, 1, 2, _SOCIAL)
-IMPLICIT = MetaPath("person-implicit", True, True, 1, 2, _IMPLICIT)
-FRIENDS_PLACES = MetaPath("person-friend-place", True, False, 2, 4, _SOCIAL)
-IMPLICIT_PLACES = MetaPath("person-implicit-place", True, False, 2, 4, _IMPLICIT)
-VISITORS = MetaPath("place-person", False, True, 1, 6, _SOCIAL)
-RELATED = MetaPath("place-related", False, False, 1, 2, _RELATED)
-RELATED_VISITORS = MetaPath("place-related-person", False, True, 2, 1, _SOCIAL + _RELATED)
-PATHS = HISTORY, FRIENDS, IMPLICIT, FRIENDS_PLACES, IMPLICIT_PLACES, VISITORS, RELATED, RELATED_VISITORS
 
 # The blended score; two scorers with their bands; three counts; four on ratings; each path's edges.
 SIGNALS = 1 + 2 * (1 + len(BANDS)) + 3 + 4 + 2 * sum(path.features for path in PATHS)
 
 
 @dataclass(frozen=True, eq=False)
-class PathNeighbours:
-    """Along one meta-path. From people, G is B and Q is C; from candidates, G is B × C and Q is 1."""
+class Behaviours:
+    """Eq. 4 and 5, b: what each pair of person and place brings to a behaviour sequence."""
 
-    nodes: Ints  # (G, K), -1 where there is none
-    edges: Floats  # (G, Q, F, K) how each neighbour relates to the pair being scored
-    slices: Ints | None = None  # (G, K) the time slice of each step of a behaviour sequence
+    features: list[Floats]  # (E,) each: time decay at two rates, how often it was repeated, and its rating
+    slices: Ints | None  # (E,) the oldest time slice is 0
+
+    def at(self, steps: Ints) -> tuple[list[Floats], Ints | None]:
+        return [column[steps] for column in self.features], None if self.slices is None else self.slices[
+            steps
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Askers:
+    """Histories to rank places for. Their people need not be in the graph."""
+
+    visits: MemberVisits
+    people: Ints  # (A,) rows of the graph's people, -1 for a stranger
+    at: Floats | None  # (A,) the time of the next visit, where that is what they ask about
+    steps: Ints  # (A, STEPS) rows of `visits.pairs`, the latest first
+    behaviours: Behaviours
+    raters: Raters
+    shortlist: Shortlist
+
+    @property
+    def candidates(self) -> Ints:
+        """(A, CANDIDATES), -1 past the last. For the next visit, a person's latest places come first."""
+        if self.at is None:
+            return self.shortlist.places
+        own = follow(self.visits.pairs.place, self.steps)
+        places = np.hstack([np.where(self.visits.fields.private[own], -1, own), self.shortlist.places])
+        return np.take_along_axis(
+            places, np.argsort(places < 0, axis=1, kind="stable")[:, :CANDIDATES], axis=1
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    people: Ints  # (B,)
+    people: Ints  # (B,) -1 for a stranger
     places: Ints  # (B, C)
     neighbours: dict[MetaPath, PathNeighbours]
     signals: Floats  # (B, C, SIGNALS)
+    moments: Floats  # (B, C, MOMENTS)
     expected: Floats  # (B, C) ratings, by the biases alone
+
+    def inputs(self) -> dict[str, Array]:
+        """By the names that the network takes them under, in torch and in ONNX."""
+        arrays = {name: value for name, value in vars(self).items() if name != "neighbours"}
+        for path, found in self.neighbours.items():
+            arrays |= {f"{path.name}_{name}": one for name, one in vars(found).items() if one is not None}
+        return arrays
 
 
 class Graph:
-    def __init__(self, visits: MemberVisits, statistics: PlaceStatistics, settings: ModelSettings) -> None:
+    def __init__(
+        self,
+        visits: MemberVisits,
+        statistics: PlaceStatistics,
+        settings: ModelSettings,
+        relations: Relations | None = None,
+    ) -> None:
         self.visits, self.statistics, self.settings = visits, statistics, settings
-        self.relations = Relations.of(
-            visits, statistics, settings.neighbours, np.random.default_rng(settings.seed)
-        )
-        self.biases = Biases.of(visits, statistics)
-        self._scorers = scorers_of(statistics)
-        self._shortlist = shortlist(visits, statistics, self._scorers, self.relations.related, CANDIDATES)
-        self.candidates = self._shortlist.places
-        self._pair_numbers = visits.matrix(np.arange(len(visits.pairs)) + 1.0).astype(np.int64)
+        rng = np.random.default_rng(settings.seed)
+        self.relations = relations or Relations.of(visits, statistics, settings.neighbours, rng)
+        self._biases, self._scorers = Biases(visits, statistics), scorers_of(statistics)
+        self._now = visits.time.max()
+        # Time slices hold equally many of the member's pairs.
+        self._slice_ages = np.quantile(self._now - visits.pairs.last, np.arange(SLICES - 1, 0, -1) / SLICES)
 
-    def batch(self, people: Ints, places: Ints) -> Batch:
-        """Everything that the network needs in order to score `places` (B, C) for `people` (B,)."""
+    def askers(self, visits: MemberVisits, people: Ints, at: Floats | None = None) -> Askers:
+        """Without `at`, they ask for new places in the time after their history and the graph end."""
+        pairs, count = visits.pairs, len(visits.people)
+        # The rows of places follow a hash, so without times a long history is sampled at random.
+        steps = table(pairs.person, np.arange(len(pairs)), pairs.last, count, STEPS)
+        now = np.maximum(pairs.last[steps[:, 0]], self._now) if at is None else at
+        raters = self._biases.raters(visits)
+        candidates = shortlist(visits, self.statistics, self._scorers, self.relations.related, CANDIDATES)
+        return Askers(visits, people, at, steps, self._behaviours(visits, raters, now), raters, candidates)
+
+    def everyone(self) -> Askers:
+        return self.askers(self.visits, np.arange(len(self.visits.people)))
+
+    def batch(self, askers: Askers, rows: Ints, places: Ints) -> Batch:
+        """Everything that the network needs in order to score `places` (B, C) for the askers at `rows`."""
         places = np.maximum(places, 0)
-        neighbours = self._around_people(people, places) | self._around_places(people, places)
-        neighbours = {path: found for path, found in neighbours.items() if (found.nodes >= 0).any()}
-        signals = [*self._scores(people, places), *self._facts(people, places)]
+        neighbours = self._around_people(askers, rows, places) | self._around_places(askers, rows, places)
+        signals = [*self._scores(askers.shortlist, rows, places), *self._facts(askers, rows, places)]
         for path in PATHS:
-            signals += _edge_totals(neighbours.get(path), (*places.shape, path.features))
-        expected = self.biases.expected(people[:, None], places).astype(np.float32)
-        return Batch(people, places, neighbours, np.concatenate(signals, axis=2, dtype=np.float32), expected)
+            signals += edge_totals(neighbours.get(path), (*places.shape, path.features))
+        return Batch(
+            askers.people[rows],
+            places,
+            neighbours,
+            np.concatenate(signals, axis=2, dtype=np.float32),
+            self._moments(askers, rows, places, neighbours[paths.HISTORY]),
+            self.expected_ratings(askers, rows, places),
+        )
+
+    def expected_ratings(self, askers: Askers, rows: Ints, places: Ints) -> Floats:
+        """(B, C) by the biases alone."""
+        return (askers.raters.bias[rows, None] + self._biases.place[places]).astype(np.float32)
 
     def _uses(self, *parts: Part) -> bool:
         return not set(parts) & set(self.settings.without)
 
-    def _around_people(self, people: Ints, places: Ints) -> dict[MetaPath, PathNeighbours]:
+    def _around_people(self, askers: Askers, rows: Ints, places: Ints) -> dict[MetaPath, PathNeighbours]:
         relations, pairs = self.relations, self.visits.pairs
-        steps = _trimmed(relations.history[people])
-        own = follow(pairs.place, steps)
-        likeness = self._likeness(places, own)
-        behaviour = [column[:, None, :] for column in self._behaviour(steps)]
+        steps = askers.steps[rows]
+        own = follow(askers.visits.pairs.place, steps)
+        likeness, (behaviour, slices) = self._likeness(places, own), askers.behaviours.at(steps)
+        behaviour = [column[:, None, :] for column in behaviour]
         edges = [*likeness, *behaviour, likeness[0] * behaviour[-1]]
-        found = {HISTORY: _neighbours(own, edges, self._slices(steps))}
-        for near, far, table in (
-            (FRIENDS, FRIENDS_PLACES, relations.friends),
-            (IMPLICIT, IMPLICIT_PLACES, relations.implicit),
+        found = {paths.HISTORY: PathNeighbours.of(own, edges, slices)}
+        for near, far, related in (
+            (paths.FRIENDS, paths.FRIENDS_PLACES, relations.friends),
+            (paths.IMPLICIT, paths.IMPLICIT_PLACES, relations.implicit),
         ):
-            if self._uses(*near.needs) and (table[people] >= 0).any():
-                others = _trimmed(table[people])
-                went = self._pair(others[:, None, :], places[:, :, None])
-                found[near] = _neighbours(others, self._opinion(np.where(pairs.public[went], went, -1)))
-                theirs = follow(pairs.place, follow(relations.shown, others).reshape(len(people), -1))
-                found[far] = _neighbours(theirs, self._likeness(places, theirs))
+            if self._uses(*near.needs) and len(self.visits.friendships):
+                others = follow(related, askers.people[rows])
+                went = self.visits.pair_rows(others[:, None, :], places[:, :, None])
+                opinion = _opinion(self._raters, np.where(pairs.public[went], went, -1))
+                found[near] = PathNeighbours.of(others, opinion)
+                theirs = follow(pairs.place, follow(relations.shown, others).reshape(len(rows), -1))
+                found[far] = PathNeighbours.of(theirs, self._likeness(places, theirs))
         return found
 
-    def _around_places(self, people: Ints, places: Ints) -> dict[MetaPath, PathNeighbours]:
+    def _around_places(self, askers: Askers, rows: Ints, places: Ints) -> dict[MetaPath, PathNeighbours]:
         relations, pairs, found = self.relations, self.visits.pairs, {}
-        asker, candidates = np.repeat(np.arange(len(people)), places.shape[1])[:, None], places.ravel()
-        alike = np.zeros((len(people), len(self.visits.people)), np.float32)
+        asker, candidates = np.repeat(np.arange(len(rows)), places.shape[1])[:, None], places.ravel()
+        alike = np.zeros((len(rows), len(self.visits.people)), np.float32)
         if self._scorers:
-            alike = self._directions[people] @ self._directions.T
+            alike = unit_rows(askers.shortlist.profiles[0].vectors[rows, :COARSE]) @ self._directions.T
 
         def add(path: MetaPath, nodes: Ints, edges: list[Floats], slices: Ints | None = None) -> None:
             if self._uses(*path.needs):
-                found[path] = _neighbours(nodes, [edge[:, None, :] for edge in edges], slices)
+                found[path] = PathNeighbours.of(nodes, [edge[:, None, :] for edge in edges], slices)
 
-        steps = _trimmed(relations.visitors[candidates])
-        visitors, behaviour = follow(pairs.person, steps), self._behaviour(steps)
+        steps = relations.visitors[candidates]
+        visitors, (behaviour, slices) = follow(pairs.person, steps), self._visitors_behaviours.at(steps)
         kinship = alike[asker, visitors]
-        add(VISITORS, visitors, [kinship, *behaviour, kinship * behaviour[-1]], self._slices(steps))
-        related = relations.related[candidates]
-        add(RELATED, related, self._opinion(self._pair(people[asker], related)))
+        add(paths.VISITORS, visitors, [kinship, *behaviour, kinship * behaviour[-1]], slices)
+        related = relations.related[candidates].astype(np.int64)
+        add(paths.RELATED, related, _opinion(askers.raters, askers.visits.pair_rows(rows[asker], related)))
         theirs = follow(pairs.person, follow(relations.visitors[:, 0], related))
-        add(RELATED_VISITORS, theirs, [alike[asker, theirs]])
+        add(paths.RELATED_VISITORS, theirs, [alike[asker, theirs]])
         return found
 
     @cached_property
     def _directions(self) -> Floats:
-        return unit_rows(self._shortlist.profiles[0].vectors[:, :COARSE])
+        return unit_rows(self._scorers[0].profiles(self.visits).vectors[:, :COARSE])
 
-    def _pair(self, people: Ints, places: Ints) -> Ints:
-        """The row in `pairs` of each person's place, or -1."""
-        people, places = np.broadcast_arrays(people, places)
-        return np.asarray(self._pair_numbers[people.ravel(), places.ravel()] - 1).reshape(people.shape)
+    @cached_property
+    def _raters(self) -> Raters:
+        return self._biases.raters(self.visits)
 
-    def _opinion(self, rows: Ints) -> list[Floats]:
-        went = (rows >= 0).astype(np.float32)
-        return [went, went * self.biases.surprise[rows]]
+    @cached_property
+    def _visitors_behaviours(self) -> Behaviours:
+        return self._behaviours(self.visits, self._raters, np.full(len(self.visits.people), self._now))
+
+    @cached_property
+    def _busy_hours(self) -> moment.BusyHours:
+        return moment.BusyHours(self.visits.shown)
+
+    def _behaviours(self, visits: MemberVisits, raters: Raters, now: Floats) -> Behaviours:
+        """A history that has no times is taken to be as old as the member's middle pair."""
+        pairs, timed = visits.pairs, self.visits.timed and self._uses(Part.TEMPORAL)
+        age = np.where(pairs.last != 0, now[pairs.person] - pairs.last, np.median(self._slice_ages))
+        decay = timed / (1 + age / moment.DAY / DECAY_DAYS[:, None])
+        features = [one.astype(np.float32) for one in (*decay, np.log(pairs.count) / 2, raters.surprise)]
+        return Behaviours(features, (age[:, None] <= self._slice_ages).sum(axis=1) if timed else None)
 
     def _likeness(self, candidates: Ints, others: Ints) -> list[Floats]:
         """(B, C, K) each: co-visits, nearness at two scales, and a shared category."""
@@ -161,64 +215,42 @@ class Graph:
         same = (category == fields.categories[others][:, None, :]) & (category > 0)
         return [cosine * np.abs(cosine), *nearness, same.astype(np.float32)]
 
-    def _behaviour(self, steps: Ints) -> list[Floats]:
-        """Eq. 4 and 5, b: each step's time decay at two rates, how often it was repeated, and its rating."""
-        return [column[steps] for column in self._behaviours]
-
-    @cached_property
-    def _behaviours(self) -> list[Floats]:
-        pairs = self.visits.pairs
-        decay = self.visits.timed / (1 + (pairs.last.max() - pairs.last) / 86_400 / DECAY_DAYS[:, None])
-        return [
-            column.astype(np.float32) for column in (*decay, np.log(pairs.count) / 2, self.biases.surprise)
-        ]
-
-    def _slices(self, steps: Ints) -> Ints | None:
-        return self._slice_of_pair[steps] if self.visits.timed else None
-
-    @cached_property
-    def _slice_of_pair(self) -> Ints:
-        """Time slices hold equally many pairs, the oldest first."""
-        last = self.visits.pairs.last
-        return np.digitize(last, np.quantile(last, np.arange(1, SLICES) / SLICES))
-
-    def _scores(self, people: Ints, places: Ints) -> list[Floats]:
+    def _scores(self, candidates: Shortlist, rows: Ints, places: Ints) -> list[Floats]:
         blend = np.zeros((*places.shape, 1), np.float32)
         scorers = [np.zeros((*places.shape, 1 + len(BANDS)), np.float32)] * 2
         for index, scorer in enumerate(self._scorers):
-            profiles, scale = self._shortlist.profiles[index], self._shortlist.scales[index]
-            bands = scorer.by_band(profiles.vectors[people], places) / scale[people][:, None, None]
+            profiles, scale = candidates.profiles[index], candidates.scales[index]
+            bands = scorer.by_band(profiles.vectors[rows], places) / scale[rows][:, None, None]
             score = bands.sum(axis=2, keepdims=True)
-            blend += profiles.weight[people][:, None, None] * score
+            blend += profiles.weight[rows][:, None, None] * score
             scorers[index] = np.arcsinh(2 * np.concatenate([score, bands], axis=2))
         return [np.arcsinh(2 * blend), *scorers]
 
-    def _facts(self, people: Ints, places: Ints) -> list[Floats]:
+    def _facts(self, askers: Askers, rows: Ints, places: Ints) -> list[Floats]:
         visitors = self.statistics.visitors[places]
-        own_places = np.diff(self.visits.visited.indptr)[people][:, None]
-        bias, spread = self.biases.place[places], self.biases.spread[people][:, None]
+        own_places = np.diff(askers.visits.visited.indptr)[rows, None]
+        bias, spread = self._biases.place[places], askers.raters.spread[rows, None]
         counts = np.log1p(visitors) - 2.5, 3 / (1 + visitors), np.log1p(own_places) - 3
-        columns = *counts, self.biases.person[people][:, None], spread, 4 * bias, 8 * bias * spread
+        columns = *counts, askers.raters.bias[rows, None], spread, 4 * bias, 8 * bias * spread
         return [np.broadcast_to(column, places.shape)[..., None] for column in columns]
 
+    def _moments(self, askers: Askers, rows: Ints, places: Ints, history: PathNeighbours) -> Floats:
+        """(B, C, MOMENTS), which only the score of the next visit reads."""
+        moments, visits = np.zeros((*places.shape, moment.MOMENTS), np.float32), askers.visits
+        if askers.at is None:
+            return moments
+        own, of_pairs, others = visits.pair_rows(rows[:, None], places), moment.habits(visits), []
+        if self._uses(Part.MOMENT):
+            of_pairs += moment.rhythms(visits, askers.at)
+            hours = (askers.at[rows] - visits.pairs.last[askers.steps[rows, 0]]) / moment.HOUR
+            like_last = history.edges[:, :, :4, 0].transpose(2, 0, 1)
+            faded = 2 * like_last / (1 + hours[:, None] / moment.FADE_HOURS[0])
+            others = [*self._busy_hours.at(askers.at[rows], places), *like_last, *faded]
+        columns = [*(column[own] * (own >= 0) for column in of_pairs), *others]
+        moments[..., : len(columns)] = np.stack(columns, axis=2)
+        return moments
 
-def _trimmed(nodes: Ints) -> Ints:
-    """Without the columns that hold nothing."""
-    return nodes[:, : max(1, int((nodes >= 0).sum(axis=1).max()))]
 
-
-def _neighbours(nodes: Ints, features: list[Floats], slices: Ints | None = None) -> PathNeighbours:
-    edges = np.stack(np.broadcast_arrays(*features), axis=2)
-    edges *= (nodes >= 0)[:, None, None, :]
-    return PathNeighbours(nodes, edges, slices)
-
-
-def _edge_totals(found: PathNeighbours | None, shape: tuple[int, ...]) -> list[Floats]:
-    """The second term of Eq. 7: each edge feature's sum and norm over all of a path's neighbours."""
-    if found is None:
-        return [np.zeros(shape, np.float32)] * 2
-    edges = found.edges.reshape(*shape, -1)
-    return [
-        np.arcsinh(np.einsum("bcfk->bcf", edges)),
-        np.arcsinh(np.einsum("bcfk,bcfk->bcf", edges, edges) ** 0.5),
-    ]
+def _opinion(raters: Raters, pair_rows: Ints) -> list[Floats]:
+    went = (pair_rows >= 0).astype(np.float32)
+    return [went, went * raters.surprise[pair_rows]]

@@ -1,43 +1,45 @@
 """What ratings say before any learning: who rates high, and which places are rated high."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints
+from deckg.arrays import Floats
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.spectral.statistics import PlaceStatistics
 
-PERSON_PRIOR = 12  # ratings at the mean that each estimate starts with
+PERSON_PRIOR = 12  # ratings at the member's mean that each estimate starts with
 PLACE_PRIOR = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Biases:
-    person: Floats  # (U,) includes the member's mean
-    place: Floats  # (N,)
+class Raters:
+    """How some people rate."""
+
+    bias: Floats  # (U,) includes the member's mean
     spread: Floats  # (U,) how widely a person rates
     surprise: Floats  # (E,) each pair's rating less its expectation; 0 where there is none
 
-    @classmethod
-    def of(cls, visits: MemberVisits, statistics: PlaceStatistics) -> Self:
+
+class Biases:
+    def __init__(self, visits: MemberVisits, statistics: PlaceStatistics) -> None:
+        self.place = statistics.praise / (statistics.raters + PLACE_PRIOR)  # (N,)
+        pairs, self._mean_spread = visits.pairs, 0.0
+        rated = ~np.isnan(pairs.rating)
+        self._mean_bias = (pairs.rating - self.place[pairs.place])[rated].sum() / max(rated.sum(), 1)
+        self._mean_spread = np.abs(self.raters(visits).surprise).sum() / max(rated.sum(), 1)
+
+    def raters(self, visits: MemberVisits) -> Raters:
+        """`visits` may be anyone's."""
         pairs, people = visits.pairs, len(visits.people)
-        place = statistics.praise / (statistics.raters + PLACE_PRIOR)
         rated = ~np.isnan(pairs.rating)
         evidence = np.bincount(pairs.person, rated, people) + PERSON_PRIOR
 
-        def per_person(values: Floats) -> Floats:
-            mean = values[rated].sum() / max(rated.sum(), 1)
-            return np.asarray(
-                mean + np.bincount(pairs.person[rated], values[rated] - mean, people) / evidence
-            )
+        def per_person(values: Floats, mean: float) -> Floats:
+            excess = np.bincount(pairs.person[rated], values[rated] - mean, people)
+            return np.asarray(mean + excess / evidence)
 
-        person = per_person(pairs.rating - place[pairs.place])
-        surprise = np.nan_to_num(pairs.rating - place[pairs.place] - person[pairs.person])
-        return cls(
-            person, place, per_person(np.abs(surprise).clip(0, 1)), surprise.clip(-1, 1).astype(np.float32)
-        )
-
-    def expected(self, people: Ints, places: Ints) -> Floats:
-        return self.person[people] + self.place[places]
+        above_place = pairs.rating - self.place[pairs.place]
+        bias = per_person(above_place, self._mean_bias)
+        surprise = np.nan_to_num(above_place - bias[pairs.person]).clip(-1, 1)
+        return Raters(bias, per_person(np.abs(surprise), self._mean_spread), surprise.astype(np.float32))

@@ -12,7 +12,6 @@ from deckg_server.federation.spectral.spectrum import normalised
 from deckg_server.federation.spectral.statistics import PlaceStatistics
 from deckg_server.federation.sums.decomposition import BLOCK, RELATED
 
-HISTORY = 50
 SHARED_FOLLOWERS = 2  # τ in Eq. 3
 
 
@@ -20,8 +19,7 @@ SHARED_FOLLOWERS = 2  # τ in Eq. 3
 class Relations:
     """Rows are filled up with -1. Sequences hold rows of `MemberVisits.pairs`, the latest first."""
 
-    history: Ints  # (U, HISTORY) a person's behaviour sequence
-    shown: Ints  # (U, 2) the end of its public part
+    shown: Ints  # (U, 2) the public end of a person's behaviour sequence
     visitors: Ints  # (N, K) a place's behaviour sequence
     friends: Ints  # (U, K)
     implicit: Ints  # (U, K)
@@ -40,7 +38,6 @@ class Relations:
             else statistics.related
         )
         return cls(
-            table(pairs.person[rows], rows, pairs.last[rows], people, HISTORY),
             table(pairs.person[public], public, pairs.last[public], people, 2),
             table(pairs.place[public], public, pairs.last[public], places, neighbours),
             strongest(visits.follows + visits.follows.T, neighbours),

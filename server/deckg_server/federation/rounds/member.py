@@ -12,9 +12,10 @@ from deckg.errors import InputError, PrivacyError, ProtocolError, StoreError
 from deckg.protocol import private_sum
 from deckg.protocol.private_sum import Step
 from deckg.protocol.private_sum.masks import derive
-from deckg_server.federation.fedgrec import MemberRecommender, with_exact_totals, with_noise
+from deckg_server.federation.fedgrec import with_exact_totals, with_noise
 from deckg_server.federation.inputs.plan import Plan
 from deckg_server.federation.inputs.visits import MemberVisits
+from deckg_server.federation.model import MemberModel
 from deckg_server.federation.rounds.journal import Journal
 from deckg_server.federation.rounds.messages import Header, Question, Reply
 from deckg_server.federation.sums.accounting import Account, Noise
@@ -53,7 +54,7 @@ def check_consent(plan: Plan, identity: Ed25519PrivateKey, visits: MemberVisits,
 
 
 class FederationMember:
-    """Picks up where `journal` ends, by replaying the stored totals. `recommender` is set when it is done.
+    """Picks up where `journal` ends, by replaying the stored totals. `model` is set when it is done.
 
     `record_input` gets each round's number and masked input before that is sent, and may refuse it.
     """
@@ -80,7 +81,7 @@ class FederationMember:
             self._program = with_exact_totals(visits, plan.settings, plan.stars)
         self._number = 0
         self._round: _OpenSum | None = None
-        self.recommender: MemberRecommender | None = None
+        self.model: MemberModel | None = None
         self._advance(None)
         while total := journal.get(f"total-{self._number}", Total):
             self._advance(total)
@@ -126,7 +127,7 @@ class FederationMember:
         try:
             contribution = self._program.send(total) if total else next(self._program)
         except StopIteration as end:
-            self.recommender = end.value
+            self.model = end.value
             return
         encoded = self._account.release(contribution)
         header = Header(

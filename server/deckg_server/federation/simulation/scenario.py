@@ -13,10 +13,11 @@ from deckg.errors import InputError
 from deckg.pack.catalogue import entity_keys
 from deckg_server.catalogue import CheckIns
 from deckg_server.evaluation.splits import select
-from deckg_server.federation.fedgrec import MemberRecommender, with_exact_totals
+from deckg_server.federation.fedgrec import with_exact_totals
 from deckg_server.federation.inputs.fields import Fields, lookup
 from deckg_server.federation.inputs.plan import ModelSettings, Plan, Privacy, Stars, check_size
 from deckg_server.federation.inputs.visits import MemberVisits
+from deckg_server.federation.model import MemberModel
 from deckg_server.federation.prior import NoisedPrior, prior_of
 from deckg_server.federation.rounds.coordinator import coordinate
 from deckg_server.federation.rounds.journal import Journal
@@ -40,17 +41,17 @@ class FederationScenario:
 
 @dataclass(frozen=True, eq=False)
 class SimulatedRun:
-    recommenders: list[MemberRecommender]
+    models: list[MemberModel]
     prior: NoisedPrior | None = None
 
-    def recommend(self, count: int = 20) -> dict[str, list[str]]:
-        return {person: top for one in self.recommenders for person, top in one.recommend(count).items()}
+    def rankings(self, count: int = 20) -> dict[str, dict[str, float]]:
+        return {person: best for model in self.models for person, best in model.rankings(count).items()}
 
     def rating_errors(self, test: CheckIns) -> dict[str, float]:
         """RMSE, MAE and MAPE over the ratings of known people and places; empty if there are none."""
         if test.ratings is None:
             return {}
-        predicted = np.fmax.reduce([one.rate(test.people, test.places) for one in self.recommenders])
+        predicted = np.fmax.reduce([one.rate(test.people, test.places) for one in self.models])
         return rating_errors(predicted, test.ratings)
 
 
@@ -95,7 +96,7 @@ def run_scenario(
         return (members[name].answer(question) for name, question in questions.items())
 
     prior = prior_of(plan, fields, coordinate(plan, ask, Journal()).tally)
-    return SimulatedRun([member.recommender for member in members.values() if member.recommender], prior)
+    return SimulatedRun([member.model for member in members.values() if member.model], prior)
 
 
 def divide(fields: Fields, check_ins: CheckIns, scenario: FederationScenario) -> list[CheckIns]:

@@ -103,7 +103,7 @@ class Experiment:
         visited, wanted = places_by_person(self.train), wanted_places(self.train, self.test)
         rankings = {
             person: [place for place in places if place not in visited[person]]
-            for person, places in outcome.recommend(CANDIDATES).items()
+            for person, places in outcome.rankings(CANDIDATES).items()
         }
         scores = score(rankings, wanted, CUTS)
         figures = {name: float(scores[name].mean()) for name in FIGURES}

@@ -21,7 +21,8 @@ def test_repeat_visits_become_one_pair(fields):
 @pytest.mark.parametrize("timed", [True, False])
 def test_held_out_places_are_not_in_the_past(fields, check_ins, timed):
     visits = MemberVisits.of(fields, check_ins if timed else replace(check_ins, times=None))
-    past, later = visits.hold_out(np.random.default_rng(0))
+    past = visits.past(np.random.default_rng(0))
+    later = visits.where(past.pair_rows(visits.person, visits.place) < 0)
     assert (past.visited + later.visited != visits.visited).nnz == 0
     assert len(later.pairs) == pytest.approx(len(visits.pairs) / 5, rel=0.05)
     assert past.time.max() <= later.time.min()

@@ -6,10 +6,11 @@ import torch
 
 from deckg_server.federation.inputs.plan import HEADS, ModelSettings, Part
 from deckg_server.federation.network import training
-from deckg_server.federation.network.graph import PATHS, Graph
+from deckg_server.federation.network.graph import Graph
 from deckg_server.federation.network.layers import Attention
+from deckg_server.federation.network.paths import PATHS
 from deckg_server.federation.network.predictor import Network
-from deckg_server.federation.network.training import NetworkTrainer, TrainingExamples, loss
+from deckg_server.federation.network.training import NetworkTrainer
 from deckg_server.federation.spectral.statistics import exact_statistics
 from deckg_server.federation.sums.contributions import Total, alone
 
@@ -17,9 +18,9 @@ PEOPLE = np.arange(16)
 
 
 def graph_of(visits, **settings):
-    past, later = visits.hold_out(np.random.default_rng(0))
+    past = visits.past(np.random.default_rng(0))
     chosen = ModelSettings(dimension=8, **settings)
-    return Graph(past, alone(exact_statistics(past, chosen, rated=True)), chosen), later
+    return Graph(past, alone(exact_statistics(past, chosen, rated=True)), chosen), visits
 
 
 def stirred(graph):
@@ -31,11 +32,13 @@ def stirred(graph):
 
 
 def sample(graph):
-    return graph.batch(PEOPLE, graph.candidates[PEOPLE, :8])
+    now = np.full(len(PEOPLE), graph.visits.time.max() + 3600)
+    askers = graph.askers(graph.visits.histories(PEOPLE), PEOPLE, now)
+    return graph.batch(askers, PEOPLE, askers.shortlist.places[:, :8])
 
 
 def differ(first, second):
-    return all((one - other).abs().max() > 1e-6 for one, other in zip(first, second, strict=True))
+    return [bool((one - other).abs().max() > 1e-6) for one, other in zip(first, second, strict=True)]
 
 
 @pytest.fixture(scope="module")
@@ -44,55 +47,54 @@ def whole(visits):
 
 
 def test_every_parameter_gets_gradient_and_changes_the_output(whole):
-    graph, later = whole
-    network, batch = stirred(graph), sample(graph)
-    loss(
-        network, graph, TrainingExamples.of(graph, later), np.arange(40), np.random.default_rng(0)
-    ).backward()
+    trainer = NetworkTrainer(*whole)
+    trainer.network = network = stirred(whole[0])
+    trainer.loss(np.arange(40), np.random.default_rng(0)).backward()
     with torch.no_grad():
-        before = network(batch)
+        before = network.predict(batch := sample(whole[0]))
         for name, parameter in network.named_parameters():
             assert parameter.grad.abs().max() > 0, name
             kept = parameter.clone()
             parameter += parameter.grad.sign()
-            assert differ(network(batch), before), name
+            assert any(differ(network.predict(batch), before)), name
             parameter.copy_(kept)
 
 
 @pytest.mark.parametrize("path", PATHS, ids=lambda path: path.name)
 def test_every_meta_path_and_each_of_its_edge_features_changes_the_output(whole, path):
     network, batch = stirred(whole[0]), sample(whole[0])
-    found, before = batch.neighbours[path], network(batch)
+    found, before = batch.neighbours[path], network.predict(batch)
     changes = [replace(found, nodes=np.minimum(found.nodes, 0))]
     for feature in range(path.features):
         changes.append(replace(found, edges=found.edges.copy()))
         changes[-1].edges[:, :, feature] = 0
-    if path.name in ("person-place", "place-person"):
+    if path.name in ("history", "visitors"):
         changes.append(replace(found, slices=found.slices * 0))
     for changed in changes:
-        assert differ(network(replace(batch, neighbours=batch.neighbours | {path: changed})), before)
+        outputs = network.predict(replace(batch, neighbours=batch.neighbours | {path: changed}))
+        assert all(differ(outputs, before))
 
 
 @pytest.mark.parametrize("part", [part for part in Part if part is not Part.PERSONALISATION])
 def test_every_ablation_changes_the_output(visits, whole, part):
     ablated, _ = graph_of(visits, without=(part,))
-    assert differ(stirred(ablated)(sample(ablated)), stirred(whole[0])(sample(whole[0])))
+    changed = differ(*(stirred(graph).predict(sample(graph)) for graph in (ablated, whole[0])))
+    assert changed == [part is not Part.MOMENT, True, part is not Part.MOMENT]
 
 
 def test_drop_node_acts_in_training_only(whole):
     network, batch = stirred(whole[0]), sample(whole[0])
-    assert not differ(network(batch), network(batch))
-    assert differ(network.train()(batch), network(batch))
+    assert not any(differ(network.predict(batch), network.predict(batch)))
+    assert all(differ(network.train().predict(batch), network.predict(batch)))
 
 
 def test_an_untrained_network_ranks_as_the_spectral_model(whole):
-    scores, _ = Network(whole[0]).eval()(sample(whole[0]))
+    scores, *_ = Network(whole[0]).eval().predict(sample(whole[0]))
     assert (scores.diff() < 1e-3).all()
 
 
 def test_every_input_follows_the_network_to_its_device(whole):
-    scores, ratings = Network(whole[0]).to("meta")(sample(whole[0]))
-    assert scores.is_meta and ratings.is_meta
+    assert all(output.is_meta for output in Network(whole[0]).to("meta").predict(sample(whole[0])))
 
 
 def test_attention_matches_equation_6():
@@ -112,7 +114,8 @@ def test_private_interactions_stay_out_of_other_peoples_graphs(visits):
     public, relations = graph.visits.pairs.public, graph.relations
     assert graph.statistics.visitors.sum() == public.sum()
     assert all(public[rows[rows >= 0]].all() for rows in (relations.visitors, relations.shown))
-    assert not public[relations.history[relations.history >= 0]].all()
+    steps = graph.everyone().steps
+    assert not public[steps[steps >= 0]].all()
 
 
 @pytest.fixture

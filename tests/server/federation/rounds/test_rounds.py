@@ -83,7 +83,7 @@ class Federation:
             self.run(lambda name, question: (name, question.round, question.step) == ("c", number, step))
 
     def rankings(self):
-        return [member.recommender.recommend() for member in self.members.values()]
+        return [member.model.rankings() for member in self.members.values()]
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def noised(fields, check_ins, tmp_path):
 def test_kills_at_every_step_draw_no_fresh_noise(noised):
     progress = noised.run_with_kills(list(itertools.product("b", (0, 1), list(Step)[:5])))
     assert progress.done
-    assert noised.start("a").recommender.recommend() == noised.rankings()[0]
+    assert noised.start("a").model.rankings() == noised.rankings()[0]
 
 
 def test_a_member_set_back_to_before_its_input_masks_the_same_noise(noised):
@@ -128,7 +128,7 @@ def test_a_resumed_run_ends_with_the_same_model(fields, check_ins, tmp_path, mon
     assert smooth.run().tally is None
     rough.run_with_kills([("a", 3, Step.MASK), ("b", 10, Step.ADVERTISE), ("c", 11, Step.CONFIRM)])
     assert rough.rankings() == smooth.rankings()
-    assert all(member.recommender.network.personal.output.any() for member in rough.members.values())
+    assert all(member.model.network.module.personal.output.any() for member in rough.members.values())
 
 
 def test_the_coordinator_sees_masks_and_a_noised_total(noised):

@@ -80,7 +80,7 @@ def messages(check_ins, friends, monkeypatch):
             return replies
 
         prior = prior_of(plan, fields, coordinate(plan, ask, Journal()).tally)
-        assert len(members["a"].recommender.recommend()) == len(people) - (not visited)
+        assert len(members["a"].model.rankings()) == len(people) - (not visited)
         assert any(step is Step.MASK for step, _ in said)
         return said, prior
 
@@ -110,6 +110,6 @@ def test_a_member_still_recommends_unknown_places_to_its_own_people(places, chec
     run = run_scenario(
         Fields.of(places), with_visits(check_ins, regulars, ["unknown", "clinic"]), (), scenario
     )
-    others = [top for person, top in run.recommend().items() if person not in regulars]
+    others = [top for person, top in run.rankings().items() if person not in regulars]
     assert any("unknown" in top for top in others)
     assert not any("clinic" in top for top in others)

@@ -8,7 +8,7 @@ from deckg_server.catalogue import CheckIns
 from deckg_server.evaluation.metrics import places_by_person
 from deckg_server.evaluation.splits import select, split
 from deckg_server.federation.inputs.fields import Fields
-from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Privacy, Stars
+from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Part, Privacy, Stars
 from deckg_server.federation.network import training
 from deckg_server.federation.simulation.scenario import FederationScenario, divide, run_scenario, usual_scale
 from deckg_server.federation.simulation.study import Experiment, variants
@@ -26,7 +26,7 @@ def test_ids_alone_suffice(village, check_ins, monkeypatch, model, privacy):
     outcome = run_scenario(
         fields, bare, (), FederationScenario(ModelSettings(model, dimension=8, rounds=2), privacy, 3)
     )
-    rankings, visited = outcome.recommend(), places_by_person(bare)
+    rankings, visited = outcome.rankings(), places_by_person(bare)
     assert rankings.keys() == visited.keys()
     assert all(len(set(top) - visited[person]) == 20 for person, top in rankings.items())
     assert (outcome.prior is None) == (privacy is None)
@@ -39,14 +39,14 @@ def test_members_with_one_check_in_each_still_finish(fields, privacy):
     )
     rankings = run_scenario(
         fields, check_ins, (), FederationScenario(ModelSettings(rounds=2), privacy, 3)
-    ).recommend()
+    ).rankings()
     assert [len(top) for top in rankings.values()] == [20] * 3
     assert "p1" not in rankings["a"]
 
 
 def test_homes_and_marked_places_are_never_recommended(village, check_ins):
     def recommended(places):
-        return set().union(*run_scenario(Fields.of(places), check_ins, (), SPECTRAL).recommend().values())
+        return set().union(*run_scenario(Fields.of(places), check_ins, (), SPECTRAL).rankings().values())
 
     home, marked = sorted(recommended(village))[:2]
     categories = [
@@ -61,8 +61,8 @@ def test_the_order_of_rows_does_not_matter(fields, check_ins):
     backwards = CheckIns(*(column[::-1] for column in (check_ins.people, check_ins.places, check_ins.times)))
     forwards = replace(check_ins, ratings=None)
     assert (
-        run_scenario(fields, backwards, (), SPECTRAL).recommend()
-        == run_scenario(fields, forwards, (), SPECTRAL).recommend()
+        run_scenario(fields, backwards, (), SPECTRAL).rankings()
+        == run_scenario(fields, forwards, (), SPECTRAL).rankings()
     )
 
 
@@ -100,4 +100,4 @@ def test_stray_ratings_do_not_stretch_the_scale():
 
 
 def test_each_ablation_is_a_different_run():
-    assert len(set(variants("ablations", SPECTRAL).values())) == 7
+    assert len(set(variants("ablations", SPECTRAL).values())) == 1 + len(Part)

@@ -34,7 +34,7 @@ def test_members_reach_the_pooled_spectrum(fields, check_ins):
     )
     federated, pooled = (
         run_scenario(fields, check_ins, (), FederationScenario(settings, None, method=method))
-        .recommenders[0]
+        .models[0]
         .graph.statistics
         for method in ("federated", "pooled")
     )
