@@ -73,9 +73,8 @@ def simulate(
     if prior and not privacy:
         raise PrivacyError("only a federation with noise has a result that may go into a pack")
     chosen, stars = ModelSettings(**settings), Stars(*ratings) if ratings else None
-    check_outputs(
-        {"rankings": rankings, "prior": prior, "folders": folders}, [places, checkins, friends, test]
-    )
+    outputs = {"rankings": rankings, "prior": prior, "folders": folders}
+    check_outputs(outputs, [places, checkins, friends, test])
     fields = read_own_fields(places, named := ChosenColumns(headings))
     train, friendships = read_people(fields, checkins, friends, named)
     held = read_check_ins(test, named) if test else None

@@ -149,7 +149,7 @@ class MemberVisits:
         return replace(self, public=public)
 
     def past(self, rng: np.random.Generator) -> Self:
-        """The past: all before the latest fifth of the pairs began or, without times, a random four fifths."""
+        """The check-ins before the latest fifth of the pairs began; without times, a random four fifths."""
         pairs = self.pairs
         if self.timed and np.ptp(self.time):
             return self.where(self.time <= np.quantile(pairs.first, 1 - HELD_OUT))

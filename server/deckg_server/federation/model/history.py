@@ -39,9 +39,7 @@ def visits_of(
     if not found.matched_places:
         raise UnknownPlaceError(f"the catalogue has none of the history's place ids, such as {examples}")
     if unknown := found.places - found.matched_places:
-        report(
-            f"The catalogue lacks {unknown:,} of the history's {found.places:,} places, such as {examples}."
-        )
+        report(f"The catalogue lacks {unknown:,} of the history's places, such as {examples}.")
     return MemberVisits.of(fields, replace(history, people=[""] * len(history)), stars=stars)
 
 

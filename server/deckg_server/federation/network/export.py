@@ -22,7 +22,5 @@ class TrainedNetwork:
         """Its inputs have the sizes of `example`. With sizes that vary, an export takes ten times as long."""
         inputs = {name: torch.tensor(array) for name, array in example.inputs().items()}
         outputs = ["discovery", "next_visit", "rating"]
-        network = deepcopy(self.module).cpu()
-        return exported(
-            network, (), kwargs={"inputs": inputs}, input_names=list(inputs), output_names=outputs
-        )
+        module = deepcopy(self.module).cpu()
+        return exported(module, (), kwargs={"inputs": inputs}, input_names=list(inputs), output_names=outputs)

@@ -36,9 +36,8 @@ class Behaviours:
     slices: Ints | None  # (E,) the oldest time slice is 0
 
     def at(self, steps: Ints) -> tuple[list[Floats], Ints | None]:
-        return [column[steps] for column in self.features], None if self.slices is None else self.slices[
-            steps
-        ]
+        slices = None if self.slices is None else self.slices[steps]
+        return [column[steps] for column in self.features], slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +59,8 @@ class Askers:
             return self.shortlist.places
         own = follow(self.visits.pairs.place, self.steps)
         places = np.hstack([np.where(self.visits.fields.private[own], -1, own), self.shortlist.places])
-        return np.take_along_axis(
-            places, np.argsort(places < 0, axis=1, kind="stable")[:, :CANDIDATES], axis=1
-        )
+        gaps_last = np.argsort(places < 0, axis=1, kind="stable")
+        return np.take_along_axis(places, gaps_last[:, :CANDIDATES], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
