@@ -1,4 +1,4 @@
-"""All of a build that comes before training, and writes nothing: sources, ids and the operator's word."""
+"""All of a build that comes before training, and writes nothing: sources, ids and the operator's marks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -57,26 +57,26 @@ def prepare(city: City, given: BuildOptions, report: Report) -> Prepared:
     options = remembered.updated(given)
     _check_files(city, options, given)
     _check_head_start(city, remembered, given, previous)
-    # The pack came from an earlier release, or from a device after a restore.
-    is_unexplained = previous and (known.pack_version < previous.pack.version or not remembered.places)
+    # No record tells how the last pack was built if an earlier release made it, or a device gave it back.
+    is_unrecorded = previous and (known.pack_version < previous.pack.version or not remembered.places)
     if previous:
         known = known.including(previous.pack.catalogue)
 
     columns = ChosenColumns(options.columns)
     listed, merged_ids = _read_sources(city, options, columns, report)
     places, record = known.identify(listed, city.next_version())
-    city_ids = dict(zip(listed.ids, places.ids, strict=True))
-    city_ids |= {source_id: city_ids[merged] for source_id, merged in merged_ids.items()}
-    _report_ids(listed, places, known, report)
+    city_ids = {theirs: ours for theirs, ours in zip(listed.ids, places.ids, strict=True) if theirs != ours}
+    _report_ids(list(city_ids.values()), known, report)
+    city_ids |= {source_id: city_ids.get(merged, merged) for source_id, merged in merged_ids.items()}
     # The operator's files outlive a source's numbering, so in them the city's own ids go first.
-    issued = set(record.ids)
+    issued = set(city_ids).intersection(record.ids)
     aliases = {source_id: id_ for source_id, id_ in city_ids.items() if source_id not in issued}
 
     findings = Findings()
     if options.overrides:
         places = apply_overrides(places, city.locate(options.overrides), columns, findings, aliases)
     triples = read_triples(city.locate(options.triples), columns) if options.triples else None
-    if previous and is_unexplained:
+    if previous and is_unrecorded:
         marked = _marked(places, options, aliases, Findings())
         options = options.updated(_inherited(city, previous.pack, marked, options, findings))
     places = _marked(places, options, aliases, findings)
@@ -173,9 +173,9 @@ def _read_sources(
     return places, merged_ids
 
 
-def _report_ids(listed: Places, places: Places, known: KnownPlaces, report: Report) -> None:
-    earlier = set(known.ids)
-    differing = [ours for theirs, ours in zip(listed.ids, places.ids, strict=True) if theirs != ours]
+def _report_ids(differing: list[str], known: KnownPlaces, report: Report) -> None:
+    """`differing` are the city's ids of the places that their source numbers otherwise."""
+    earlier = set(differing).intersection(known.ids)
     if kept := sum(place_id in earlier for place_id in differing):
         report(f"{kept:,} places keep their ids, although their source now gives them others")
     if fresh := [place_id for place_id in differing if place_id not in earlier]:
@@ -210,13 +210,8 @@ def _inherited(
 
 def _renamed(triples: Triples, city_ids: dict[str, str]) -> Triples:
     """Triples come with a source, and name places as it does."""
-
-    def renamed(label: str) -> str:
-        kind, _, name = (part.strip() for part in label.partition(":"))
-        return f"place:{city_ids[name]}" if kind.lower() == "place" and name in city_ids else label
-
-    labels = {label: renamed(label) for label in {*triples.heads, *triples.tails}}
-    heads, tails = ([labels[label] for label in column] for column in (triples.heads, triples.tails))
+    labels = {f"place:{theirs}": f"place:{ours}" for theirs, ours in city_ids.items()}
+    heads, tails = (list(map(labels.get, column, column)) for column in (triples.heads, triples.tails))
     return Triples(heads, triples.relations, tails)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import compress, count
 from pathlib import Path
 
 import numpy as np
@@ -50,13 +50,14 @@ class KnownPlaces:
         """`places` under the city's ids, and the record to keep with their build."""
         rows = np.full(len(self.ids), -1)
         for known in (~self.closed, self.closed):  # one that returns takes no open place's successor
-            free = np.setdiff1d(np.arange(len(places)), rows)
+            free = np.delete(np.arange(len(places)), rows[rows >= 0])
             found = _successors(self._listing(np.flatnonzero(known)), _part(listing_of(places), free))
             rows[known] = np.append(free, -1)[found]
-        ids = {row: place_id for row, place_id in zip(rows.tolist(), self.ids, strict=True) if row >= 0}
-        fresh = [row for row in range(len(places)) if row not in ids]
-        ids.update(zip(fresh, unused_ids((places.ids[row] for row in fresh), self.ids), strict=True))
-        city_ids, gone = [ids[row] for row in range(len(places))], np.flatnonzero(rows < 0)
+        earlier = np.full(len(places), -1)
+        earlier[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+        fresh = iter(unused_ids(compress(places.ids, earlier < 0), self.ids))
+        city_ids = [self.ids[row] if row >= 0 else next(fresh) for row in earlier.tolist()]
+        gone = np.flatnonzero(rows < 0)
         record = self._with(gone, np.ones(len(gone), bool), city_ids, listing_of(places))
         return replace(places, ids=city_ids), replace(record, pack_version=pack_version)
 

@@ -62,7 +62,7 @@ def _properties(rows: Rows) -> Iterator[Properties]:
     if "place_id" in columns:
         columns["place_id"] = ids_in(rows, "place_id")
     if "lat" in columns or "lon" in columns:
-        columns["lat"], columns["lon"] = zip(*rows.positions(), strict=True)
+        columns["lat"], columns["lon"] = np.reshape(rows.positions(), (-1, 2)).T.tolist()
     if rows.table.headings.get("weight", "prominence") != "prominence":  # which may be a peak's, in metres
         columns["weight"] = rows.numbers("weight")
     headings = [rows.table.headings[column] for column in columns]
@@ -80,11 +80,13 @@ def _by_column(rows: Rows) -> Places:
         return np.array(rows.parsed(name, cache(parse)))
 
     category = cache(partial(first_category, heading=rows.table.headings.get("category", "")))
-    categories, also_sensitive, further = zip(*rows.parsed("category", category), strict=True)
+    found = rows.parsed("category", category)
+    # zip(*found) would make an iterator for each row, which sets off the garbage collector again and again.
+    categories, also_sensitive, further = ([parts[i] for parts in found] for i in range(3))
     return Places(
         ids=ids,
         names=rows.texts("name"),
-        categories=list(categories),
+        categories=categories,
         brands=rows.texts("brand"),
         segments=rows.texts("segment"),
         opening_hours=rows.texts("opening_hours"),
@@ -101,5 +103,8 @@ def _by_column(rows: Rows) -> Places:
 def read_details(rows: Rows) -> list[Details]:
     if rows.columns.keys().isdisjoint(Details._fields):
         return [NO_DETAILS] * len(rows)
-    cells = zip(*map(rows.texts, Details._fields), strict=True)
-    return [details_of(labels(tags), labels(names), *others) for tags, names, *others in cells]
+    return list(map(cache(_details), *map(rows.texts, Details._fields)))
+
+
+def _details(tags: str, other_names: str, *contacts: str) -> Details:
+    return details_of(labels(tags), labels(other_names), *contacts)

@@ -1,5 +1,7 @@
 """The two coarse attributes that survive a randomiser: a place's district and its theme."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
@@ -12,6 +14,7 @@ from deckg.pack.format import NO_CELL, Districts
 THEMES = 8
 MIN_CELL_PLACES = 20
 LANDMARKS = 48
+SAMPLE = 1 << 16  # rows that are enough to find where to cut
 
 
 def find_districts(catalogue: Catalogue, vectors: Floats) -> Districts:
@@ -46,32 +49,53 @@ def bisect(layout: Floats, most: int) -> tuple[Ints, Ints]:
     Returns each row's cluster, numbered so that the halves of a split stay side by side, and the
     first cluster of each split's second half, in the order of the splits.
     """
-    clusters = [(np.arange(len(layout)), 0)]  # each with the split that began it
-    whole: set[int] = set()  # splits whose cluster has one position only
-    while len(clusters) < most and len(whole) < len(clusters):
-        at = max(range(len(clusters)), key=lambda i: (clusters[i][1] not in whole, len(clusters[i][0])))
-        rows, split = clusters[at]
-        second = _halve(layout[rows])
-        if second.all() or not second.any():
-            whole.add(split)
-        else:
-            clusters[at : at + 1] = [(rows[~second], split), (rows[second], len(clusters))]
-    labels = np.zeros(len(layout), np.uint8)
-    for label, (rows, _) in enumerate(clusters):
-        labels[rows] = label
-    return labels, np.argsort([split for _, split in clusters])[1:].astype(np.uint8)
+    cuts, order = _find_cuts(layout[:: max(1, len(layout) // SAMPLE)], most)
+    clusters = np.zeros(len(layout), np.uint8)
+    for start in range(0, len(layout), SAMPLE):
+        part, found = layout[start : start + SAMPLE], clusters[start : start + SAMPLE]
+        for new, (old, cut) in enumerate(cuts, 1):
+            rows = np.flatnonzero(found == old)
+            found[rows[cut.beyond(part[rows])]] = new
+    labels = np.argsort(order).astype(np.uint8)
+    return labels[clusters], labels[1:]
 
 
-def _halve(layout: Floats) -> np.ndarray:
+class _Cut(NamedTuple):
+    normal: Floats
+    offset: float
+
+    def beyond(self, layout: Floats) -> Mask:
+        return np.asarray(layout @ self.normal > self.offset)
+
+
+def _find_cuts(layout: Floats, most: int) -> tuple[list[tuple[int, _Cut]], list[int]]:
+    """Each cut, with the cluster from which it splits the next one off; and the clusters side by side."""
+    cuts: list[tuple[int, _Cut]] = []
+    order, divisible = [0], {0: layout} if len(layout) else {}
+    while len(order) < most and divisible:
+        old = max(filter(divisible.__contains__, order), key=lambda cluster: len(divisible[cluster]))
+        rows = divisible.pop(old)
+        cut = _halve(rows)
+        second = cut.beyond(rows)
+        if second.any() and not second.all():
+            cuts.append((old, cut))
+            order.insert(order.index(old) + 1, len(cuts))
+            divisible |= {old: rows[~second], len(cuts): rows[second]}
+    return cuts, order
+
+
+def _halve(layout: Floats) -> _Cut:
     """Two-means, started from a cut across the main axis."""
-    centred = layout - layout.mean(axis=0)
-    second = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
+    centre = layout.mean(axis=0)
+    centred = layout - centre
+    cut = _Cut(np.linalg.eigh(centred.T @ centred)[1][:, -1], 0)
     for _ in range(5):
+        second = cut.beyond(centred)
         if second.all() or not second.any():
             break
-        low, high = centred[~second].mean(axis=0), centred[second].mean(axis=0)
-        second = centred @ (high - low) > (high @ high - low @ low) / 2
-    return np.asarray(second)
+        low, high = (half @ centred / int(half.sum()) for half in (~second, second))
+        cut = _Cut(high - low, (high @ high - low @ low) / 2)
+    return _Cut(cut.normal, cut.offset + centre @ cut.normal)
 
 
 def _steps_from_landmarks(catalogue: Catalogue) -> Floats:

@@ -1,13 +1,14 @@
 """From the operator's tables to a knowledge graph, and the catalogue that devices get."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
+from itertools import compress, pairwise
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, Keys, offsets_of, positions
+from deckg.arrays import Floats, Ints, Keys, offsets_of, positions, spans
 from deckg.errors import InputError
 from deckg.pack.catalogue import (
     CATEGORY_SEPARATOR,
@@ -33,9 +34,8 @@ MAX_EXTRA_EDGES = 3  # of the operator's relations that start at places, the pac
 NOTABLE = 0.6  # a Wikidata tag adds this share of a kind's appeal: a famous bank is still a bank
 
 _OWN_RELATIONS = ("category", "category_group", "category_top", "brand", "segment")
+_TEXTS_AT_ONCE = 4096
 _BORDERS = {"borders", "border", "adjacent", "touches"}
-
-Triple = tuple[str, str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,88 +50,123 @@ class KnowledgeGraph:
 
 
 def build_graph(places: Places, triples: Triples | None, report: Callable[[str], None]) -> KnowledgeGraph:
+    """The places are read in their file's order, and only finished columns are put in the order of the keys.
+
+    Reading a large city's Python objects out of order would miss the processor's cache at every step.
+    """
     keys, cells, count = place_keys(places.ids), cells_of(places), len(places)
     order = np.argsort(keys)
     paths = {category: _prefixes(category) for category in set(places.categories)}
     own = _own_attributes(places, paths, cells)
-    named = {(child, "subcategory_of", parent) for path in paths.values() for parent, child in pairwise(path)}
-    if triples:
-        named |= _resolve(triples, set(places.ids), set().union(*paths.values()), report)
-    details = [places.details[row] for row in order.tolist()]
-    tagged = _tags(details)
-    own_relations = (*_OWN_RELATIONS, "tag") if tagged else _OWN_RELATIONS
-    relations = sorted({*own_relations, "borders", "near", *(r for _, r, _ in named)})
+    tagged, tag_labels = _tags(places.details)
+    parents = {child: parent for path in paths.values() for parent, child in pairwise(path)}
+    given = (
+        _resolve(triples, places.ids, set().union(*paths.values()), report)
+        if triples
+        else Triples([], [], [])
+    )
+    heads, tails = [*parents, *given.heads], [*parents.values(), *given.tails]
+    predicates = ["subcategory_of"] * len(parents) + given.relations
+    relations = sorted({*_OWN_RELATIONS, "borders", "near", *predicates, *(["tag"] if tagged else [])})
     if len(relations) > MAX_RELATIONS:
         raise InputError(
             f"the triples have over {MAX_RELATIONS} relations; are the columns in the right order?"
         )
 
-    labels = set().union(*own, (h for h, _, _ in named), (t for _, _, t in named), (t for _, t in tagged))
-    entity, attributes, attribute_keys = _number(labels, keys[order])
     relation = {name: i for i, name in enumerate(relations)}
-    edges = np.array([[entity[label] for label in column] for column in own], np.int32) - count
-    extra = np.array([(entity[h], relation[r], entity[t]) for h, r, t in named], np.int32).reshape(-1, 3).T
+    entities = _Entities(keys[order], set().union(*own, tag_labels, heads, tails))
+    edges = np.array([entities.of(column) for column in own]) - count
+    tags = _distinct(np.array([np.argsort(order)[tagged], entities.of(tag_labels)]))
+    extra = np.array(
+        [entities.of(heads), [relation[name] for name in predicates], entities.of(tails)], np.int32
+    )
 
-    is_segment = np.pad([label.startswith("segment:") for label in attributes], (count, 0))
+    is_segment = np.pad([label.startswith("segment:") for label in entities.attributes], (count, 0))
     if not is_segment[extra[::2]].all(axis=0).any():
-        touching, close = adjacency(cells, edges[Edge.SEGMENT], len(attributes))
+        touching, close = adjacency(cells, edges[Edge.SEGMENT], len(entities.attributes))
         for name, pairs in (("borders", touching), ("near", close)):
-            extra = np.hstack([extra, np.insert(pairs + count, 1, relation[name], axis=0)])
+            extra = np.hstack([extra, _triples(pairs + count, relation[name])])
     of_segments = extra[:, is_segment[extra[::2]].all(axis=0)]
     bordering = np.array([fold(name) in _BORDERS for name in relations])[of_segments[1]]
 
-    edges = edges[:, order]
-    links = np.array([(row, relation["tag"], entity[tag]) for row, tag in tagged], np.int32)
-    tags = _distinct(links.reshape(-1, 3).T)
+    edges = edges.take(order, axis=1)
     catalogue = Catalogue(
         keys=keys[order],
-        ids=_texts(places.ids, order),
-        names=_texts(places.names, order),
-        search_names=_texts([name and " ".join(words(name)) for name in places.names], order),
-        opening_hours=_texts(places.opening_hours, order),
+        ids=_in_order(Texts.of(places.ids), order),
+        names=_in_order(Texts.of(places.names), order),
+        search_names=_in_order(Texts.of(name and " ".join(words(name)) for name in places.names), order),
+        opening_hours=_in_order(Texts.of(places.opening_hours), order),
         lat=places.lat[order].astype(np.float32),
         lon=places.lon[order].astype(np.float32),
         prominence=_prominence(places)[order].astype(np.float32),
         featured=np.log(np.maximum(places.weight[order], 1e-6), dtype=np.float32),
         marked_sensitive=(places.sensitive | sensitive_tagged(places))[order],
         edges=np.vstack([edges, _extra_edges(extra, count)]),
-        attribute_keys=attribute_keys,
-        attributes=Texts.of(attributes),
+        attribute_keys=entities.attribute_keys,
+        attributes=Texts.of(entities.attributes),
         borders=_both_ways(of_segments[::2, bordering] - count),
         near=_both_ways(of_segments[::2, ~bordering] - count),
         vouched=places.vouched[order],
-        tags=Tags(offsets_of(tags[0], count), tags[2] - count),
-        other_names=Texts.optional(map(_other_names, np.array(places.names, object)[order], details)),
-        addresses=Texts.optional(place.address for place in details),
-        websites=Texts.optional(place.website for place in details),
-        phones=Texts.optional(place.phone for place in details),
+        tags=Tags(offsets_of(tags[0], count), tags[1] - count),
+        other_names=_in_order(Texts.optional(map(_other_names, places.names, places.details)), order),
+        addresses=_in_order(Texts.optional(place.address for place in places.details), order),
+        websites=_in_order(Texts.optional(place.website for place in places.details), order),
+        phones=_in_order(Texts.optional(place.phone for place in places.details), order),
     )
-    every = np.hstack([extra, tags, *_own_triples(edges, [relation[name] for name in _OWN_RELATIONS])])
-    return KnowledgeGraph(catalogue, relations, _distinct(every[:, every[0] != every[2]]))
+    every = [extra[:, extra[0] != extra[2]], *_own_triples(edges, relation)]
+    if tagged:
+        every.append(_triples(tags, relation["tag"]))
+    return KnowledgeGraph(catalogue, relations, _distinct(np.hstack(every)))
+
+
+class _Entities:
+    """Numbers the places in the order of their keys, and then the attributes in the order of theirs."""
+
+    def __init__(self, sorted_places: Keys, labels: set[str]) -> None:
+        of_places = [label for label in labels if label.startswith("place:")]
+        attributes = ["", *labels.difference(of_places, [""])]
+        keys = np.concatenate([np.zeros(1, np.uint64), entity_keys(attributes[1:])])  # NOTHING stays first
+        self.attributes, self.attribute_keys = [attributes[i] for i in np.argsort(keys)], np.sort(keys)
+        rows = positions(sorted_places, entity_keys(of_places))
+        self._numbers = dict(zip(of_places, rows.tolist(), strict=True))
+        self._numbers |= {label: i for i, label in enumerate(self.attributes, len(sorted_places))}
+
+    def of(self, labels: list[str]) -> Ints:
+        return np.fromiter(map(self._numbers.__getitem__, labels), np.int32, len(labels))
 
 
 def _own_attributes(places: Places, paths: dict[str, list[str]], cells: list[str]) -> list[list[str]]:
     """For each of `_OWN_RELATIONS`, each place's attribute, or ""."""
-    segments = (given or cell for given, cell in zip(places.segments, cells, strict=True))
+    segments = [given or cell for given, cell in zip(places.segments, cells, strict=True)]
     return [
-        [paths[category][-1] for category in places.categories],
-        [paths[category][:2][-1] for category in places.categories],
-        [paths[category][0] for category in places.categories],
-        [brand and f"brand:{brand}" for brand in places.brands],
-        [segment and f"segment:{segment}" for segment in segments],
+        _labels(places.categories, lambda category: paths[category][-1]),
+        _labels(places.categories, lambda category: paths[category][:2][-1]),
+        _labels(places.categories, lambda category: paths[category][0]),
+        _labels(places.brands, lambda brand: brand and f"brand:{brand}"),
+        _labels(segments, lambda segment: segment and f"segment:{segment}"),
     ]
 
 
-def _tags(details: list[Details]) -> list[tuple[int, str]]:
-    """Pairs of a row and a tag. "wifi" and "Wi-Fi" are one tag, which is spelled as most places spell it."""
+def _labels(values: list[str], label_of: Callable[[str], str]) -> list[str]:
+    """Places that share a label share one string."""
+    return list(map(cache(label_of), values))
+
+
+def _tags(details: list[Details]) -> tuple[list[int], list[str]]:
+    """Rows, and a tag of each. "wifi" and "Wi-Fi" are one tag, which is spelled as most places spell it."""
     spellings = Counter(tag for place in details for tag in place.tags)
     usual: dict[str, str] = {}
     labels = {
         tag: usual.setdefault("".join(words(tag)) or tag, f"tag:{tag[0].upper()}{tag[1:]}")
         for tag in sorted(spellings, key=lambda tag: (-spellings[tag], tag))[:MAX_TAGS]
     }
-    kept = ((row, tag) for row, place in enumerate(details) for tag in place.tags[:MAX_TAGS_OF_A_PLACE])
-    return [(row, labels[tag]) for row, tag in kept if tag in labels]
+    rows, tags = [], []
+    for row, place in enumerate(details):
+        for tag in place.tags[:MAX_TAGS_OF_A_PLACE]:
+            if tag in labels:
+                rows.append(row)
+                tags.append(labels[tag])
+    return rows, tags
 
 
 def _other_names(name: str, details: Details) -> str:
@@ -139,19 +174,13 @@ def _other_names(name: str, details: Details) -> str:
     return NAME_SEPARATOR.join(others[:MAX_OTHER_NAMES])
 
 
-def _number(labels: set[str], places: Keys) -> tuple[dict[str, int], list[str], Keys]:
-    """Each label's entity, given the places' sorted keys; and the attributes in their order, with keys."""
-    of_places = [label for label in labels if label.startswith("place:")]
-    attributes = ["", *labels.difference(of_places, [""])]
-    keys = np.concatenate([np.zeros(1, np.uint64), entity_keys(attributes[1:])])  # NOTHING stays first
-    attributes = [attributes[i] for i in np.argsort(keys)]
-    entity = dict(zip(of_places, positions(places, entity_keys(of_places)).tolist(), strict=True))
-    entity |= {label: i for i, label in enumerate(attributes, len(places))}
-    return entity, attributes, np.sort(keys)
-
-
-def _texts(column: list[str], order: Ints) -> Texts:
-    return Texts.of(np.array(column, object)[order])
+def _in_order(texts: Texts, order: Ints) -> Texts:
+    if not texts.data:
+        return texts
+    data = np.frombuffer(texts.data, np.uint8)
+    starts = np.append(0, np.flatnonzero(data == 0) + 1)
+    parts = np.array_split(order, 1 + len(order) // _TEXTS_AT_ONCE)
+    return Texts(memoryview(b"".join(data[spans(starts, rows)[1]].tobytes() for rows in parts)))
 
 
 def _prominence(places: Places) -> Floats:
@@ -167,8 +196,8 @@ def _prefixes(category: str) -> list[str]:
 
 
 def _resolve(
-    triples: Triples, ids: set[str], categories: set[str], report: Callable[[str], None]
-) -> set[Triple]:
+    triples: Triples, ids: list[str], categories: set[str], report: Callable[[str], None]
+) -> Triples:
     """Name the operator's entities as the catalogue does. A category may go by its last level alone."""
     by_last_level = defaultdict(list)
     for label in categories - {""}:
@@ -182,26 +211,30 @@ def _resolve(
                 f"the triples name the entity {label!r}; write entities as kind:id, like place:42"
             )
         label = f"{kind.lower()}:{name}"
-        if kind.lower() == "place" and name not in ids:
-            return ""
         paths = by_last_level.get(label, ())
         return paths[0] if len(paths) == 1 and label not in categories else label
 
-    resolved = {label: resolve(label) for label in {*triples.heads, *triples.tails}}
-    rows = zip(triples.heads, triples.relations, triples.tails, strict=True)
-    kept = [(resolved[h], r, resolved[t]) for h, r, t in rows if resolved[h] and resolved[t]]
-    if skipped := len(triples.heads) - len(kept):
+    resolved = {label: resolve(label) for label in dict.fromkeys(triples.heads + triples.tails)}
+    heads, tails = ([resolved[label] for label in column] for column in (triples.heads, triples.tails))
+    unknown = {label for label in resolved.values() if label.startswith("place:")}
+    unknown.difference_update(f"place:{place_id}" for place_id in ids)
+    kept = [head not in unknown and tail not in unknown for head, tail in zip(heads, tails, strict=True)]
+    if skipped := kept.count(False):
         report(f"Skipped {skipped:,} triples that name places outside the catalogue.")
-    return set(kept)
+    return Triples(*(list(compress(column, kept)) for column in (heads, triples.relations, tails)))
 
 
-def _own_triples(edges: Ints, relations: list[int]) -> list[Ints]:
-    count, found = edges.shape[1], []
-    for edge, relation in enumerate(relations):
-        repeated = edges[edge] == edges[edge - 1] if edge in (Edge.GROUP, Edge.TOP) else False
-        rows = np.flatnonzero((edges[edge] != NOTHING) & ~np.asarray(repeated))
-        found.append(np.array([rows, np.full_like(rows, relation), edges[edge, rows] + count]))
-    return found
+def _own_triples(edges: Ints, relations: dict[str, int]) -> Iterator[Ints]:
+    """A category's level that only repeats the one below it gives no triple."""
+    for edge, name in enumerate(_OWN_RELATIONS):
+        kept = edges[edge] != NOTHING
+        if edge in (Edge.GROUP, Edge.TOP):
+            kept &= edges[edge] != edges[edge - 1]
+        yield _triples(np.array([np.flatnonzero(kept), edges[edge, kept] + len(kept)]), relations[name])
+
+
+def _triples(pairs: Ints, relation: int) -> Ints:
+    return np.insert(pairs.astype(np.int32), 1, relation, axis=0)
 
 
 def _extra_edges(triples: Ints, count: int) -> Ints:
@@ -222,7 +255,11 @@ def _both_ways(pairs: Ints) -> Ints:
 
 def _distinct(columns: Ints) -> Ints:
     """The distinct columns, sorted by their first row, then their second, and so on."""
-    columns = columns[:, np.lexsort(columns[::-1])]
-    first = np.ones(columns.shape[1], bool)
-    first[1:] = (columns[:, 1:] != columns[:, :-1]).any(axis=0)
-    return np.ascontiguousarray(columns[:, first], np.int32)
+    sizes = columns.max(axis=1, initial=0) + 1
+    numbers = np.ravel_multi_index(tuple(columns), sizes)
+    numbers.sort()
+    numbers = np.delete(numbers, np.flatnonzero(numbers[1:] == numbers[:-1]))
+    distinct = np.empty((len(columns), len(numbers)), np.int32)
+    for row, size in zip(distinct[::-1], sizes[::-1], strict=True):
+        np.divmod(numbers, size, out=(numbers, row), casting="unsafe")
+    return distinct

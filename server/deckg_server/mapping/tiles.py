@@ -78,11 +78,11 @@ def _projected(points: Floats) -> Floats:
     return np.column_stack([points[:, 0] / 360 + 0.5, 0.5 - np.arcsinh(np.tan(north)) / (2 * np.pi)])
 
 
-def _tiles_around(places: Floats, zoom: int) -> list[list[int]]:
+def _tiles_around(places: Floats, zoom: int) -> list[tuple[int, int]]:
     """Those that hold a place, and their neighbours."""
-    held = np.unique((places * (1 << zoom)).astype(int), axis=0)
-    around = (held[:, None] + list(product((-1, 0, 1), repeat=2))).reshape(-1, 2)
-    return list(np.unique(np.clip(around, 0, (1 << zoom) - 1), axis=0).tolist())
+    held = set(zip(*(places * (1 << zoom)).astype(int).T.tolist(), strict=True))
+    around = {tile for x, y in held for tile in product((x - 1, x, x + 1), (y - 1, y, y + 1))}
+    return sorted(tile for tile in around if min(tile) >= 0 and max(tile) < 1 << zoom)
 
 
 def _shapes(features: list[Feature], geometries: Array) -> list[Shape]:
