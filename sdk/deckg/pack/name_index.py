@@ -7,32 +7,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deckg.arrays import Ints, Keys
+from deckg.arrays import Ints
 from deckg.pack.keys import KEY, KeyList, is_unspaced, key, runs, singular
 from deckg.pack.lists import NO_ROWS, Lists, intersection, union
 
 MAX_NAME = 120  # characters; the rest is not searched
 SHORTEST_PIECE = 3  # letters that may find a longer word
 LONGEST_OPENING = 3  # words
+_ROWS = 1 << 24  # more places than the largest pack has room for
 
 
 @dataclass(frozen=True, eq=False)
 class Spellings:
     """Places by a text, however it is spaced."""
 
-    hashes: Keys  # ascending
-    rows: Ints  # ascending for one hash
-
-    @classmethod
-    def of(cls, hashes: bytearray, rows: "array[int]") -> "Spellings":
-        pairs = np.frombuffer(hashes, "<u8"), np.asarray(rows)
-        order = np.lexsort(pairs[::-1])
-        return cls(pairs[0][order], pairs[1][order])
+    entries: Ints  # ascending; each is a text's `_hash` plus a row
 
     def __getitem__(self, words: list[str]) -> Ints:
-        wanted = np.frombuffer(_hash(_telling(words)), "<u8")[0]
-        start, stop = self.hashes.searchsorted(wanted), self.hashes.searchsorted(wanted, "right")
-        return union(self.rows[start:stop]) if words and start < stop else NO_ROWS
+        wanted = _hash(_telling(words))
+        start, stop = self.entries.searchsorted(wanted), self.entries.searchsorted(wanted + _ROWS)
+        return (self.entries[start:stop] - wanted).astype(np.int32) if words and start < stop else NO_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,22 +42,16 @@ class NameIndex:
     def of(cls, names: Iterable[tuple[int, str]]) -> "NameIndex":
         """From pairs of a row and one of its names."""
         numbers: dict[bytes, int] = {}
-        words, wholes, openings = array("i"), bytearray(), bytearray()
-        word_rows, whole_rows, opening_rows = array("i"), array("i"), array("i")
+        words, rows, wholes, openings = array("i"), array("i"), array("q"), array("q")
         for row, name in names:
             found = runs(name[:MAX_NAME])
-            words.extend(numbers.setdefault(word, len(numbers)) for run in found for word in _keys(run))
-            word_rows.extend([row] * (len(words) - len(word_rows)))
-            wholes += _hash(telling := _telling(found))
-            whole_rows.append(row)
-            for end in range(1, min(len(telling), LONGEST_OPENING + 1)):
-                openings += _hash(telling[:end])
-                opening_rows.append(row)
+            words.extend([numbers.setdefault(word, len(numbers)) for run in found for word in _keys(run)])
+            rows.extend([row] * (len(words) - len(rows)))
+            wholes.append(_hash(telling := _telling(found)) + row)
+            openings.extend([_hash(telling[:end]) + row for end in range(1, len(telling))[:LONGEST_OPENING]])
         vocabulary, ranks = KeyList.of(np.array(list(numbers), KEY))
-        by_word = Lists.of(ranks[np.asarray(words)], np.asarray(word_rows), len(vocabulary.keys))
-        return cls(
-            vocabulary, by_word, Spellings.of(wholes, whole_rows), Spellings.of(openings, opening_rows)
-        )
+        by_word = Lists.of(ranks[np.asarray(words)], np.asarray(rows), len(vocabulary.keys))
+        return cls(vocabulary, by_word, *(Spellings(union(np.asarray(some))) for some in (wholes, openings)))
 
     def called(self, words: list[str]) -> Ints:
         """Those with this very name, however it is spaced."""
@@ -106,5 +94,6 @@ def _telling(words: list[str]) -> list[str]:
     return [singular(word) for word in (words[1:] if words[:1] == ["the"] else words) if word != "and"]
 
 
-def _hash(words: list[str]) -> bytes:
-    return hashlib.blake2b("".join(words).encode(), digest_size=8).digest()
+def _hash(words: list[str]) -> int:
+    """39 bits, with room below them for a row."""
+    return int.from_bytes(hashlib.blake2b("".join(words).encode(), digest_size=5).digest()) // 2 * _ROWS
