@@ -7,6 +7,7 @@ worked out again when it is opened.
 import hashlib
 import zlib
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 from zoneinfo import available_timezones
 
 import msgspec
@@ -22,6 +23,8 @@ from deckg.pack.phrasebook import Phrasebook
 from deckg.pack.street_map import StreetMap
 from deckg.pack.texts import Texts
 from deckg.text import words
+
+_Record = TypeVar("_Record", Catalogue, Phrasebook)
 
 NO_CELL = 255
 
@@ -136,7 +139,10 @@ class Envelope(msgspec.Struct, frozen=True):
                 raise PackError(f"the pack is cut short or unpacks to over {room >> 20} MiB")
             pack = wire.decode(contents, Pack)
             _check(pack, self.version)
-            return replace(pack, catalogue=_completed(pack.catalogue, self.format))
+            catalogue = _completed(_with_own_texts(pack.catalogue), self.format)
+            return replace(
+                pack, catalogue=catalogue, phrasebook=pack.phrasebook and _with_own_texts(pack.phrasebook)
+            )
         except (zlib.error, ProtocolError, ValueError) as error:
             raise PackError(f"the pack is damaged: {error}") from error
         except MemoryError as error:
@@ -173,6 +179,13 @@ def _check(pack: Pack, version: int) -> None:
         raise ValueError("its ids disagree with its keys")
     if catalogue.zone and catalogue.zone not in available_timezones():
         raise ValueError(f"its time zone, {catalogue.zone[:40]!r}, is unknown; upgrade tzdata")
+
+
+def _with_own_texts(record: _Record) -> _Record:
+    """Decoded texts are views of the unpacked file, and would keep all of it in memory."""
+    texts = {name: value for name, value in vars(record).items() if isinstance(value, Texts)}
+    copies: dict[str, Any] = {name: Texts(memoryview(bytes(value.data))) for name, value in texts.items()}
+    return replace(record, **copies)
 
 
 def _completed(catalogue: Catalogue, stored_as: int) -> Catalogue:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deckg.arrays import Ints, Mask, offsets_of, spans
+from deckg.arrays import Ints, Mask, spans
 
 NO_ROWS: Ints = np.zeros(0, np.int32)
 _SEARCH_COST = 16  # a binary search for one number takes about as long as marking so many in a table
@@ -18,8 +18,12 @@ class Lists:
     @classmethod
     def of(cls, owners: Ints, values: Ints, count: int) -> "Lists":
         """`count` lists, from the list that each value belongs to."""
-        pairs = union(owners.astype(np.int64) << 32 | values)
-        return cls(offsets_of(pairs >> 32, count), pairs.astype(np.int32))
+        pairs = owners.astype(np.int64)  # changed in place, since this sets an install's peak of memory
+        pairs <<= 32
+        pairs |= values
+        pairs = _distinct(pairs)
+        offsets = pairs.searchsorted(np.arange(count + 1) << 32)
+        return cls(offsets.astype(np.int32), pairs.astype(np.int32))
 
     def __getitem__(self, number: int | None) -> Ints:
         """One of the lists, or an empty one for None."""
@@ -36,11 +40,15 @@ class Lists:
 
 def union(*parts: Ints) -> Ints:
     """The distinct numbers of any arrays, ascending. It is several times quicker than `np.unique`."""
-    numbers = np.concatenate(parts)
+    return _distinct(np.concatenate(parts))
+
+
+def _distinct(numbers: Ints) -> Ints:
+    """It may sort `numbers` in place."""
     if len(numbers) < 2 or (numbers[1:] > numbers[:-1]).all():
         return numbers
     numbers.sort()
-    return numbers.compress(np.concatenate([[True], numbers[1:] != numbers[:-1]]))
+    return numbers[np.concatenate([[True], numbers[1:] != numbers[:-1]])]
 
 
 def intersection(*sets: Ints) -> Ints:

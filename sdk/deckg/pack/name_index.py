@@ -50,7 +50,7 @@ class NameIndex:
             wholes.append(_hash(telling := _telling(found)) + row)
             openings.extend([_hash(telling[:end]) + row for end in range(1, len(telling))[:LONGEST_OPENING]])
         vocabulary, ranks = KeyList.of(np.array(list(numbers), KEY))
-        by_word = Lists.of(ranks[np.asarray(words)], np.asarray(rows), len(vocabulary.keys))
+        by_word = Lists.of(ranks.astype(np.int32)[np.asarray(words)], np.asarray(rows), len(vocabulary.keys))
         return cls(vocabulary, by_word, *(Spellings(union(np.asarray(some))) for some in (wholes, openings)))
 
     def called(self, words: list[str]) -> Ints:

@@ -20,7 +20,10 @@ class Texts:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Texts":
-        return cls(memoryview("".join(string.replace(_END, " ") + _END for string in strings).encode()))
+        data = bytearray()  # `join` would first make a list of them all
+        for string in strings:
+            data += (string.replace(_END, " ") + _END).encode()
+        return cls(memoryview(bytes(data)))
 
     @classmethod
     def optional(cls, strings: Iterable[str] = ()) -> "Texts":

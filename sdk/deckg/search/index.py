@@ -24,7 +24,8 @@ class SearchIndex:
     def of(cls, catalogue: Catalogue, phrasebook: Phrasebook | None) -> "SearchIndex":
         levels = _levels(catalogue).take(catalogue.edges[Edge.CATEGORY], axis=1)
         attributes = np.concatenate([levels[levels > 0], catalogue.tags.attributes])
-        rows = np.concatenate([np.nonzero(levels)[1], catalogue.tags.rows()])
+        places = np.broadcast_to(np.arange(len(catalogue), dtype=np.int32), levels.shape)
+        rows = np.concatenate([places[levels > 0], catalogue.tags.rows()])
         members = Lists.of(attributes, rows, len(catalogue.attributes))
         sizes = np.diff(members.offsets)
         commonest = np.argsort(-sizes, kind="stable")[: min(MAX_LABELS, np.count_nonzero(sizes))]
