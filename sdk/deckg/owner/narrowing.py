@@ -1,69 +1,70 @@
-"""From what the owner asks for to the places that may be picked, added ones too."""
+"""From what the owner asks for to the places that may be picked.
+
+The catalogue's places are found by `deckg.search`. Those that the owner has added are in no index, so their
+names and categories are compared with the request here.
+"""
 
 from dataclasses import replace
-
-import numpy as np
 
 from deckg.errors import InputError
 from deckg.geography import Position, metres_from
 from deckg.history.naming import place_to_visit
 from deckg.home import HomeFolder
 from deckg.owner import arguments
-from deckg.pack.catalogue import Place
+from deckg.pack.catalogue import Catalogue, Place
 from deckg.ranking.candidates import Among
 from deckg.ranking.recommender import Query
 from deckg.search import requests
-from deckg.search.fitting import fit
+from deckg.search.fitting import Fit, fit
+from deckg.search.index import SearchIndex
 from deckg.search.interpretation import Interpretation, Term
 from deckg.search.similar import similar
 from deckg.store import added_places
 from deckg.text import stems
 
 BY_NAME = 8.0  # log-odds that the catalogue's places lose to an added one that was asked for by its name
-_NOWHERE = Among(np.zeros(0, np.int64), np.zeros(0, np.float32), by_request=True)
 
 
 def narrowed(home: HomeFolder, query: Query, words: object, like: object, within: object) -> Query:
-    """The query keeps its category, unless it takes the search to understand that."""
+    """The query, with the places that it allows. It keeps its category if that is one of the catalogue's."""
     if words is None and like is None and within is None and not query.category:
         return query
     (catalogue, index), near = home.searchable(), query.near
-    added, fits, is_named = list(added_places.by_id(home.store).values()), [], False
+    metres = None if within is None else arguments.radius(within, near)
+    added, fits, handicap = list(added_places.by_id(home.store).values()), [], 0.0
     if words is not None:
-        asked = fit(catalogue, index, words := arguments.text("query", words))
+        fits.append(asked := fit(catalogue, index, words := arguments.text("query", words)))
         added = [place for place in added if _says(place, words) or _means(place, asked.interpretation)]
-        is_named = any(stems(place.name or "") == stems(words) for place in added)
-        fits.append(asked)
+        handicap = BY_NAME if any(stems(place.name or "") == stems(words) for place in added) else 0.0
     if like is not None:
         model = place_to_visit(home.store, catalogue, arguments.text("like", like), near)
-        if (row := int(catalogue.rows([model.id])[0])) >= 0:
-            fits.append(similar(catalogue, index, row))
-        elif model.category:
-            fits.append(fit(catalogue, index, model.category, names=False))
-        else:
-            raise InputError(f"nothing is like {model.name}, since it has no category")
-        kind = (model.category or "").rpartition(">")[2]
-        added = [place for place in added if place.id != model.id and _is_a(place, kind)]
+        fits.append(_like(catalogue, index, model))
+        added = [place for place in added if place.id != model.id and _is_a(place, model.category or "")]
     if category := query.category:
-        added = [place for place in added if _is_a(place, category.rpartition(">")[2])]
-        try:
-            found = requests.category_fit(catalogue, index, category)
-        except InputError:
-            if not added:
-                raise
-            return replace(query, category=None, among=_NOWHERE, added=_ids(added, near, within))
-        if found:
+        added = [place for place in added if _is_a(place, category)]
+        if found := requests.category_fit(catalogue, index, category):
+            if not len(found.rows) and not added:
+                raise InputError(
+                    f"no category in the catalogue matches {category!r}; `deckg categories` lists them"
+                )
             query, fits = replace(query, category=None), [*fits, found]
-    if fits or within is not None:
-        metres = None if within is None else arguments.radius(within, near)
+    among = None
+    if fits or metres is not None:
         rows, bonuses = requests.common(catalogue, fits, near, metres)
-        query = replace(query, among=Among(rows, bonuses - np.float32(BY_NAME * is_named), bool(fits)))
-    return replace(query, added=_ids(added, near, within))
+        among = Among(rows, bonuses - handicap, by_request=bool(fits))
+    return replace(query, among=among, added={place.id for place in added if _is_within(place, near, metres)})
 
 
-def _ids(places: list[Place], near: Position | None, within: object) -> set[str]:
-    metres = np.inf if within is None else arguments.radius(within, near)
-    return {p.id for p in places if not (near and p.position) or metres_from(*near, *p.position) <= metres}
+def _like(catalogue: Catalogue, index: SearchIndex, model: Place) -> Fit:
+    if (row := int(catalogue.rows([model.id])[0])) >= 0:
+        return similar(catalogue, index, row)
+    if not model.category:
+        raise InputError(f"nothing is like {model.name}, since it has no category")
+    return fit(catalogue, index, model.category, names=False)
+
+
+def _is_within(place: Place, near: Position | None, metres: float | None) -> bool:
+    return not (near and metres and place.position) or bool(metres_from(*near, *place.position) <= metres)
 
 
 def _says(place: Place, words: str) -> bool:
@@ -71,8 +72,10 @@ def _says(place: Place, words: str) -> bool:
     return bool(wanted := set(stems(words))) and wanted <= set(stems(f"{place.name} {place.category or ''}"))
 
 
-def _is_a(place: Place, kind: str) -> bool:
-    return bool(wanted := set(stems(kind))) and wanted <= set(stems(place.category or ""))
+def _is_a(place: Place, category: str) -> bool:
+    """Whether its category has the words of the last level of this one."""
+    wanted = set(stems(category.rpartition(">")[2]))
+    return bool(wanted) and wanted <= set(stems(place.category or ""))
 
 
 def _means(place: Place, reading: Interpretation) -> bool:
@@ -81,5 +84,5 @@ def _means(place: Place, reading: Interpretation) -> bool:
     def holds(term: Term) -> bool:
         return _says(place, term.words) or any(_is_a(place, label) for label in term.labels)
 
-    wanted = [term for term in reading.terms if not term.excluded]
-    return bool(wanted) and all(holds(term) != term.excluded for term in reading.terms)
+    is_positive = any(not term.excluded for term in reading.terms)
+    return is_positive and all(holds(term) != term.excluded for term in reading.terms)

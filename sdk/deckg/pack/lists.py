@@ -18,7 +18,7 @@ class Lists:
     @classmethod
     def of(cls, owners: Ints, values: Ints, count: int) -> "Lists":
         """`count` lists, from the list that each value belongs to."""
-        pairs = owners.astype(np.int64)  # changed in place, since this sets an install's peak of memory
+        pairs: Ints = owners.astype(np.int64)  # changed in place, to keep an install small in memory
         pairs <<= 32
         pairs |= values
         pairs = _distinct(pairs)
@@ -48,7 +48,7 @@ def _distinct(numbers: Ints) -> Ints:
     if len(numbers) < 2 or (numbers[1:] > numbers[:-1]).all():
         return numbers
     numbers.sort()
-    return numbers[np.concatenate([[True], numbers[1:] != numbers[:-1]])]
+    return np.asarray(numbers[np.concatenate([[True], numbers[1:] != numbers[:-1]])])
 
 
 def intersection(*sets: Ints) -> Ints:

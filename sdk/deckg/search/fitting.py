@@ -17,14 +17,25 @@ from deckg.pack.phrasebook import Strength
 from deckg.search.index import SearchIndex
 from deckg.search.interpretation import Interpretation, Term
 from deckg.search.lexicon import Meaning
-from deckg.search.names import EVERY_WORD, IN_NAME_OF_ITS_KIND, WHOLE_NAME, are_akin, misspelt, name_fits
-from deckg.search.parts import RequestPart, parts_of, words_of
+from deckg.search.names import (
+    EVERY_WORD,
+    IN_NAME_OF_ITS_KIND,
+    NO_NAMES,
+    WHOLE_NAME,
+    NameFits,
+    are_akin,
+    misspelt,
+    name_fits,
+)
+from deckg.search.parts import RequestPart, Wording
 
 IN_NAME = 75  # the strength of a word in a name
 ALSO_IN_NAME = 15  # more, for a word that loosely means the place's kind and is in its name too
 LEAST_FIT = 50  # for a request with no sure part
 KEPT = 0.7  # of the best fit
 LOG_ODDS = 0.25  # for each point of fit, against the owner's taste, the hour and the distance
+# The weights of a word that loosely means a kind, of another common word, and of a vague one.
+LOOSE_WEIGHT, COMMON_WEIGHT, VAGUE_WEIGHT = 0.6, 0.3, 0.25
 MAX_SHOWN = 4  # labels of a term
 
 # These say little beside another word, and so do all words for a shop: "buy medicine", "kebab shop".
@@ -46,33 +57,27 @@ def fit(
 
     Without `names`, only categories and tags count.
     """
-    typed, name_index = words_of(text), catalogue.name_index
-    parts = parts_of(name_index, index.lexicon, typed)
+    wording = Wording.of(catalogue.name_index, index.lexicon, text)
     if not names:
-        return _by_parts(catalogue, index, [replace(part, named=NO_ROWS) for part in parts], typed, lookup)
-    named, fits = name_fits(catalogue, index, typed, parts, lookup)
-    has_other_words = not all(part.is_sure for part in parts)
-    if not lookup and len(parts) > 1 and has_other_words and fits.max(initial=0) >= WHOLE_NAME:
-        return _as_name(named, fits, typed, _understood(parts))
-    found = _by_parts(catalogue, index, parts, typed, lookup, named, fits)
-    if has_other_words:
-        suspects = found.interpretation.left_out if len(found.rows) else typed
-        if meant := misspelt(name_index, typed, set(suspects)):
-            rows = name_index.called(meant)
-            return _as_name(rows, np.zeros(len(rows)), typed, meant)
+        nameless = replace(wording, parts=[replace(part, named=NO_ROWS) for part in wording.parts])
+        return _by_parts(catalogue, index, nameless, NO_NAMES, lookup)
+    named = name_fits(catalogue, index, wording, lookup)
+    # A whole name settles it, unless it may also be an ordinary request, as "Vegan Pizza" and "Latte" may.
+    if not lookup and wording.others and len(wording.parts) > 1 and named.fits.max(initial=0) >= WHOLE_NAME:
+        return _as_name(named.rows, named.fits, wording, wording.understood)
+    found = _by_parts(catalogue, index, wording, named, lookup)
+    suspects = found.interpretation.left_out if len(found.rows) else wording.typed
+    if wording.others and (meant := misspelt(catalogue.name_index, wording.typed, set(suspects))):
+        rows = catalogue.name_index.called(meant)
+        return _as_name(rows, np.zeros(len(rows)), wording, meant)
     return found
 
 
 def _by_parts(
-    catalogue: Catalogue,
-    index: SearchIndex,
-    parts: list[RequestPart],
-    typed: list[str],
-    lookup: bool,
-    named: Ints = NO_ROWS,
-    name_fits: Ints = NO_ROWS,
+    catalogue: Catalogue, index: SearchIndex, wording: Wording, named: NameFits, lookup: bool
 ) -> Fit:
-    """The places that fit the parts, together with the `named` rows, which fit the request as a name."""
+    """The places that fit the parts, together with the `named` ones."""
+    parts = wording.parts
     wanted = _alternatives_joined([part for part in parts if part.after not in ("not", "near")])
     strengths = [_strengths(catalogue, index, part, lookup or len(wanted) > 1) for part in wanted]
     if lookup:  # so that a name can be found while it is being typed
@@ -87,37 +92,33 @@ def _by_parts(
             possible &= _strengths(catalogue, index, part, False) < IN_NAME
     if not lookup and not any(_asks_for_those_on_request(index, part) for part in wanted):
         possible &= ~index.on_request
-    possible[named] = True
+    possible[named.rows] = True
     rows = possible.nonzero()[0]
 
     strengths = [strength.take(rows) for strength in strengths]
     fits = np.zeros(len(rows), np.float32)
     for weight, strength in zip(weights, strengths, strict=True):
         fits += np.float32(weight / sum(weights)) * strength
-    at = rows.searchsorted(named)
-    fits[at] = np.maximum(fits.take(at), name_fits)
+    at = rows.searchsorted(named.rows)
+    fits[at] = np.maximum(fits.take(at), named.fits)
     best = float(fits.max(initial=0))
     if not lookup and not (kept := fits >= _least_fit(wanted, weights, best)).all():
         rows, fits = rows.compress(kept), fits.compress(kept)
         strengths = [strength.compress(kept) for strength in strengths]
 
     if len(rows) and (best >= WHOLE_NAME or fits.min() >= EVERY_WORD):
-        return _as_name(rows, fits, typed, _understood(parts))
+        return _as_name(rows, fits, wording, wording.understood)
     reading = _reading(catalogue, parts, dict(zip(wanted, strengths, strict=True)), len(rows))
     return Fit(rows, (fits - best) * np.float32(LOG_ODDS), reading)
 
 
-def _as_name(rows: Ints, fits: Array, typed: list[str], name: list[str]) -> Fit:
-    reading = Interpretation((Term(" ".join(typed), name=" ".join(name)),), (), len(rows))
+def _as_name(rows: Ints, fits: Array, wording: Wording, name: list[str]) -> Fit:
+    reading = Interpretation((Term(" ".join(wording.typed), name=" ".join(name)),), (), len(rows))
     return Fit(rows.astype(np.intp), (fits.astype(np.float32) - fits.max()) * np.float32(LOG_ODDS), reading)
 
 
-def _understood(parts: list[RequestPart]) -> list[str]:
-    return [word for part in parts for word in part.words]
-
-
 def _alternatives_joined(parts: list[RequestPart]) -> list[RequestPart]:
-    """ "Pizza or sushi" is one part."""
+    """Make one part of "pizza or sushi"."""
     joined: list[RequestPart] = []
     for part in parts:
         if part.after != "or" or not joined:
@@ -125,7 +126,7 @@ def _alternatives_joined(parts: list[RequestPart]) -> list[RequestPart]:
             continue
         last = joined.pop()
         one, other = last.meaning, part.meaning
-        senses = dict(sorted([*one.senses.items(), *other.senses.items()]))
+        senses = dict(sorted([*one.senses.items(), *other.senses.items()]))  # the surer one of a pair stays
         attributes = dict(sorted([*one.attributes.items(), *other.attributes.items()]))
         typed, named = f"{last.typed} or {part.typed}", union(last.named, part.named)
         joined.append(replace(last, typed=typed, meaning=Meaning(senses, attributes), named=named))
@@ -137,22 +138,24 @@ def _is_vague(part: RequestPart) -> bool:
 
 
 def _weights(parts: list[RequestPart]) -> list[float]:
-    is_vague = list(map(_is_vague, parts))
-    others = (part for part, vague in zip(parts, is_vague, strict=True) if not vague)
+    """How much each part counts. Only a part with the full weight can be required."""
+    vague = [part for part in parts if _is_vague(part)]
+    others = (part for part in parts if part not in vague)
     says_more = any(part.is_sure or part.meaning.attributes or not part.is_common for part in others)
-    return [
-        0.25 if vague and says_more else _weight(part) for part, vague in zip(parts, is_vague, strict=True)
-    ]
+    return [VAGUE_WEIGHT if says_more and part in vague else _weight(part) for part in parts]
 
 
 def _weight(part: RequestPart) -> float:
     if part.is_sure or not part.is_common:
         return 1
-    return 0.6 if part.meaning.strength >= Strength.PART else 0.3
+    return LOOSE_WEIGHT if part.meaning.strength >= Strength.PART else COMMON_WEIGHT
 
 
 def _strengths(catalogue: Catalogue, index: SearchIndex, part: RequestPart, any_name: bool) -> Ints:
-    """(P,) without `any_name`, the name of a kind counts only in the names of places of much that kind."""
+    """(P,) how well each place fits the part, by its category, its tags or its name.
+
+    Unless `any_name` is set, a word for a kind counts only in the names of places that are akin to that kind.
+    """
     strengths, attributes = np.zeros(len(catalogue), np.uint8), part.meaning.attributes
     for attribute in sorted(attributes, key=attributes.__getitem__):
         strengths[index.members[attribute].astype(np.intp)] = attributes[attribute]
@@ -201,9 +204,9 @@ def _least_fit(parts: list[RequestPart], weights: list[float], best: float) -> f
         best = min(best, Strength.NAME)  # a café called "Espresso" leads, and the other cafés follow
     if not any(part.is_sure and weight == 1 for part, weight in zip(parts, weights, strict=True)):
         return max(KEPT * best, LEAST_FIT)
-    return KEPT * (
-        best if best > Strength.NAME else min(best, Strength.NAME * weights.count(1) / sum(weights))
-    )
+    if best > Strength.NAME:
+        return KEPT * best
+    return KEPT * min(best, Strength.NAME * weights.count(1) / sum(weights))
 
 
 def _asks_for_those_on_request(index: SearchIndex, part: RequestPart) -> bool:

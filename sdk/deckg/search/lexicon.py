@@ -80,10 +80,10 @@ class Lexicon:
 
         numbers, links = {sense: i for i, sense in enumerate(whole.senses)}, []
         kinds = {_last_level(label) for label in (*known, *labels.values()) if label.startswith("category:")}
-        parents = {label.rpartition(" > ")[0] for label in labels.values()}
+        tops = {label.partition(" > ")[0] for label in labels.values() if " > " in label}
         for attribute, label in labels.items():
             is_further = label.startswith("tag:") and label not in known and _last_level(label) in kinds
-            named = general._named_by(label, known, label in parents) | {label: Strength.NAME}
+            named = general._named_by(label, known, label in tops) | {label: Strength.NAME}
             share = FURTHER if is_further else 100
             links += [(numbers[s], attribute, named[s] * share // 100) for s in named if s in numbers]
         table = np.array(sorted(links), np.int32).reshape(-1, 3)
@@ -138,7 +138,7 @@ class Lexicon:
         ceiling = Strength.KINDRED if label in known else Strength.NAME
         return ((phrase, min(s, ceiling)) for phrase, s in sorted(found, key=lambda pair: pair[1]) if phrase)
 
-    def _named_by(self, label: str, known: set[str], is_parent: bool) -> dict[str, int]:
+    def _named_by(self, label: str, known: set[str], is_top: bool) -> dict[str, int]:
         """The senses that a label stands for. English names the kind last, and tags before it."""
         named: dict[str, int] = {}
         for phrase, share in () if _is_kind(label, known) else self._own_phrases(label, known):
@@ -148,11 +148,11 @@ class Lexicon:
                 is_tag = sense.startswith("tag:")
                 if surest == Strength.NAME and (is_tag or share > Strength.PART):
                     named[sense] = max(share, ALIKE) if is_tag else share
-                # A whole label may be only a need, as "Noodles" is, or a foreign term. "Food" above
-                # other categories is a need too, yet not all that is below it is a restaurant.
+                # A whole label may be only a need, as "Noodles" is, or a foreign term. "Food" at the
+                # top of a tree is a need too, yet not all that is below it is a restaurant.
                 elif (
                     share == Strength.NAME
-                    and not is_parent
+                    and not is_top
                     and surest >= (Strength.NEED if phrase.isascii() else Strength.TERM)
                 ):
                     named[sense] = Strength.KINDRED

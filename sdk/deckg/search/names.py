@@ -1,6 +1,7 @@
 """A request taken for the name of a place. Fits are on the scale of `deckg.search.fitting`."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from deckg.pack.lists import NO_ROWS, are_in, intersection, union
 from deckg.pack.name_index import NameIndex
 from deckg.pack.phrasebook import Strength
 from deckg.search.index import SearchIndex
-from deckg.search.parts import RequestPart
+from deckg.search.parts import RequestPart, Wording
 
 WHOLE_NAME = 125  # the fit of a place whose name is the request
 OF_ITS_KIND = 20  # more, if it is also of a kind that the request names: the university, and not its station
-BRANCH = 120  # of a place like that one, whose name opens with the request: "Alko Kamppi" beside "Alko"
+BRANCH = 120  # of "Alko Kamppi", if several places of its kind are called just "Alko"
 CHAIN = 110  # of a chain that is called by an everyday word, as "Subway" is
 EVERY_WORD = 105  # of a place whose name holds all of the request
 IN_NAME_OF_ITS_KIND = 85  # "Sushi" in the name of a restaurant that lacks the tag
@@ -23,51 +24,57 @@ SHORTEST_STEM = 6  # letters
 LONGEST_NAME = 5  # words
 
 
-def name_fits(
-    catalogue: Catalogue, index: SearchIndex, typed: list[str], parts: list[RequestPart], lookup: bool
-) -> tuple[Ints, Ints]:
-    """The rows that the `typed` words may be the name of, ascending, and each one's fit."""
-    if not (found := [match for match in _matches(catalogue, index, typed, parts, lookup) if len(match[0])]):
-        return NO_ROWS, NO_ROWS
+@dataclass(frozen=True, eq=False)
+class NameFits:
+    rows: Ints  # (n,) ascending
+    fits: Ints  # (n,)
+
+
+NO_NAMES = NameFits(NO_ROWS, NO_ROWS)
+
+
+def name_fits(catalogue: Catalogue, index: SearchIndex, wording: Wording, lookup: bool) -> NameFits:
+    """The places that the whole request may be the name of."""
+    matches = _matches(catalogue, index, wording, lookup) if wording.parts else ()
+    if not (found := [(rows, fit) for rows, fit in matches if len(rows)]):
+        return NO_NAMES
     rows = union(*(some for some, _ in found))
     fits = np.zeros(len(rows), np.uint8)
     for some, fit in found:
-        fits[are_in(rows, some)] = fit
-    kinds = [part for part in parts if part.is_sure]
-    if 0 < len(kinds) < len(parts) and len(whole := (fits == WHOLE_NAME).nonzero()[0]) > 1:
-        fits[whole[np.any([_is_meant(index, kind, rows[whole]) for kind in kinds], axis=0)]] += OF_ITS_KIND
-    return rows, fits
+        fits[rows.searchsorted(some)] = fit
+    if wording.kinds and wording.others and len(whole := (fits == WHOLE_NAME).nonzero()[0]):
+        is_of_a_kind = np.any([_is_meant(index, kind, rows[whole]) for kind in wording.kinds], axis=0)
+        fits[whole[is_of_a_kind]] += OF_ITS_KIND
+    return NameFits(rows, fits)
 
 
 def _matches(
-    catalogue: Catalogue, index: SearchIndex, typed: list[str], parts: list[RequestPart], lookup: bool
+    catalogue: Catalogue, index: SearchIndex, wording: Wording, lookup: bool
 ) -> Iterator[tuple[Ints, int]]:
     """Pairs of some rows and their fit. A later pair overrules an earlier one."""
-    if not parts:
-        return
-    names, is_plain = catalogue.name_index, not any(part.after for part in parts)
-    kinds, others = [part for part in parts if part.is_sure], [part for part in parts if not part.is_sure]
-    understood = [word for part in parts for word in part.words]
-    meaning = parts[0].meaning
-    may_be_name = others and (len(parts) > 1 or meaning.strength < Strength.PART or not meaning.attributes)
-    if kinds and others and is_plain:
-        yield _named_with_kind(catalogue, index, others, kinds), EVERY_WORD
-    # "Hotel in Helsinki" is not its Hôtel de Ville.
-    if may_be_name and is_plain and (not kinds or parts[0].clause == parts[-1].clause):
-        yield intersection(*(part.named for part in parts)), EVERY_WORD
-    elif may_be_name:
-        yield names.having(typed), EVERY_WORD
+    names, parts, first = catalogue.name_index, wording.parts, wording.parts[0]
+    is_plain = not any(part.after for part in parts)
+    if wording.kinds and wording.others and is_plain:
+        yield _named_with_kind(catalogue, index, wording.others, wording.kinds), EVERY_WORD
 
-    can_be_cut = all(part.after in ("", "near") for part in parts)  # "pizza, not Domino's" is no name
-    for words in [typed] if understood == typed or not can_be_cut else [typed, understood]:
+    is_one_term = len(parts) == 1 and first.meaning.strength >= Strength.PART and first.meaning.attributes
+    if may_be_name := wording.others and not is_one_term:
+        # The parts lack the small words, but "hotel in Helsinki" is not its Hôtel de Ville.
+        by_parts = is_plain and (not wording.kinds or first.clause == parts[-1].clause)
+        yield intersection(*(p.named for p in parts)) if by_parts else names.having(wording.typed), EVERY_WORD
+
+    spellings, understood = [wording.typed], wording.understood
+    if understood != wording.typed and not any(part.after in ("not", "or") for part in parts):
+        spellings.append(understood)
+    for words in spellings:
         called = names.called(words)
         is_one_part = len(parts) == 1 and words == understood and not lookup
-        fit = _whole_name_fit(parts[0], len(called)) if is_one_part else WHOLE_NAME
+        fit = _whole_name_fit(first, len(called)) if is_one_part else WHOLE_NAME
         if may_be_name or (len(called) and fit == WHOLE_NAME):
             if len(words) == 2:
                 yield names.having(["".join(words)]), EVERY_WORD  # "fed ex"
             yield (longer := names.opening_with(words)), EVERY_WORD
-            if len(called) and len(longer):
+            if len(called) > 1 and len(longer):
                 yield longer.compress(_in_groups(catalogue, called, longer)), BRANCH
         yield called, fit
 

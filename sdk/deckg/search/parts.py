@@ -50,14 +50,29 @@ class RequestPart:
         return self.meaning.strength >= Strength.KINDRED
 
 
-def words_of(text: str) -> list[str]:
-    """The folded words of a request."""
-    if not text.strip() or len(text) > MAX_CHARACTERS or len(words := runs(text)) > MAX_WORDS:
-        raise InputError(f"a request takes from 1 to {MAX_WORDS} words, and {MAX_CHARACTERS} characters")
-    return words
+@dataclass(frozen=True, eq=False)
+class Wording:
+    """A request, cut into parts."""
+
+    typed: list[str]  # its folded words
+    parts: list[RequestPart]
+    kinds: list[RequestPart]  # the parts that surely mean a kind or a tag
+    others: list[RequestPart]
+
+    @classmethod
+    def of(cls, names: NameIndex, lexicon: Lexicon, text: str) -> "Wording":
+        if not text.strip() or len(text) > MAX_CHARACTERS or len(typed := runs(text)) > MAX_WORDS:
+            raise InputError(f"a request takes from 1 to {MAX_WORDS} words, and {MAX_CHARACTERS} characters")
+        parts = _parts(names, lexicon, typed)
+        return cls(typed, parts, [p for p in parts if p.is_sure], [p for p in parts if not p.is_sure])
+
+    @property
+    def understood(self) -> list[str]:
+        """Its words with slips corrected, and without those that say nothing."""
+        return [word for part in self.parts for word in part.words]
 
 
-def parts_of(names: NameIndex, lexicon: Lexicon, typed: list[str]) -> list[RequestPart]:
+def _parts(names: NameIndex, lexicon: Lexicon, typed: list[str]) -> list[RequestPart]:
     phrases = list(_phrases(lexicon, tokens_of(typed)))
     if all(words[0] in _SILENT and len(words) == 1 for words in phrases):  # it can only be a name
         return [RequestPart(word, [word], Meaning({}, {}), names.having([word]), True) for (word,) in phrases]
@@ -108,11 +123,13 @@ def _is_phrase(lexicon: Lexicon, tokens: list[str]) -> bool:
 
 
 def _joined(tokens: list[str]) -> list[str]:
+    """Words again, from the single characters of a script without spaces."""
     groups = groupby(tokens, is_unspaced)
     return [word for unspaced, group in groups for word in (["".join(group)] if unspaced else group)]
 
 
 def _read(names: NameIndex, lexicon: Lexicon, words: list[str]) -> list[RequestPart]:
+    """The first reading that finds something: as typed, as a compound, as a slip, or as a piece of a name."""
     part = _as_typed(names, lexicon, words)
     if part.meaning.senses or len(part.named) or len(words) > 1:
         return [part]

@@ -1,6 +1,7 @@
 """What `Device` asks of the search: places by their words, the places that a call allows, and lists."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from deckg.geography import Position, metres_from
 from deckg.pack.catalogue import Catalogue
 from deckg.search.fitting import Fit, fit
 from deckg.search.index import SearchIndex
+
+# In a look-up, a better fit outweighs all else, and an own place outweighs distance and prominence.
+_FIT_WEIGHT, _OWN_BONUS = 1_000, 50
 
 
 def look_up(
@@ -21,22 +25,26 @@ def look_up(
     tie: Floats = catalogue.prominence.take(rows) + catalogue.featured.take(rows)
     if near:
         tie = -np.log1p(np.nan_to_num(_metres(catalogue, rows, near), nan=1e8))
-    tie = tie + 50 * np.isin(rows, own)
-    rows = rows[best(found.bonuses.astype(float).round(1) * 1_000 + tie, count)]
+    tie = tie + _OWN_BONUS * np.isin(rows, own)
+    rows = rows[best(found.bonuses.astype(float).round(1) * _FIT_WEIGHT + tie, count)]
     (by_id,) = catalogue.rows([text.strip()])
     return rows if by_id < 0 else np.append(by_id, rows[rows != by_id])[:count]
 
 
 def category_fit(catalogue: Catalogue, index: SearchIndex, category: str) -> Fit | None:
-    """None if some category's path has these very words. Otherwise they may name a tag, or a kind in other
-    words or another language."""
+    """None if some category's path has these very words, which ranking can use as they are.
+
+    Otherwise they may name a tag, or a kind in other words. Nothing fits unless every word is understood.
+    """
     with suppress(InputError):
         catalogue.matching_categories(category)
         return None
     found = fit(catalogue, index, category, names=False)
-    if not len(found.rows) or found.interpretation.left_out:
-        raise InputError(f"no category in the catalogue matches {category!r}; `deckg categories` lists them")
-    return found
+    return (
+        replace(found, rows=found.rows[:0], bonuses=found.bonuses[:0])
+        if found.interpretation.left_out
+        else found
+    )
 
 
 def common(
