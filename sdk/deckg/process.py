@@ -13,6 +13,9 @@ from contextlib import contextmanager, suppress
 def run(module: str) -> None:
     """Import a module, and call its `main`."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # should another install have upgraded onnxruntime past our cap
+    # Threads that spin while they wait for one another multiply the CPU time when other programs are running.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack the letters of a name
     with _importing():
