@@ -41,6 +41,9 @@ class StageCost:
     seconds: float = 0
     peak_mib: float = 0  # of the process, up to the stage's end
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.peak_mib:,.0f} MiB"
+
 
 @dataclass(frozen=True)
 class BuildCost:
@@ -49,10 +52,8 @@ class BuildCost:
     stages: dict[str, StageCost]
 
     def __str__(self) -> str:
-        stages = (
-            f"{name} {cost.seconds:.2f} s, {cost.peak_mib:,.0f} MiB" for name, cost in self.stages.items()
-        )
-        return f"{self.places:,} places in a pack of {self.pack_mb:.1f} MB: {'; '.join(stages)}"
+        stages = "".join(f"\n  {stage:12} {cost}" for stage, cost in self.stages.items())
+        return f"{self.places:,} places, a pack of {self.pack_mb:.1f} MB{stages}"
 
 
 def read_catalogue(data: Path) -> tuple[Places, Triples | None]:

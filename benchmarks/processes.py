@@ -4,6 +4,11 @@ import os
 from pathlib import Path
 
 
+def as_users_run_it() -> dict[str, str]:
+    """This process's environment, without its limits on threads."""
+    return {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+
+
 def cpu_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -1,6 +1,6 @@
 """Speed and size, beside the peers', on one thread and in one run.
 
-    python -m benchmarks.speed DATA/shanghai DATA/nyc --generated 1 --generated 10
+    python -m benchmarks.speed DATA/shanghai DATA/nyc --generated 1 --generated 10 --town Helsinki.osm.pbf
 
 A data set is a folder as `benchmarks.data_sets` reads it. It needs Linux and the benchmarks extra.
 """
@@ -23,8 +23,10 @@ import click
 
 from benchmarks import circle, device, footprint, searching
 from benchmarks.building import BuildCost, measure_build
+from benchmarks.demo import seconds_to_first_picks
 from benchmarks.device import Row
 from benchmarks.generated_city import write_city
+from benchmarks.processes import as_users_run_it
 from benchmarks.syncs import measure_syncs
 from deckg_server.city import City
 
@@ -55,7 +57,9 @@ class Subject:
 
 
 def build(subject: Subject) -> Iterator[Row]:
-    yield "Build", str(subject.build)
+    cost = subject.build
+    yield "Build", f"{cost.places:,} places, a pack of {cost.pack_mb:.1f} MB"
+    yield from ((f"  {stage}", str(used)) for stage, used in cost.stages.items())
 
 
 def calls(subject: Subject) -> Iterator[Row]:
@@ -98,11 +102,20 @@ def pretraining(subject: Subject) -> Iterator[Row]:
 def simulate(subject: Subject) -> Iterator[Row]:
     files = {"places": "places", "triples": "triples", "checkins": "train", "test": "test"}
     paths = {flag: subject.data / f"{name}.csv.gz" for flag, name in files.items()}
-    command = [str(Path(sys.executable).with_name("deckg-server")), "simulate"]
+    command = [*_SERVER, "simulate"]
     command += [f"--{flag}={path}" for flag, path in paths.items() if path.exists()]
     seconds, cpu, mib = _run(command)
     cores = len(os.sched_getaffinity(0))
     yield f"`simulate` on {cores} cores", f"{seconds:.0f} s ({cpu:.0f} CPU s), {mib:,.0f} MiB a process"
+
+
+def start(town: Path | None) -> Iterator[Row]:
+    """What a newcomer waits for: whole commands from a cold process, with no limit on their threads."""
+    if town:
+        with tempfile.TemporaryDirectory() as scratch:
+            _, cpu, mib = _run([*_SERVER, "build", f"{scratch}/city", f"--places={town}"])
+        yield f"Building {town.name}", f"{cpu:.1f} CPU s, {mib:,.0f} MiB"
+    yield "The demo's first picks", f"{seconds_to_first_picks():.1f} CPU s"
 
 
 def _run(command: list[str]) -> tuple[float, float, float]:
@@ -110,10 +123,13 @@ def _run(command: list[str]) -> tuple[float, float, float]:
     with tempfile.NamedTemporaryFile("r") as report:
         started = time.perf_counter()
         # A child of this large process would inherit its peak, so a small one starts the command.
-        subprocess.run([sys.executable, "-c", _LAUNCHER, report.name, *command], check=True)
+        subprocess.run(
+            [sys.executable, "-c", _LAUNCHER, report.name, *command], check=True, env=as_users_run_it()
+        )
         return time.perf_counter() - started, *map(float, report.read().split())
 
 
+_SERVER = sys.executable, "-m", "deckg_server"
 _LAUNCHER = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[2:], check=True, stdout=sys.stderr)
@@ -128,16 +144,29 @@ PARTS: dict[str, Callable[[Subject], Iterator[Row]]] = {
 @click.command(help=__doc__)
 @click.argument("data", nargs=-1, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--generated", multiple=True, type=float, help="Add a generated city, so many times Shanghai.")
-@click.option("--only", multiple=True, type=click.Choice(list(PARTS)), help="Leave the other parts out.")
+@click.option(
+    "--only", multiple=True, type=click.Choice(["start", *PARTS]), help="Leave the other parts out."
+)
 @click.option(
     "--requests",
     "table",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Also time a CSV's `query` column.",
 )
+@click.option(
+    "--town",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A catalogue for `start` to build.",
+)
 def main(
-    data: tuple[Path, ...], generated: tuple[float, ...], only: tuple[str, ...], table: Path | None
+    data: tuple[Path, ...],
+    generated: tuple[float, ...],
+    only: tuple[str, ...],
+    table: Path | None,
+    town: Path | None,
 ) -> None:
+    if not only or "start" in only:
+        _show(start(town))
     for source in (*data, *generated):
         with tempfile.TemporaryDirectory() as scratch:
             folder = (
@@ -148,8 +177,13 @@ def main(
             subject = Subject(folder, Path(scratch), table)
             click.echo(f"\n{folder.name}")
             for name in only or PARTS:
-                for work, figures in PARTS[name](subject):
-                    click.echo(f"  {work:44} {figures}")
+                if name in PARTS:
+                    _show(PARTS[name](subject))
+
+
+def _show(rows: Iterator[Row]) -> None:
+    for work, figures in rows:
+        click.echo(f"  {work:44} {figures}")
 
 
 if __name__ == "__main__":
