@@ -1,8 +1,9 @@
 """How long a request in words takes, beside SQLite's FTS5 over the same text. `benchmarks.speed` runs this.
 
 Each request is put once to each side, in turns, and the figures are means of CPU time. DecKG's time is that
-of `Device.recommend(10, query=...)`, so it includes the owner's taste, the hour and the reasons. FTS5 gives
-the ids and names of its ten best by BM25, with stemming, stop words and a merged index in memory.
+of `Device.recommend(10, query=...)` at another hour of the day or night each time, so it includes the owner's
+taste, opening hours and the reasons. FTS5 gives the ids and names of its ten best by BM25, with stemming,
+stop words and a merged index in memory.
 
 FTS5 is timed in two ways. Asked for all of the words, it is at its quickest, but often finds nothing. The
 second way then asks again for any of the words, as a search box would.
@@ -14,6 +15,8 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -84,8 +87,9 @@ def full_text_search(database: sqlite3.Connection, catalogue: Catalogue) -> Call
 def measure_requests(home: Path, catalogue: Catalogue, requests: list[Request]) -> Iterator[tuple[str, str]]:
     with Device(home) as device, closing(sqlite3.connect(":memory:")) as database:
         search = full_text_search(database, catalogue)
+        hours = (datetime(2027, 1, 1, tzinfo=UTC) + timedelta(hours=5 * i) for i in count())
         sides = (
-            lambda text: device.recommend(10, query=text),
+            lambda text: device.recommend(10, query=text, at=next(hours)),
             lambda text: search(text, "AND"),
             lambda text: search(text, "AND") or search(text, "OR"),
         )

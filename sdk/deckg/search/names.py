@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from deckg.pack.lists import NO_ROWS, are_in, intersection, union
 from deckg.pack.name_index import NameIndex
 from deckg.pack.phrasebook import Strength
 from deckg.search.index import SearchIndex
-from deckg.search.parts import RequestPart, Wording
+from deckg.search.parts import SHORTEST_STEM, RequestPart, Wording
 
 WHOLE_NAME = 125  # the fit of a place whose name is the request
 OF_ITS_KIND = 20  # more, if it is also of a kind that the request names: the university, and not its station
@@ -20,7 +21,6 @@ CHAIN = 110  # of a chain that is called by an everyday word, as "Subway" is
 EVERY_WORD = 105  # of a place whose name holds all of the request
 IN_NAME_OF_ITS_KIND = 85  # "Sushi" in the name of a restaurant that lacks the tag
 SHORTEST_CHAIN = 3  # places
-SHORTEST_STEM = 6  # letters
 LONGEST_NAME = 5  # words
 
 
@@ -56,6 +56,10 @@ def _matches(
     is_plain = not any(part.after for part in parts)
     if wording.kinds and wording.others and is_plain:
         yield _named_with_kind(catalogue, index, wording.others, wording.kinds), EVERY_WORD
+    elif len(wording.kinds) == 2 and is_plain:
+        for name, kind in permutations(parts):  # "Subway sandwich" asks for no station
+            if name.meaning.strength < Strength.NAME and len(called := names.called(name.words)):
+                yield called.compress(_is_meant(index, kind, called)), CHAIN
 
     is_one_term = len(parts) == 1 and first.meaning.strength >= Strength.PART and first.meaning.attributes
     if may_be_name := wording.others and not is_one_term:

@@ -18,6 +18,7 @@ MAX_CHARACTERS = 300
 LONGEST_PHRASE = 10  # tokens
 SHORTEST_ROOT = 4  # letters of a word that is known inside a longer one
 LONGEST_ENDING = 3  # letters after it
+SHORTEST_STEM = 6  # letters of a name that is inflected
 
 _LINKS = word_set("with for that which where in at on to of from having serving selling")
 _NEGATIONS = word_set("no not without except avoid")
@@ -102,8 +103,11 @@ def _placed(part: RequestPart, clause: int, after: str) -> RequestPart:
 def _phrases(lexicon: Lexicon, tokens: list[str]) -> Iterator[list[str]]:
     """From left to right, the longest phrase that the lexicon is sure of, or else one word."""
     unknown: list[str] = []  # characters of a script without spaces
+    phrase = [""]
     while tokens:
-        length = min(len(tokens), LONGEST_PHRASE)
+        # "Coffee to go" is takeaway, but "I want to go" is not.
+        is_infinitive = phrase[-1] in _SILENT and tokens[:2] == ["to", "go"]
+        length = 1 if is_infinitive else min(len(tokens), LONGEST_PHRASE)
         while length > 1 and not _is_phrase(lexicon, tokens[:length]):
             length -= 1
         phrase, tokens = tokens[:length], tokens[length:]
@@ -161,6 +165,8 @@ def _corrected(names: NameIndex, lexicon: Lexicon, word: str) -> list[RequestPar
     numbers, wrong = names.words.slips(word)
     options += [(wrong, -Strength.NAME - min(len(names.rows[n]), 50), names.words[n]) for n in numbers]
     options += [(2, rank, phrase) for rank, phrase in enumerate(_uninflected(lexicon, word))]
+    roots = (word[:-cut] for cut in range(1, min(LONGEST_ENDING + 1, len(word) - SHORTEST_STEM) + 1))
+    options += [(3, -len(root), root) for root in roots if len(names.having([root]))]  # "Stockmannille"
     if not options:
         return []
     (wrong, _, likeliest), begun = min(options), names.beginning(word)

@@ -67,7 +67,9 @@ change|ChangeGroup|Service > Bureau de change||
 best|Best Western|Outdoors > Playground||
 plus|Best Western Plus Airport|Outdoors > Playground||
 fedex|Print with FedEx|Service > Copyshop||
-k3|K-Market|Shop > Hardware||"""
+k3|K-Market|Shop > Hardware||
+picnic|Picnic|Food > Bakery||
+loaf|Leipä|Food > Bakery||"""
 
 
 @pytest.fixture(scope="module")
@@ -132,6 +134,8 @@ def ids(device, n=30, **arguments):
         ("Thirty Bear", "bean"),
         ("Park Hotel", "hotel"),
         ("work out", "gym"),
+        ("I want to go to Ekberg", "ekberg"),
+        ("ekbergille", "ekberg"),
         ("h and m", "hm"),
         ("kmarket", "k1 k2 k3"),
         ("hardrock cafe", "rock"),
@@ -172,6 +176,7 @@ def test_the_better_fit_comes_first(stranger):
 def test_a_name_leads_although_it_is_also_a_word_for_its_kind(stranger):
     assert ids(stranger, query="hesburger", near=spot(600)) == ["hes", "kebab", "mac"]
     assert ids(stranger, query="forex", near=spot(4_400)) == ["forex", "change"]
+    assert ids(stranger, query="picnic bakery")[0] == "picnic"
 
 
 def test_a_chain_comes_before_other_places_that_mention_it(stranger):
