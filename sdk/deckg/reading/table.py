@@ -245,18 +245,21 @@ class Rows:
         column = "time" if "time" in self.table else "date"
         heading = key(self.table.headings.get(column, ""))
         in_utc = "utc" in heading or "gmt" in heading
-        zone_of = cache(parse_zone)
 
         def parse(text: str, zone: str) -> tuple[datetime | None, bool]:
             if text.lower() in MISSING:
                 return None, False
             when = parse_date_or_time(text, lambda: self.table.day_first)
             if not isinstance(when, datetime):
-                return datetime.combine(when, time(), zone_of(zone) if zone else None), True
+                return datetime.combine(when, time(), parse_zone(zone) if zone else None), True
             if in_utc and not when.tzinfo:
                 when = when.replace(tzinfo=UTC)
             if zone:
-                when = when.astimezone(zone_of(zone)) if when.tzinfo else when.replace(tzinfo=zone_of(zone))
+                when = (
+                    when.astimezone(parse_zone(zone))
+                    if when.tzinfo
+                    else when.replace(tzinfo=parse_zone(zone))
+                )
             return when, False
 
         texts = self.time_texts()

@@ -168,6 +168,7 @@ def _shown_order(text: str) -> bool | None:
     return int(match[1]) > 12 if match and max(int(match[1]), int(match[3])) > 12 else None
 
 
+@lru_cache(maxsize=100)
 def parse_zone(text: str) -> tzinfo:
     """A time zone from its name (Europe/Helsinki), its offset (+03:00), or hours or minutes east of UTC."""
     with suppress(ValueError, KeyError, OSError):

@@ -193,6 +193,11 @@ class Store:
         """From the first row, or None if there is none."""
         return next(iter(self.column(sql, parameters)), None)
 
+    def insert(self, sql: str, parameters: Sequence[object]) -> int:
+        """Gives the new row's id. RETURNING would make a temporary table for it."""
+        with self._connection() as db:
+            return db.execute(sql, parameters).lastrowid or 0
+
     def get(self, name: str, kind: type[T]) -> T | None:
         """A setting, or None."""
         stored = self.value("SELECT value FROM settings WHERE name = ?", [name])

@@ -63,8 +63,8 @@ def local_time(at: float, offset: int) -> datetime:
 
 def add(store: Store, place_id: str, position: Position | None, at: datetime | None) -> int:
     """The new check-in's id. It is on disk when this returns."""
-    insert = "INSERT INTO check_ins (place_id, lat, lon, at, utc_offset) VALUES (?, ?, ?, ?, ?) RETURNING id"
-    return int(store.value(insert, [place_id, *(position or (None, None)), *_stored(at)]))
+    insert = "INSERT INTO check_ins (place_id, lat, lon, at, utc_offset) VALUES (?, ?, ?, ?, ?)"
+    return store.insert(insert, [place_id, *(position or (None, None)), *_stored(at)])
 
 
 def add_from_source(
@@ -79,10 +79,11 @@ def add_from_source(
     """The check-in counts wherever its source does."""
     insert = """
         INSERT INTO check_ins
-            (place_id, confirmed, source, lat, lon, at, utc_offset, minutes, fingerprint, date_alone)
-        SELECT place_id, verdict != 'position', id, ?, ?, ?, ?, ?, ?, ? FROM sources WHERE id = ?
-        RETURNING id"""
-    return int(store.value(insert, [*position, *_stored(at), minutes, fingerprint, date_alone, source]))
+            (source, lat, lon, at, utc_offset, minutes, fingerprint, date_alone, place_id, confirmed)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?,
+            (SELECT place_id FROM sources WHERE id = ?1),
+            (SELECT verdict != 'position' FROM sources WHERE id = ?1))"""
+    return store.insert(insert, [source, *position, *_stored(at), minutes, fingerprint, date_alone])
 
 
 def move(store: Store, check_in: int, position: Position, at: datetime | None, minutes: float | None) -> None:
@@ -167,8 +168,8 @@ def around(store: Store, start: float, end: float, *, anonymous_only: bool = Fal
             SELECT id, source, lat, lon, at, minutes, utc_offset, date_alone FROM check_ins
             WHERE source NOT NULL AND at <= ?2 ORDER BY at DESC LIMIT 12
         ) {_WITH_SOURCE}
-        WHERE at + 60 * ifnull(minutes, 0) >= ?1 AND (NOT ?3 OR {_IS_ANONYMOUS}) ORDER BY at"""
-    return _spans(store.query(select, [start, end, anonymous_only]))
+        WHERE at + 60 * ifnull(minutes, 0) >= ?1 AND (NOT ?3 OR {_IS_ANONYMOUS})"""
+    return sorted(_spans(store.query(select, [start, end, anonymous_only])), key=lambda span: span.start)
 
 
 def of_source(store: Store, source: int, start: float, end: float) -> list[Span]:

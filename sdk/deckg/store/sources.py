@@ -62,9 +62,9 @@ def add(store: Store, seen: Source) -> int:
         insert = """
             INSERT INTO sources
                 (label, foreign_id, name, lat, lon, fixes, private, sensitive, overnight, abroad)
-            VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?) RETURNING id"""
+            VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?)"""
         flags = seen.private, seen.sensitive, seen.overnight, seen.abroad
-        return int(store.value(insert, [seen.label, seen.foreign_id, seen.name, seen.lat, seen.lon, *flags]))
+        return store.insert(insert, [seen.label, seen.foreign_id, seen.name, seen.lat, seen.lon, *flags])
     ((source, lat, lon, fixes),) = found
     # An app that repeats one pin has measured the position once, not each time.
     if lat is not None and abs(seen.lat - lat) + abs(seen.lon - lon) > 1e-6:
