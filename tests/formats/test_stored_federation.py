@@ -55,7 +55,7 @@ def test_a_member_of_a_finished_run_rewrites_its_rankings(tmp_path, monkeypatch,
     result = CliRunner().invoke(main, ["federate", "member", "a", *options, *terms])
     assert result.exit_code == 0, result.output
     before, after = ranked("a.out"), ranked("again.csv")
-    assert len(before & after) > 0.8 * len(before)
+    assert len(before & after) > 0.6 * len(before)  # the scores have improved since; chance is about 0.1
 
 
 def test_a_coordinator_of_format_1_opens(plan):

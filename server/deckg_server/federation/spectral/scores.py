@@ -18,7 +18,7 @@ from deckg_server.federation.spectral.statistics import PlaceStatistics
 from deckg_server.federation.sums.decomposition import BLOCK
 from deckg_server.federation.tally.districts import PLACES_PER_DISTRICT
 
-POPULARITY = 0.4  # the power of its visitors by which a place's score is lifted
+POPULARITY = 0.45  # the power of its visitors by which a place's score is lifted
 CROWD_WEIGHT = 2
 SHARPNESS = 2  # the power that favours the districts which fit best
 BANDS = np.array([0, 1 / 16, 1 / 8, 1 / 4, 1 / 2])  # where each octave of the spectrum begins
@@ -73,13 +73,11 @@ class LowRankScorer(ABC):
 
 class SpectrumScorer(LowRankScorer):
     def __init__(self, spectrum: Spectrum, visitors: Floats) -> None:
-        super().__init__(spectrum.vectors, (visitors + SMOOTHING) ** POPULARITY)
-        self._spectrum = spectrum
+        super().__init__(spectrum.place_vectors(), (visitors + SMOOTHING) ** POPULARITY)
+        self._weights = ((spectrum.visitors + SMOOTHING) ** -0.5).astype(np.float32)
 
     def profiles(self, visits: MemberVisits) -> Profiles:
-        degrees = self._spectrum.visitors[visits.pairs.place] + SMOOTHING
-        history = visits.matrix((degrees**-0.5).astype(np.float32))
-        vectors = history @ self.vectors * np.sqrt(self._spectrum.eigenvalues)
+        vectors = visits.matrix(self._weights[visits.pairs.place]) @ self.vectors
         return Profiles(vectors, np.ones(len(vectors), np.float32))
 
 

@@ -7,7 +7,7 @@ from deckg_server.catalogue import CheckIns
 from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Stars
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.simulation.scenario import FederationScenario, run_scenario
-from deckg_server.federation.spectral.spectrum import normalised
+from deckg_server.federation.spectral.spectrum import Spectrum, normalised
 from deckg_server.federation.spectral.statistics import exact_statistics
 from deckg_server.federation.sums.contributions import alone
 from deckg_server.federation.sums.decomposition import decompose
@@ -25,6 +25,12 @@ def test_vectors_past_the_rank_are_zero():
     vectors, values = decompose(np.outer([3, 4, 0], [1, 0]).astype(np.float32))
     assert values.tolist() == [5, 0]
     assert np.abs(vectors) == pytest.approx(np.array([[0.6, 0], [0.8, 0], [0, 0]]))
+
+
+def test_later_entries_fade_only_where_earlier_ones_describe_the_place():
+    vectors = np.array([[0.5, 0.1], [0.0, 0.1]], np.float32)
+    described, new = Spectrum(vectors, np.ones(2, np.float32), np.ones(2)).place_vectors()[:, 1]
+    assert (described, new) == pytest.approx((0.1 * np.exp(-12 * 0.26), 0.1 * np.exp(-12 * 0.01)))
 
 
 def test_members_reach_the_pooled_spectrum(fields, check_ins):
