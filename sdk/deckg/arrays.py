@@ -1,6 +1,7 @@
 """Names for the array types, and the few array idioms that numpy lacks."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -33,10 +34,15 @@ def expect_ascending(name: str, array: Array) -> None:
 
 def spans(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """Expand rows of a CSR structure: for each entry, its position in `rows` and in the CSR's values."""
-    starts = offsets[rows].astype(np.int64)
-    lengths = offsets[rows + 1] - starts
-    owners = np.repeat(np.arange(len(rows)), lengths)
-    return owners, np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners]
+    ends = offsets[1:].take(rows)
+    lengths = ends - offsets.take(rows)
+    owners = np.arange(len(rows)).repeat(lengths)
+    return owners, np.arange(len(owners)) + (ends - lengths.cumsum()).take(owners)
+
+
+def sums_by(groups: Ints, amounts: Array, count: int) -> Floats:
+    """(count,) the sum of the amounts in each group."""
+    return np.asarray(np.bincount(groups, amounts, count), np.float64)
 
 
 def offsets_of(sorted_rows: Ints, count: int) -> Ints:
@@ -47,32 +53,37 @@ def offsets_of(sorted_rows: Ints, count: int) -> Ints:
 def positions(sorted_values: Array, wanted: Array) -> Ints:
     """Where each of `wanted` stands in `sorted_values`, or -1."""
     if not len(sorted_values):
-        return np.full(np.shape(wanted), -1)
-    found = np.minimum(np.searchsorted(sorted_values, wanted), len(sorted_values) - 1)
-    return np.where(sorted_values[found] == wanted, found, -1)
+        return np.zeros(wanted.shape, np.intp) - 1
+    found = sorted_values.searchsorted(wanted)
+    return np.where(sorted_values.take(found, mode="clip") == wanted, found, -1)
+
+
+class EqualRuns(NamedTuple):
+    """n values, grouped into runs of equal ones, of which there are m."""
+
+    order: Ints  # (n,) sorts them, and keeps equal ones as they came
+    starts: Ints  # (m,) where each run starts in that order
+    of: Ints  # (n,) each value's run
+
+
+def runs_of(values: Array) -> EqualRuns:
+    ordered = values.take(order := values.argsort(kind="stable"))
+    is_first, of = np.empty(len(values), bool), np.empty_like(order)
+    is_first[:1], is_first[1:] = True, ordered[1:] != ordered[:-1]
+    of[order] = is_first.cumsum() - 1
+    return EqualRuns(order, is_first.nonzero()[0], of)
 
 
 def best(scores: Floats, count: int) -> Ints:
     """Indices of the `count` highest finite scores, best first; ties go to the lower index."""
     if len(scores) <= 2 * count or not count:
-        return _best_from(scores, count, -np.inf)
-    # A floor from a sample leaves few to sort. The first is a guess, and the second cannot be too high.
-    step = max(1, min(len(scores) // (4 * count), 64))
-    sample = scores[::step]
-    for rank in (min(2 * count // step + 8, count), count):
-        floor = np.partition(sample, -rank)[-rank]
-        if len(top := _best_from(scores, count, floor)) == count or floor == -np.inf:
-            break
-    return top
-
-
-def _best_from(scores: Floats, count: int, floor: float) -> Ints:
-    above = np.flatnonzero(scores > floor)
-    higher = scores.take(above)
-    if len(above) > 2 * count > 0:
-        kept = higher >= np.partition(higher, -count)[-count]
-        above, higher = above[kept], higher[kept]
-    top = above[np.argsort(-higher, kind="stable")[:count]]
+        top = (-scores).argsort(kind="stable")[:count]
+        return top.compress(scores.take(top) > -np.inf)
+    # The best of an even sample are a floor for the best of all, and leave few to look at.
+    sample = scores[:: 1 + math.isqrt(len(scores) // count) // 8].copy()
+    sample.partition(-count)
+    above = (scores > (floor := sample[-count])).nonzero()[0]
+    top = above.take(best(scores.take(above), count))
     if len(top) < count and floor > -np.inf:
-        top = np.concatenate([top, np.flatnonzero(scores == floor)[: count - len(top)]])
+        top = np.concatenate([top, (scores == floor).nonzero()[0][: count - len(top)]])
     return top

@@ -6,7 +6,6 @@ The importer, certificates and the network are loaded on first use, so that reco
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
 from datetime import datetime, time
-from functools import cache
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -26,7 +25,7 @@ from deckg.owner import arguments
 from deckg.owner.narrowing import narrowed
 from deckg.pack.catalogue import Catalogue, Place
 from deckg.pack.format import MAX_PACK_BYTES
-from deckg.pack.hours import open_at
+from deckg.pack.hours import OpenAt
 from deckg.pack.street_map import MapOutline, Shape
 from deckg.protocol.link import Address, Link
 from deckg.ranking.recommender import Pick, Query
@@ -162,7 +161,7 @@ class Device:
             near,
             category,
             new_only,
-            cache(lambda row: open_at(catalogue, row, when)),
+            OpenAt(catalogue, when),
             open_only,
             together=together,
         )

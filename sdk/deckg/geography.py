@@ -1,7 +1,6 @@
 """Distances on the ground."""
 
 import math
-from collections.abc import Collection
 
 import numpy as np
 
@@ -14,6 +13,7 @@ EARTH_RADIUS = 6_371_000.0
 METRES_A_DEGREE = EARTH_RADIUS * math.pi / 180
 IN_TOWN = 50_000.0  # metres from a place of the catalogue
 OUT_OF_TOWN = 500_000.0
+_BLOCK = 16_384  # distances that are worked on at once, so that they stay in the processor's cache
 
 
 def check_position(lat: float, lon: float) -> None:
@@ -25,11 +25,16 @@ def check_position(lat: float, lon: float) -> None:
 
 def points(lat: Floats | float, lon: Floats | float) -> Floats:
     """(..., 3) metres from the Earth's centre. Straight lines between them serve as distances in a city."""
-    north, east = np.radians(lat, dtype=np.float64), np.radians(lon, dtype=np.float64)
-    across = np.cos(north)
-    return np.asarray(
-        EARTH_RADIUS * np.stack([across * np.cos(east), across * np.sin(east), np.sin(north)], axis=-1)
-    )
+    angles = np.radians(np.array([lat, lon], np.float64))
+    cos, sin = np.cos(angles), np.sin(angles)
+    return np.multiply([cos[0] * cos[1], cos[0] * sin[1], sin[0]], EARTH_RADIUS).T
+
+
+def metres_between(first: Floats, second: Floats) -> Floats:
+    """(n, 3) and (m, 3) points to (n, m) metres, good to a few decimetres; NaN where one is unknown."""
+    squares = (first * -2) @ second.T
+    squares += 2 * EARTH_RADIUS**2
+    return np.sqrt(np.abs(squares.astype(np.float32)))
 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:
@@ -38,22 +43,14 @@ def squared_distances(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.fmin(np.maximum(squares, 0), np.inf), np.float32)
 
 
-def kernel_sums(at: Floats, anchors: Floats, widths: Collection[float]) -> Floats:
-    """(W, n) for (n, 3) points, the sum of exp(-distance / width) over (m, 3) anchors; NaN counts as far."""
-    anchors, sums = anchors[~np.isnan(anchors[:, 0])], np.zeros((len(widths), len(at)), np.float32)
-    if not len(anchors):
-        return sums
-    # |a - b|² as one product of matrices, taken in blocks that stay in the processor's cache.
-    left, right = anchors - anchors[0], at.T - anchors[0][:, None]
-    left = np.column_stack([-2 * left, np.square(left).sum(axis=1), np.ones(len(anchors))])
-    right = np.vstack([right, np.ones(len(at)), np.square(right).sum(axis=0)])
-    ones, block = np.ones(len(anchors), np.float32), max(64, 65_536 // len(anchors))
+def kernel_sums(at: Floats, anchors: Floats, widths: Floats) -> Floats:
+    """(W, n) for (n, 3) points, the sum of exp(-distance / width) over (m, 3) anchors; 0 at a NaN point."""
+    sums, rates = np.zeros((len(widths), len(at)), np.float32), -1 / widths[:, None, None]
+    ones, block = np.ones(len(anchors), np.float32), max(64, _BLOCK // max(len(anchors), 1))
     for start in range(0, len(at), block):
-        distances = (left @ right[:, start : start + block]).astype(np.float32)
-        np.sqrt(np.abs(distances, out=distances), out=distances)
-        terms = np.empty_like(distances)
-        for row, width in zip(sums, widths, strict=True):
-            row[start : start + block] = ones @ np.exp(np.multiply(distances, -1 / width, terms), terms)
+        terms = rates * metres_between(anchors, at[start : start + block])
+        np.maximum(terms, -60, out=terms)  # numbers that are almost too small for a float are very slow
+        sums[:, start : start + block] = ones @ np.exp(terms, out=terms)
     return np.fmax(sums, 0)
 
 
@@ -77,6 +74,8 @@ def middle(lat: Floats, lon: Floats) -> Position | None:
 
 def looks_swapped(lat: float, lon: float, lats: Floats, lons: Floats) -> bool:
     """Whether a position is far from all of some places, and would be among them the other way round."""
+    if len(lats) and abs(lat - lats.item(0)) + abs(lon - lons.item(0)) < OUT_OF_TOWN / METRES_A_DEGREE:
+        return False
     return not (metres_from(lat, lon, lats, lons) < OUT_OF_TOWN).any() and bool(
         (metres_from(lon, lat, lats, lons) < IN_TOWN).any()
     )

@@ -1,5 +1,6 @@
 """A device's folder: its store and its pack. Several processes may have it open at once."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -97,7 +98,7 @@ class HomeFolder:
         return self.pack()
 
     def _finish_install(self) -> None:
-        if self.store.read_only or not self._next_pack.exists():
+        if self.store.read_only or not os.access(self._next_pack, os.F_OK):
             return
         with self.store.transaction(), writing(self.pack_path):
             is_committed = False

@@ -41,7 +41,7 @@ class InstalledPack(Pack):
         catalogue = InstalledCatalogue(**_values(pack.catalogue, InstalledCatalogue))
         values: dict[str, Any] = _values(pack, Pack) | {"catalogue": catalogue}
         search_index = SearchIndex.of(catalogue, pack.phrasebook)
-        return cls(**values, layout=Layout.of(catalogue), search_index=search_index)
+        return cls(**values, layout=Layout.of(catalogue, pack.usual_hours), search_index=search_index)
 
 
 def _values(source: object, kind: type[Catalogue | Pack]) -> dict[str, Any]:

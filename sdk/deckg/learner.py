@@ -9,9 +9,8 @@ from deckg.evidence import OwnerEvidence
 from deckg.home import HomeFolder
 from deckg.pack.subgraph import read_subgraph
 from deckg.protocol.disclosures import Gradient
-from deckg.ranking.candidates import NewPlaces
 from deckg.ranking.crowd import Crowd
-from deckg.ranking.embeddings import Scores, local_gradient
+from deckg.ranking.embeddings import local_gradient
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.ranking.recommender import Recommender
 from deckg.ranking.refinement import Inputs, Learned, refine
@@ -31,30 +30,18 @@ class Learner:
         self._crowd_lock = threading.Lock()  # never taken inside a transaction
         self._contributed: Cached[dict[bytes, Ints]] = Cached()
         self._learned: Cached[Learned | None] = Cached()
-        self._scores: Cached[Scores | None] = Cached()
-        self._new_places: Cached[NewPlaces] = Cached()
-        self._recommender: Cached[Recommender] = Cached()
+        self._latest: tuple[object, Recommender] | None = None  # and the state that it was made from
 
     def recommender(self) -> Recommender:
         revisions = self._store.revisions()
-        inputs = self._inputs(revisions)
-        learned = self._learned.get(revisions["learned"], self._load_learned)
-        indexed, visits = inputs.indexed, inputs.visits
-        arrays = visits.own, visits.spots, inputs.liked, inputs.disliked, inputs.elsewhere, inputs.saved
-        state = (
-            inputs.crowd,
-            revisions["spent"],
-            revisions["gradients"],
-            learned,
-            *(array.tobytes() for array in arrays),
-        )
-        scores = self._scores.get(
-            (indexed, learned), lambda: Scores(indexed, learned.taste) if learned else None
-        )
-        new_places = self._new_places.get(state, lambda: NewPlaces(inputs, learned, scores))
-        return self._recommender.get(
-            (new_places, visits, inputs.added), lambda: Recommender(inputs, learned, new_places)
-        )
+        state, latest = (self._home.indexed(), revisions), self._latest
+        if latest and latest[0] == state:
+            return latest[1]
+        del latest  # `_inputs` may have to free it
+        inputs, learned = self._inputs(revisions), self._learned.get(revisions["learned"], self._load_learned)
+        recommender = Recommender(inputs, learned, latest[1] if (latest := self._latest) else None)
+        self._latest = state, recommender
+        return recommender
 
     def is_stale(self) -> bool:
         """Whether anything has arrived since the last refinement."""
@@ -93,8 +80,8 @@ class Learner:
 
     def _load_crowd(self, indexed: IndexedPack, revision: int) -> Crowd:
         """It is the largest thing that a device works out, so the last one goes first."""
-        for holder in (self._recommender, self._new_places, self._crowd):
-            holder.clear()
+        self._latest = None
+        self._crowd.clear()
         path, sources = self._home.folder / "crowd.cache", (indexed.digest, revision)
         return kept(path, sources, Crowd, lambda: Crowd.of(indexed.pack, learning.tally_counts(self._store)))
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deckg.arrays import best, offsets_of, positions, spans
+from deckg.arrays import best, offsets_of, positions, runs_of, spans
 
 
 @given(st.lists(st.sampled_from([-np.inf, -1.0, 0.0, 0.5, 2.0, 7.0]), max_size=300), st.integers(0, 40))
@@ -31,3 +31,11 @@ def test_spans_expand_rows(entries, rows):
     owners, found = spans(offsets_of(np.array(entries, int), 6), np.array(rows, int))
     wanted = [(i, at) for i, row in enumerate(rows) for at, entry in enumerate(entries) if entry == row]
     assert list(zip(owners.tolist(), found.tolist(), strict=True)) == wanted
+
+
+@given(st.lists(st.integers(-3, 9)))
+def test_runs_group_values_as_numpy_does(numbers):
+    values = np.array(numbers, int)
+    order, starts, of = runs_of(values)
+    _, firsts, inverse = np.unique(values, return_index=True, return_inverse=True)
+    assert (order[starts].tolist(), of.tolist()) == (firsts.tolist(), inverse.tolist())

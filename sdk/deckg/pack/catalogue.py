@@ -229,15 +229,15 @@ class Catalogue:
         sizes[NOTHING] = 0
         return np.asarray(sizes, np.float32)
 
-    def widened(self, by_segment: Floats) -> Floats:
-        """(3, A) an amount in each segment, in it and those it borders, and in those and the ones near it."""
-        segments = np.flatnonzero(by_segment)
-        rings = [by_segment]
+    def widened(self, segments: Ints, amounts: Floats | None = None) -> Floats:
+        """(3, A) how many of `segments` are each segment, it or one it borders, and those or one near it."""
+        size = len(self.attribute_keys)
+        rings = [np.bincount(segments, amounts, size)]
         for pairs, offsets in zip((self.borders, self.near), self._adjacency_offsets, strict=True):
             owners, entries = spans(offsets, segments)
-            ring = np.bincount(pairs[1].take(entries), by_segment[segments][owners], len(by_segment))
-            rings.append(rings[-1] + ring.astype(np.float32))
-        return np.array(rings)
+            weights = None if amounts is None else amounts.take(owners)
+            rings.append(rings[-1] + np.bincount(pairs[1].take(entries), weights, size))
+        return np.array(rings, np.float32)
 
     @cached_property
     def _adjacency_offsets(self) -> list[Ints]:

@@ -44,6 +44,8 @@ def offsets_at(times: Floats, clock: tzinfo | None) -> Ints:
         moments = (datetime.fromtimestamp(second, UTC).astimezone(clock) for second in seconds.tolist())
         return np.array([(moment.utcoffset() or timedelta()).total_seconds() for moment in moments], np.int64)
 
+    if len(times) == 1 and not math.isnan(times.item()):  # a check-in
+        return exactly(times)
     timed = np.flatnonzero(~np.isnan(times))
     weeks, week = np.unique(times[timed] // _WEEK * _WEEK, return_inverse=True)
     offsets, at_start = np.zeros(len(times), np.int64), exactly(weeks)
@@ -58,19 +60,32 @@ def hour_of_week(local: Floats | float) -> Floats:
     return np.asarray((local / HOUR - 4 + 3 * 24) % WEEK_HOURS)
 
 
-def open_at(catalogue: Catalogue, row: int, at: datetime) -> bool | None:
-    """Whether a place is open, or None if its hours do not say. With no zone, `at` is on the city's clock."""
-    if not (text := catalogue.opening_hours[row]):
-        return None
-    clock, sun = catalogue.clock, None
-    local = (at.astimezone(clock) if at.tzinfo and clock else at).replace(tzinfo=None)
-    if events := _SUN.findall(text):
-        lat, lon = catalogue.lat.item(row), catalogue.lon.item(row)
-        if clock is None or not all(_happens(event.lower(), lat, local) for event in events):
+class OpenAt:
+    """Whether places are open at one time, which is on the city's clock if it has no zone."""
+
+    def __init__(self, catalogue: Catalogue, at: datetime) -> None:
+        self._catalogue, self._clock = catalogue, catalogue.clock
+        self._local = (at.astimezone(self._clock) if at.tzinfo and self._clock else at).replace(tzinfo=None)
+        self._by_hours: dict[str, bool | None] = {"": None}
+
+    def __call__(self, row: int) -> bool | None:
+        """None if the place's hours do not say."""
+        if (text := self._catalogue.opening_hours[row]) in self._by_hours:
+            return self._by_hours[text]
+        if not (events := _SUN.findall(text)):
+            return self._by_hours.setdefault(text, self._is_open(text, None))
+        lat, lon = self._catalogue.lat.item(row), self._catalogue.lon.item(row)
+        if self._clock is None or not all(_happens(event.lower(), lat, self._local) for event in events):
             return None
-        sun = clock, (round(lat, 1), round(lon, 1))
-    timetable = _timetable(text, catalogue.country, sun)
-    return timetable.is_open(local) if timetable else None
+        return self._is_open(text, (self._clock, (round(lat, 1), round(lon, 1))))
+
+    def _is_open(self, text: str, sun: "Sun | None") -> bool | None:
+        timetable = _timetable(text, self._catalogue.country, sun)
+        return timetable.is_open(self._local) if timetable else None
+
+
+def open_at(catalogue: Catalogue, row: int, at: datetime) -> bool | None:
+    return OpenAt(catalogue, at)(row)
 
 
 @lru_cache(maxsize=4_096)

@@ -2,26 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, best, positions
+from deckg.arrays import Floats, Ints, positions
 from deckg.cache import Cached
-from deckg.geography import Position, metres_from
-from deckg.pack.catalogue import Catalogue
+from deckg.geography import Position, metres_between, points
 from deckg.ranking import habit
-from deckg.ranking.discovery import Signals
+from deckg.ranking.batch import PlaceBatch
+from deckg.ranking.discovery import Discovery, Passing
 from deckg.ranking.embeddings import Scores, unrefined
 from deckg.ranking.favouring import Favoured
-from deckg.ranking.indexed_pack import Layout
 from deckg.ranking.moment import Moment
 from deckg.ranking.reasons import Because
 from deckg.ranking.refinement import Inputs, Learned
+from deckg.ranking.sweep import Leaning, Sweep
 from deckg.runtime import shipped
 
-CANDIDATES = 400
-REMEMBERED = 48  # sets of candidates that are kept, as an app asks for the same few again
+CANDIDATES = 256
+REMEMBERED = 32  # sets of candidates, since calls without a position ask for the same few again
+SWEEP_EVERY, LONG_HISTORY = 4, 32  # visits
 WALK = 400.0  # metres from `near` at which a place's odds have fallen to a quarter
 UNKNOWN_DISTANCE = 50_000.0
 # Against the odds of all new places: the share of one favoured place, and the most for all of them.
@@ -51,160 +51,165 @@ class Among:
 NO_OPTIONS = Scored(np.zeros(0, np.int64), np.zeros(0, np.float32), list[Because]().__getitem__)
 
 
+class Near:
+    """Where the owner is."""
+
+    def __init__(self, position: Position) -> None:
+        self.position, self._point = position, points(*position)[None]
+
+    def odds(self, at: Floats) -> Floats:
+        """Log-odds, up to 0, of (n, 3) points."""
+        return _odds(metres_between(self._point, at)[0])
+
+
 class OwnPlaces:
     """The habit head's side. Its rows go beyond the catalogue's, to the places that the owner has added."""
 
     def __init__(self, inputs: Inputs, learned: Learned | None) -> None:
-        self._indexed = inputs.indexed
-        self._visits = inputs.visits.with_added(len(self._indexed.catalogue))
-        history = habit.Habit(self._indexed, habit.thinned(self._visits))
-        self._rows, self._firsts = history.places, history.visits[history.first]
-        self._known = habit.Known(history, np.array([len(history.visits)])) if len(self._rows) else None
-        self._weights = habit.starting_weights(self._indexed)
+        indexed = inputs.indexed
+        self._visits = inputs.visits.with_added(len(indexed.catalogue))
+        self._habit = history = habit.Habit(indexed, habit.thinned(self._visits))
+        self._known = habit.Known(history, np.array([len(history.visits)])) if len(history.places) else None
+        self._weights = habit.starting_weights(indexed)
         if learned:
-            self._weights += [learned.habit.get(name, 0) for name in habit.NAMES]
+            self._weights += np.array([learned.habit.get(name, 0) for name in habit.NAMES], np.float32)
 
-    def options(self, time: float, offset: int, near: Position | None) -> tuple[Scored, float]:
+    def options(self, time: float, offset: int, near: Near | None) -> tuple[Scored, float]:
         """The owner's places, and the log-chance of somewhere new."""
         if self._known is None:
             return NO_OPTIONS, 0.0
-        (signals,) = self._known.signals(np.array([time]), np.array([offset]))
+        rows, (signals,) = self._habit.places, self._known.signals(np.array([time]), np.array([offset]))
         offsets = np.zeros(len(signals), np.float32)
-        offsets[:-1] = nearness_of(self._firsts.lat, self._firsts.lon, near)
+        if near:
+            offsets[:-1] = near.odds(self._habit.points)
         scores = _log_shares(*shipped("rank")(signals=signals, weights=self._weights, offsets=offsets))
 
         def because(option: int) -> Because:
-            return habit.because(signals[option], int((self._visits.places == self._rows[option]).sum()))
+            return habit.because(signals[option], int(np.count_nonzero(self._visits.places == rows[option])))
 
-        return Scored(self._rows, scores[:-1], because), float(scores[-1])
+        return Scored(rows, scores[:-1], because), scores.item(-1)
 
 
-class _Sweep:
-    def __init__(self, rough: Floats, layout: Layout) -> None:
-        self.rough, self._layout = rough, layout  # (P,) log-odds
+class Reused:
+    """What a `NewPlaces` takes over from an earlier one, unless that has changed."""
 
-    @cached_property
-    def ordinary(self) -> Floats:
-        """Without the places that come only on request."""
-        rough = self.rough.copy()
-        rough[self._layout.rows_on_request] = -np.inf
-        return rough
-
-    @cached_property
-    def best_of_tiles(self) -> Floats:
-        return np.asarray(self.ordinary.take(self._layout.tiles.rows).max(axis=1))
+    def __init__(self) -> None:
+        self.scores, self.sweep = Cached[Scores](), Cached[Sweep]()
 
 
 class NewPlaces:
-    """The discovery head's side. What it keeps depends on which places were visited, not on when."""
+    """The discovery head's side."""
 
     def __init__(
-        self, inputs: Inputs, learned: Learned | None, scores: Scores | None = None, *, paired: bool = False
+        self, inputs: Inputs, learned: Learned | None, reused: Reused, *, paired: bool = False
     ) -> None:
-        """`scores` is that of the learned taste, from a caller that keeps it from check-in to check-in."""
-        self._indexed = indexed = inputs.indexed
-        taste = learned.taste if learned else unrefined(indexed, inputs.endorsed)
-        self.signals = inputs.discovery(scores or taste)
-        self.weights = self.signals.starting_weights()
-        if learned:
-            self.weights += self.signals.vector(learned.discovery)
-        wished = np.union1d(inputs.saved, inputs.liked)
-        self._favoured = [Favoured(wished, *WISHES)] if len(wished) else []
-        self._favoured += [Favoured(rows, *PARTNERS) for rows in inputs.partners.values() if paired]
-        self.rough = self._lifted(self.signals.sweep(self.weights))  # (P,) log-odds
-        self._lasting, self._latest = _Sweep(self.rough, indexed.layout), Cached[_Sweep]()
-        self._remembered: dict[object, tuple[Ints, Floats]] = {}
-        self.paired: NewPlaces | None = None  # the same side, as paired devices would have it
-        if learned and learned.paired_taste:
-            mixed = replace(learned, taste=learned.paired_taste, paired_taste=None)
-            self.paired = NewPlaces(inputs, mixed, paired=True)
-        elif inputs.partners and not paired:
-            self.paired = NewPlaces(inputs, learned, scores, paired=True)
+        """With `paired`, it ranks as the paired devices would have it."""
+        self._indexed, self._own = inputs.indexed, inputs.visits.own
+        taste = learned.taste if learned else unrefined(inputs.indexed, inputs.endorsed)
+        taste = (paired and learned and learned.paired_taste) or taste
+        scores = reused.scores.get((inputs.indexed, taste), lambda: Scores(inputs.indexed, taste))
+        self._signals = inputs.discovery(scores)
+        self._weights = _weights(self._signals, learned)
+        self._favoured = [Favoured(rows, *PARTNERS) for rows in inputs.partners.values() if paired]
+        if len(inputs.saved) + len(inputs.liked):
+            self._favoured.insert(0, Favoured(np.union1d(inputs.saved, inputs.liked), *WISHES))
 
-    def _lifted(self, scores: Floats, rows: Ints | None = None) -> Floats:
-        return sum((group.bonuses(scores, rows) for group in self._favoured), scores)
+        swept = _swept(inputs, learned)
+        self._unswept = len(self._own) - len(swept.visits.own)
+
+        def sweep() -> Sweep:
+            signals = self._signals if swept is inputs else swept.discovery(scores)
+            return Sweep(inputs.indexed, self._lifted(signals.sweep(_weights(signals, learned))))
+
+        self.sweep = reused.sweep.get((swept.lasting_state, learned), sweep)
+        self._remembered: dict[object, tuple[PlaceBatch, Floats]] = {}
 
     def options(
         self,
         count: int,
         moment: Moment | None,
         categories: tuple[int, ...] = (),
-        near: Position | None = None,
+        near: Near | None = None,
         among: Among | None = None,
     ) -> Scored:
         """`count` candidates, or CANDIDATES if that is more, and each one's share of them."""
-        rounded = moment.rounded() if moment and not near else None  # a walk has room for every kind
-        if among or near or count > CANDIDATES:
-            rows = self._candidates(max(count, CANDIDATES), self._sweep(rounded), categories, near, among)
-            return self._scored(rows, self.signals.at(rows), moment, near)
-        key = categories, rounded and rounded.outline
-        if (found := self._remembered.get(key)) is None:
-            if len(self._remembered) >= REMEMBERED:
-                self._remembered.clear()
-            rows = self._candidates(CANDIDATES, self._sweep(rounded), categories, None, None)
-            found = self._remembered[key] = rows, self.signals.at(rows)
-        return self._scored(*found, moment, None)
-
-    def _sweep(self, moment: Moment | None) -> _Sweep:
-        if moment is None:
-            return self._lasting
-        return self._latest.get(
-            moment.outline, lambda: _Sweep(self.rough + self.signals.sweep_at(moment), self._indexed.layout)
-        )
-
-    def _candidates(
-        self,
-        count: int,
-        sweep: _Sweep,
-        categories: tuple[int, ...],
-        near: Position | None,
-        among: Among | None,
-    ) -> Ints:
-        catalogue, layout = self._indexed.catalogue, self._indexed.layout
-
-        def score(rows: Ints, rough: Floats) -> Floats:
-            return np.asarray(rough.take(rows) + _nearness(catalogue, rows, near))
-
-        if categories:
-            rows = layout.offered_in(categories)
-            return rows[best(score(rows, sweep.rough) + (among.bonuses_at(rows) if among else 0), count)]
-        if among:
-            rough = sweep.rough if among.by_request else sweep.ordinary
-            return among.rows[best(score(among.rows, rough) + among.bonuses, count)]
-        if near is None:
-            return best(sweep.ordinary, count)
-        # Any tile may also hold a place that has no position.
-        ceilings = sweep.best_of_tiles + _odds(np.fmin(layout.tiles.metres_from(*near), UNKNOWN_DISTANCE))
-        return layout.tiles.best(ceilings, lambda rows: score(rows, sweep.ordinary), count)
-
-    def _scored(self, rows: Ints, values: Floats, moment: Moment | None, near: Position | None) -> Scored:
-        """`values` is (n, S) the lasting signals."""
-        signals: Signals = self.signals
-        weights = self.weights
-        if moment:
-            passing = self.signals.passing(moment)
-            signals, values = signals + passing, np.hstack([values, passing.at(rows)])
-            weights = signals.vector(self.signals.weights_at(moment))
-            weights[: len(self.weights)] += self.weights
-        (scores,) = shipped("rank")(signals=values, weights=weights, offsets=self.signals.offsets(rows))
-        scores = self._lifted(scores, rows) + _nearness(self._indexed.catalogue, rows, near)
+        count, passing = max(count, CANDIDATES), Passing(self._signals, moment) if moment else None
+        if near or among or count > CANDIDATES:
+            places, values = self._candidates(count, self._leaning(passing, near), categories, among)
+        else:
+            places, values = self._usual_candidates(moment and moment.rounded(), categories)
+        signals, weights = passing or self._signals, self._weights
+        if passing:
+            values, weights = passing.at(places, values), passing.weights(weights)
+        (scores,) = shipped("rank")(signals=values, weights=weights, offsets=self._signals.offsets(places))
+        scores = self._lifted(scores, rows := places.rows)
+        if near:
+            scores += near.odds(places.points)
         return Scored(rows, _log_shares(scores), lambda i: signals.because(rows.item(i), values[i] * weights))
 
+    def _usual_candidates(
+        self, moment: Moment | None, categories: tuple[int, ...]
+    ) -> tuple[PlaceBatch, Floats]:
+        if (found := self._remembered.get((moment, categories))) is None:
+            if len(self._remembered) >= REMEMBERED:
+                self._remembered.clear()
+            leaning = Passing(self._signals, moment).leaning() if moment else None
+            found = self._remembered[moment, categories] = self._candidates(
+                CANDIDATES, leaning, categories, None
+            )
+        return found
 
-def _nearness(catalogue: Catalogue, rows: Ints, near: Position | None) -> Floats | float:
-    return nearness_of(catalogue.lat.take(rows), catalogue.lon.take(rows), near) if near else 0.0
+    def _leaning(self, passing: Passing | None, near: Near | None) -> Leaning | None:
+        leaning = passing.leaning() if passing else None
+        if near is None:
+            return leaning
+        by_kind = leaning.by_kind if leaning else np.zeros_like(self._indexed.weights.patterns.pull)
+        return Leaning(by_kind, _odds(self._indexed.layout.tiles.metres_from(*near.position)))
+
+    def _candidates(
+        self, count: int, leaning: Leaning | None, categories: tuple[int, ...], among: Among | None
+    ) -> tuple[PlaceBatch, Floats]:
+        """The places, and their (n, S) lasting signals."""
+        rows = self._best_of_sweep(count + self._unswept, leaning, categories, among)
+        if self._unswept:
+            rows = rows.compress(positions(self._own, rows) < 0)[:count]
+        places = PlaceBatch(self._indexed.catalogue, rows)
+        return places, self._signals.at(places)
+
+    def _best_of_sweep(
+        self, count: int, leaning: Leaning | None, categories: tuple[int, ...], among: Among | None
+    ) -> Ints:
+        layout = self._indexed.layout
+        if categories:
+            rows = layout.offered_in(categories)
+            return self.sweep.best_of(rows, among.bonuses_at(rows) if among else 0, count, leaning)
+        if among is None:
+            return self.sweep.best(count, leaning)
+        offered = slice(None) if among.by_request else ~layout.on_request.take(among.rows)
+        return self.sweep.best_of(among.rows[offered], among.bonuses[offered], count, leaning)
+
+    def _lifted(self, scores: Floats, rows: Ints | None = None) -> Floats:
+        return sum((group.bonuses(scores, rows) for group in self._favoured), scores)
 
 
-def nearness_of(lat: Floats, lon: Floats, near: Position | None) -> Floats | float:
-    """Log-odds, up to 0."""
-    if near is None:
-        return 0.0
-    metres = metres_from(*near, lat, lon)
-    return _odds(np.where(np.isnan(metres), UNKNOWN_DISTANCE, metres))
+def _swept(inputs: Inputs, learned: Learned | None) -> Inputs:
+    """The inputs by which candidates are chosen. Their exact scores always follow the whole history.
+
+    One more visit hardly changes a long history's candidates, so these wait for several, or for a refinement.
+    The rule depends on nothing but the inputs, so that every process gives the same picks.
+    """
+    visits = len(inputs.visits)
+    count = max(visits - visits % SWEEP_EVERY, learned.visits if learned else 0)
+    return replace(inputs, visits=inputs.visits[:count]) if LONG_HISTORY <= count < visits else inputs
+
+
+def _weights(signals: Discovery, learned: Learned | None) -> Floats:
+    return signals.starting_weights() + signals.vector(learned.discovery if learned else {})
 
 
 def _odds(metres: Floats) -> Floats:
-    return np.asarray(-2 * np.log1p(np.square(metres.astype(np.float32) / WALK)))
+    metres[np.isnan(metres)] = UNKNOWN_DISTANCE
+    return np.asarray(-2 * np.log1p(np.square(metres / WALK)))
 
 
 def _log_shares(scores: Floats) -> Floats:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Array, Floats, Ints, best, positions, spans
+from deckg.arrays import Array, Floats, Ints, best, positions, spans, sums_by
 from deckg.pack.catalogue import NOTHING, Catalogue, Edge
 from deckg.pack.format import Pack
 from deckg.protocol.disclosures import MAX_CIRCLE, Counts
@@ -83,7 +83,7 @@ class Crowd:
             busiest,
             busiest_counts,
             shares,
-            catalogue.widened(shares[Edge.SEGMENT]),
+            catalogue.widened(np.arange(len(catalogue.attributes)), shares[Edge.SEGMENT]),
         )
 
     @cached_property
@@ -247,10 +247,11 @@ def tally_weights(credit: Floats, sizes: Floats) -> Floats:
     """(..., T) from the sum of the credits of a person's places."""
     count = len(sizes)
     # Noise gives every tally some credit, so only what stands above the median counts.
-    median = np.sort(credit)[..., (count - 1) // 2 : count // 2 + 1].mean(axis=-1, keepdims=True)
+    ordered = np.sort(credit)
+    median = (ordered[..., (count - 1) // 2, None] + ordered[..., count // 2, None]) / 2
     weights = np.maximum(credit - median, 0)
     # A few places say little, so the fewer there are, the more evenly the tallies count.
-    weights += (np.sqrt(credit.mean(axis=-1, keepdims=True) / sizes.mean()) + 1e-9) / count
+    weights += (np.sqrt(credit.sum(axis=-1, keepdims=True) / sizes.sum()) + 1e-9) / count
     return np.asarray(weights)
 
 
@@ -268,17 +269,16 @@ class Affinity:
         self._weights = self._weigh(self._credits.sum(axis=0))
 
     def at(self, rows: Ints) -> dict[str, Floats]:
-        crowd, among_busiest = self._crowd, positions(self._crowd.busiest, rows)
-        weighted, quiet = self._at_busiest.take(among_busiest), np.flatnonzero(among_busiest < 0)
-        weighted[quiet] = denoised(crowd.table.dense(rows[quiet]), crowd.variances) @ self._weights
-        return self._signals(weighted, crowd.total.take(rows))
+        crowd, (owners, entries) = self._crowd, spans(self._crowd.table.offsets, rows)
+        columns, counts = crowd.table.tallies.take(entries), crowd.table.counts.take(entries)
+        terms = denoised(counts.astype(np.float32), crowd.variances.take(columns)) * self._weights.take(
+            columns
+        )
+        return self._signals(sums_by(owners, terms, len(rows)), crowd.total.take(rows))
 
     def at_busiest(self) -> dict[str, Floats]:
-        return {"like_minded": np.log1p(self._at_busiest), "everyone": self._crowd.everyone_at_busiest}
-
-    @cached_property
-    def _at_busiest(self) -> Floats:
-        return np.asarray(self._crowd.busiest_counts @ self._weights)
+        weighted = self._crowd.busiest_counts @ self._weights
+        return {"like_minded": np.log1p(weighted), "everyone": self._crowd.everyone_at_busiest}
 
     def at_own_places(self) -> dict[str, Floats]:
         """Each as if the owner had never been there."""

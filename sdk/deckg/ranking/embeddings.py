@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deckg.arrays import Array, Floats, Ints, Keys, best, expect, positions
+from deckg.arrays import Array, Floats, Ints, Keys, best, expect, positions, sums_by
 from deckg.pack.catalogue import NOTHING, Catalogue
 from deckg.pack.subgraph import SubGraph
 from deckg.protocol.disclosures import SENT_ROWS, USER_LENGTH, Gradient
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.runtime import shipped
 
@@ -169,7 +170,10 @@ def tag_edges(indexed: IndexedPack, rows: Ints) -> tuple[Ints, Ints, Floats]:
 
 
 class Scores:
-    """The refined embeddings' score of places, in its parts."""
+    """The refined embeddings' score of places: what pretraining says, and what refinement has added.
+
+    Refinement adds to a place's own row, and to its attributes, from which the change comes along the edges.
+    """
 
     def __init__(self, indexed: IndexedPack, taste: Taste) -> None:
         self._indexed, self._user = indexed, taste.user
@@ -177,27 +181,25 @@ class Scores:
         lifts = np.zeros(len(indexed.pack.embeddings), np.float32)
         lifts[entities[entities >= 0]] = taste.lifts[entities >= 0]
         self.lifted_places = entities[(entities >= 0) & (entities < len(indexed.catalogue))]
-        self.place_lifts, self._attribute_lifts = np.split(lifts, [len(indexed.catalogue)])
+        self.place_lifts, of_attributes = np.split(lifts, [len(indexed.catalogue)])
+        # η of Eq. 3 has a factor for each end of an edge, and this is the attribute's.
+        self._sent = of_attributes / np.sqrt(np.maximum(indexed.catalogue.sizes, 1))
 
-    def parts(self, rows: Ints, edges: tuple[Ints, Floats] | None = None) -> tuple[Floats, Floats, Floats]:
-        """What pretraining says, what came along the places' edges, and the change in their own rows.
+    def pretrained(self, places: PlaceBatch) -> Floats:
+        embeddings = self._indexed.pack.embeddings.take(places.rows, axis=0)
+        return shipped("match")(embeddings=embeddings, user=self._user)[0]
 
-        `edges` is `own_edges` of the rows, from a caller that scores the same rows often.
-        """
-        (pretrained,) = shipped("match")(
-            embeddings=self._indexed.pack.embeddings.take(rows, axis=0), user=self._user
-        )
-        attributes, weights = edges or own_edges(self._indexed, rows)
-        return (
-            pretrained,
-            (self._attribute_lifts.take(attributes) * weights).sum(axis=0),
-            self.place_lifts[rows],
-        )
+    def along_edges(self, places: PlaceBatch) -> Floats:
+        degrees = (places.edges != NOTHING).sum(axis=0, dtype=np.float32)
+        return np.asarray(self._sent.take(places.edges).sum(axis=0) / np.sqrt(np.maximum(degrees, 1)))
 
-    def along_tags(self, rows: Ints) -> Floats:
-        """The last part: what came along the places' tags."""
-        owners, tags, weights = tag_edges(self._indexed, rows)
-        return np.bincount(owners, self._attribute_lifts.take(tags) * weights, len(rows)).astype(np.float32)
+    def along_tags(self, places: PlaceBatch) -> Floats:
+        owners, tags = places.tags
+        degrees = np.bincount(owners).take(owners)
+        return sums_by(owners, self._sent.take(tags) / np.sqrt(degrees), len(places))
+
+    def without_tags(self, places: PlaceBatch) -> Floats:
+        return self.pretrained(places) + self.along_edges(places) + self.place_lifts.take(places.rows)
 
 
 # Eq. 8 divides by the sum of similarities, so a lone stranger would count as much as fifty kindred

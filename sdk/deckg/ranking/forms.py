@@ -8,11 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask, positions
-from deckg.pack.catalogue import CATEGORY_SEPARATOR, NOTHING, Edge, Place
+from deckg.pack.catalogue import CATEGORY_SEPARATOR, Edge, Place
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Scores
-from deckg.ranking.indexed_pack import Groups, IndexedPack, Tiles
+from deckg.ranking.indexed_pack import Groups, IndexedPack
 from deckg.ranking.reasons import Because
+from deckg.ranking.tiles import Tiles
 from deckg.ranking.visits import Visits
 
 Exact = dict[str, Floats]  # by name, (n,); a signal that is left out is zero
@@ -36,18 +38,27 @@ class SignalContext:
     elsewhere: Ints  # the category of each of the owner's places outside the catalogue
 
     @cached_property
+    def own(self) -> PlaceBatch:
+        """The endorsed places."""
+        return PlaceBatch(self.indexed.catalogue, self.endorsed)
+
+    @cached_property
     def paired_rows(self) -> Ints:
         return self.scores.lifted_places[positions(self.endorsed, self.scores.lifted_places) < 0]
 
     @cached_property
     def votes(self) -> Floats:
         """What each endorsed place counts for in the owner's taste."""
-        return np.where(positions(self.liked, self.endorsed) < 0, np.float32(1), np.float32(2))
+        return (positions(self.liked, self.endorsed) >= 0) + np.float32(1)
 
     def example(self, among: Mask | Floats) -> Place | None:
         """The endorsed place to name in a reason. It is never a sensitive one: others may see the screen."""
-        merits = self.votes * among * ~self.indexed.layout.on_request.take(self.endorsed)
+        merits = self._as_examples * among
         return self.indexed.catalogue.place(self.endorsed.item(merits.argmax())) if merits.any() else None
+
+    @cached_property
+    def _as_examples(self) -> Floats:
+        return self.votes * ~self.indexed.layout.on_request.take(self.endorsed)
 
 
 class Signal:
@@ -59,14 +70,15 @@ class Signal:
     interest = 1.0  # how much its reason is worth saying, beside another's that did as much for a pick
 
     def __init__(self, context: SignalContext) -> None:
-        self.context, self.catalogue, self.own = context, context.indexed.catalogue, context.endorsed
+        self.context, self.catalogue, self.own = context, context.indexed.catalogue, context.own
 
-    def exact(self, rows: Ints) -> Exact:
+    def exact(self, places: PlaceBatch) -> Exact:
         raise NotImplementedError
 
     def rough(self) -> Rough:
         """For the whole catalogue, to choose candidates by. A slow `exact` needs a quicker one."""
-        return {name: (EVERYWHERE, of) for name, of in self.exact(np.arange(len(self.catalogue))).items()}
+        everywhere = PlaceBatch(self.catalogue, np.arange(len(self.catalogue)))
+        return {name: (EVERYWHERE, values) for name, values in self.exact(everywhere).items()}
 
     def left_out(self) -> Exact:
         """At each endorsed place, as if the owner had never been there. The head is trained on this."""
@@ -76,31 +88,35 @@ class Signal:
         """Asked where `name` speaks for a pick. None if there is nothing both true and worth saying."""
         return Because(name, self.reason) if self.reason else None
 
+    def once_for(self, groups: Groups) -> Rough:
+        """The rough form of a signal that is the same for all places of a group."""
+        examples = PlaceBatch(self.catalogue, groups.examples)
+        return {name: (groups, values) for name, values in self.exact(examples).items()}
+
     def label(self, attribute: int) -> str:
         return self.catalogue.label_of(attribute).rpartition(CATEGORY_SEPARATOR)[2]
 
 
 class AttributeSignal(Signal):
-    """It follows from an attribute, so one table serves as both forms."""
+    """Each of its k names follows from the attribute along one edge, so one formula serves as all forms."""
 
-    def tables(self, less: int) -> dict[str, tuple[Edge, Floats]]:
-        """(A,) without `less` of the owner's places that have the attribute."""
+    edges: ClassVar[Ints]  # (k,)
+
+    def values(self, attributes: Ints, less: int) -> Floats:
+        """(k, n) for (k, n) attributes, without `less` of the owner's places that have each."""
         raise NotImplementedError
 
-    def counts(self, attributes: Ints, votes: Floats | None = None) -> Floats:
-        counts = np.bincount(attributes, votes, len(self.catalogue.attributes)).astype(np.float32)
-        counts[NOTHING] = 0
-        return counts
+    def cells(self, attributes: Ints) -> Ints:
+        """Where (k, n) attributes stand in a flattened (edges, A) table."""
+        return attributes + self.edges[:, None] * len(self.catalogue.attribute_keys)
 
-    @cached_property
-    def _whole(self) -> dict[str, tuple[Edge, Floats]]:
-        return self.tables(0)
-
-    def exact(self, rows: Ints) -> Exact:
-        return {name: of.take(self.catalogue.edges[e].take(rows)) for name, (e, of) in self._whole.items()}
+    def exact(self, places: PlaceBatch, less: int = 0) -> Exact:
+        return dict(zip(self.names, self.values(places.edges.take(self.edges, axis=0), less), strict=True))
 
     def rough(self) -> Rough:
-        return dict(self._whole)
+        everything = np.arange(len(self.catalogue.attribute_keys))
+        tables = self.values(np.tile(everything, (len(self.edges), 1)), 0)
+        return dict(zip(self.names, zip(map(Edge, self.edges), tables, strict=True), strict=True))
 
     def left_out(self) -> Exact:
-        return {name: of[self.catalogue.edges[e, self.own]] for name, (e, of) in self.tables(1).items()}
+        return self.exact(self.own, less=1)

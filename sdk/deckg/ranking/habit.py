@@ -1,13 +1,13 @@
 """Signals for going back: which of the owner's places is next, or is it a new one?"""
 
-from math import inf
+from math import asinh, inf
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, Mask
-from deckg.geography import points, squared_distances
+from deckg.arrays import Floats, Ints, Mask, runs_of
+from deckg.geography import metres_between, points
 from deckg.pack.catalogue import Edge
-from deckg.pack.hours import DAY, HOUR, WEEK_HOURS, hour_of_week
+from deckg.pack.hours import DAY, HOUR, hour_of_week
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.ranking.reasons import Because
 from deckg.ranking.visits import Visits
@@ -15,19 +15,20 @@ from deckg.ranking.visits import Visits
 MAX_VISITS = 2000
 
 # Weighted counts of visits. A visit's weight falls to 1/e over so many days of age, hours of difference in
-# the time of day, and squared such hours.
+# the time of day, and squared such hours. The last figure is for how much the absence that the visit ended
+# differs from the present one, as a squared log-ratio.
 _FADING = {
-    "today": (0.4, inf, inf),
-    "this_week": (5, inf, inf),
-    "this_month": (30, inf, inf),
-    "this_very_time": (90, 1 / 3, inf),
-    "this_hour": (90, 1, inf),
-    "this_time_of_day": (90, inf, 18),
-    "this_hour_lately": (10, 1, inf),
-    "this_hour_on_such_days": (90, 2, inf),  # only workdays, or only weekends
-    "this_weekday": (90, 4, inf),  # only on that weekday, before today
-    "follows": (90, inf, inf),  # only those that came after a visit to the last place
-    "in_rhythm": (inf, inf, inf),  # only those that ended an absence about as long as the present one
+    "today": (0.4, inf, inf, inf),
+    "this_week": (5, inf, inf, inf),
+    "this_month": (30, inf, inf, inf),
+    "this_very_time": (90, 1 / 3, inf, inf),
+    "this_hour": (90, 1, inf, inf),
+    "this_time_of_day": (90, inf, 18, inf),
+    "this_hour_lately": (10, 1, inf, inf),
+    "this_hour_on_such_days": (90, 2, inf, inf),  # only workdays, or only weekends
+    "this_weekday": (90, 4, inf, inf),  # only on that weekday, before today
+    "follows": (90, inf, inf, inf),  # only those that came after a visit to the last place
+    "in_rhythm": (inf, inf, inf, 0.5),
 }
 _RATES = -1 / np.array(list(_FADING.values()), np.float32)
 # The same signals, as far as the last visit was within the last few hours.
@@ -40,11 +41,13 @@ _OF_RETURNS = ("comes_twice", "returns_quickly", "often_just_left")
 _OF_SOMEWHERE_NEW = ("new", "new_share", "new_places", "busy_hour")
 NAMES = (*_FADING, *_IF_SOON, *_OF_PLACES, *_OF_KINDS, *_OF_RETURNS, *_OF_SOMEWHERE_NEW)
 _ROW = {name: row for row, name in enumerate(NAMES)}
+_SOON, _RETURNS = (slice(_ROW[names[0]], _ROW[names[-1]] + 1) for names in ([*_IF_SOON], _OF_RETURNS))
+_MADE_SOON = np.array([_ROW[name] for name in _IF_SOON.values()])
+_OFTEN = asinh(4)
 
 
 def starting_weights(indexed: IndexedPack) -> Floats:
-    weights = indexed.weights.habit.under({"always": 1})
-    return np.array([weights.get(name, 0) for name in NAMES], np.float32)
+    return indexed.weights.habit.under({"always": 1}, NAMES)
 
 
 def thinned(visits: Visits) -> Visits:
@@ -60,8 +63,11 @@ class Habit:
 
     def __init__(self, indexed: IndexedPack, visits: Visits) -> None:
         self.visits = visits = visits[visits.places >= 0]
-        self.places, self.first, self.option = np.unique(visits.places, True, True)
+        self.order, self.starts, self.option = runs_of(visits.places)
+        self.first = self.order.take(self.starts)  # (C,) the first visit to each place
+        self.places = visits.places.take(self.first)
         categories = indexed.catalogue.edges[Edge.CATEGORY].take(self.places, mode="clip")
+        self.points = points(visits.lat.take(self.first), visits.lon.take(self.first))
         self.patterns = indexed.weights.patterns
         is_listed = self.places < len(indexed.catalogue)  # an added place has no kind
         self.kinds = indexed.kinds.take(categories) * is_listed
@@ -85,98 +91,84 @@ class Known:
     """What is known at G moments, each after so many of the n visits, whatever the time then is."""
 
     def __init__(self, habit: Habit, counts: Ints) -> None:
-        visits, option = habit.visits, habit.option
-        order = np.argsort(option, kind="stable")  # visits are grouped by place from here on
-        self._option = option[order]
-        self._starts = np.searchsorted(self._option, np.arange(len(habit.places)))
-        past = order < counts[:, None]  # (G, n)
-        times = visits.times[order]
-        self._timed = past & ~np.isnan(times)
-        self._times = np.where(np.isnan(times), 0, times)
-        self._hours, self._weekdays = _clock(self._times + visits.offsets[order])
-        last = option[np.maximum(counts - 1, 0), None]
-        self._follows = (order > 0) & (option[order - 1] == last)
+        visits, option, order = habit.visits, habit.option, habit.order  # grouped by place from here on
+        self._option, self._starts = option.take(order), habit.starts
+        steps_back = counts[:, None] - order  # (G, n) from 1 for the visits that are known
+        past, times = steps_back > 0, visits.times.take(order)
+        untimed = np.isnan(times)
+        times[untimed] = 0
+        self._timed, self._times = past > untimed, times
+        self._hours, self._weekdays = _clock(times + visits.offsets.take(order))
+        last = option.take(counts - 1, mode="clip")
+        self._follows = (order > 0) & (option.take(order - 1) == last[:, None])
 
-        pauses = np.diff(self._times, prepend=0) / HOUR  # since the visit before, to the same place
-        pauses[self._starts], pauses[np.isnan(times)] = 1e6, 1e6
-        self._pauses = np.log1p(np.abs(pauses), dtype=np.float32)
-        self._twice = np.add.reduceat(past & (pauses < 12), self._starts, axis=1, dtype=np.float32)
-        self._returns = np.log((self._twice.sum(axis=1) + 0.5) / (counts + 10))[:, None]
+        pauses = np.empty(len(times), np.float32)  # hours since the visit before, to the same place
+        pauses[1:] = (times[1:] - times[:-1]) / HOUR
+        pauses[self._starts] = pauses[untimed] = 1e6
+        self._pauses = np.log1p(np.abs(pauses))
+        recent = past * np.exp(np.maximum(steps_back, 0, dtype=np.float32) / -30)
+        summed = np.array([past, past & (pauses < 12), np.square(recent) * recent], np.float32)
+        totals, twice, latest = np.add.reduceat(summed, self._starts, axis=2)
+        firsts = recent.take(self._starts, axis=1).sum(axis=1)
+        metres = np.fmax(metres_between(habit.points.take(last, axis=0), habit.points), 0)
 
-        totals = np.add.reduceat(past, self._starts, axis=1, dtype=np.float32)
-        where = points(visits.lat[habit.first], visits.lon[habit.first])
-        squares = squared_distances(where[last[:, 0]], where)
-        later = np.arange(len(order)) - counts[:, None]
-        recent = (later < 0) * np.exp(np.minimum(later, 0) / 30)
-        firsts = recent[:, habit.first].sum(axis=1)
         self.options = np.ones((len(counts), len(habit.places) + 1), bool)  # (G, C + 1) the open ones
         self.options[:, :-1] = totals > 0
-        self._timeless = np.zeros((len(NAMES), *self.options.shape), np.float32)
-        patterns, kinds = self._patterns, self._kinds = habit.patterns, habit.kinds
+        patterns, kinds = habit.patterns, habit.kinds
+        self._week, self._kind_hours = patterns.week.T, patterns.hours.take(kinds, axis=0).T
         self._unfamiliar = 3 / (3 + totals)  # with more visits, a place's own record says more than its kind
-        of_places = {
-            "latest": np.arcsinh(4 * np.add.reduceat(recent[:, order] ** 3, self._starts, axis=1)),
-            "kind_loyalty": patterns.loyalty[kinds] * self._unfamiliar,
-            "kind_follows": patterns.before[kinds[last[:, 0]]] @ patterns.after[kinds].T,
-            "visits": np.arcsinh(totals),
-            "once": totals == 1,
-            "last": last == np.arange(len(habit.places)),
-            "distance": np.where(np.isfinite(squares), np.log1p(squares / 500**2) / 2, 0),
-        }
-        of_somewhere_new = {
-            "new": 1,
-            "new_share": np.log((firsts + 0.5) / (recent.sum(axis=1) - firsts + 0.5)),
-            "new_places": np.log1p(counts),
-        }
-        for name, values in of_places.items():
-            self._timeless[_ROW[name], :, :-1] = values
-        for name, value in of_somewhere_new.items():
-            self._timeless[_ROW[name], :, -1] = value
+        self._timeless = signals = np.zeros((len(NAMES), *self.options.shape), np.float32)
+        of_places, of_new = signals[:, :, :-1], signals[:, :, -1]
+        of_places[_ROW["latest"]] = np.arcsinh(4 * latest)
+        of_places[_ROW["kind_loyalty"]] = patterns.loyalty.take(kinds) * self._unfamiliar
+        before = patterns.before.take(kinds.take(last), axis=0)
+        of_places[_ROW["kind_follows"]] = before @ patterns.after.take(kinds, axis=0).T
+        of_places[_ROW["visits"]] = np.arcsinh(totals)
+        of_places[_ROW["once"]] = totals == 1
+        of_places[_ROW["last"]] = last[:, None] == np.arange(len(kinds))
+        of_places[_ROW["distance"]] = np.log1p(np.square(metres / 500)) / 2
+        # `signals` fades these three with the time since the owner left the place.
+        of_places[_ROW["comes_twice"]] = np.arcsinh(twice)
+        of_places[_ROW["returns_quickly"]] = np.log((twice.sum(axis=1) + 0.5) / (counts + 10))[:, None]
+        of_places[_ROW["often_just_left"]] = of_places[_ROW["visits"]]
+        of_new[_ROW["new"]] = 1
+        of_new[_ROW["new_share"]] = np.log((firsts + 0.5) / (recent.sum(axis=1) - firsts + 0.5))
+        of_new[_ROW["new_places"]] = np.log1p(counts)
 
     def signals(self, times: Floats, offsets: Ints) -> Floats:
         """(G, C + 1, S)"""
         hour, weekday = _clock((times + offsets)[:, None])
-        age = (np.abs(times[:, None] - self._times) / DAY).astype(np.float32)
+        age = np.abs(times[:, None] - self._times).astype(np.float32) / DAY
         hours = 12 - np.abs(12 - np.abs(hour - self._hours))
-        apart = np.array([age, hours, hours * hours])
-        weights = np.exp(_RATES @ apart.reshape(3, -1)).reshape(-1, *age.shape) * self._timed
-        by_name = dict(zip(_FADING, weights, strict=True))
-        by_name["this_hour_on_such_days"] *= (weekday < 5) == (self._weekdays < 5)
-        by_name["this_weekday"] *= (weekday == self._weekdays) & (age > 1)
-        by_name["follows"] *= self._follows
         absence = np.minimum.reduceat(np.where(self._timed, age, 1000), self._starts, axis=1)
         away = 24 * absence  # hours
         off_rhythm = np.log1p(away).take(self._option, axis=1) - self._pauses
-        by_name["in_rhythm"] *= np.exp(-2 * np.square(off_rhythm))
+        apart = np.array([age, hours, hours * hours, off_rhythm * off_rhythm])
+        weights = np.exp(_RATES @ apart.reshape(4, -1)).reshape(-1, *age.shape) * self._timed
+        weights[_ROW["this_hour_on_such_days"]] *= (weekday < 5) == (self._weekdays < 5)
+        weights[_ROW["this_weekday"]] *= (weekday == self._weekdays) & (age > 1)
+        weights[_ROW["follows"]] *= self._follows
         gap, left = away.min(axis=1, keepdims=True), np.exp(away / -6)
-        soon = np.exp(gap / -3)
 
         signals = self._timeless.copy()
-        counts = np.arcsinh(4 * np.add.reduceat(weights, self._starts, axis=2))
-        signals[[_ROW[name] for name in _FADING], :, :-1] = counts
-        in_the_week = self._patterns.week[:, (24 * weekday + hour)[:, 0].astype(int) % WEEK_HOURS]
-        of_places = {
-            "absence": np.log1p(absence),
-            "just_left": left,
-            "distance_at_once": signals[_ROW["distance"], :, :-1] * np.exp(gap / -0.7),
-            "kind_hours": (self._patterns.hours[self._kinds] @ in_the_week).T * self._unfamiliar,
-            "comes_twice": np.arcsinh(self._twice) * left,
-            "returns_quickly": self._returns * left,
-            "often_just_left": signals[_ROW["visits"], :, :-1] * left,
-        }
-        for name, values in of_places.items():
-            signals[_ROW[name], :, :-1] = values
-        signals[_ROW["busy_hour"], :, -1] = np.log1p(by_name["this_hour"].sum(axis=1))
-        for name, of in _IF_SOON.items():
-            signals[_ROW[name]] = signals[_ROW[of]] * soon
+        of_places = signals[:, :, :-1]
+        of_places[: len(_FADING)] = np.arcsinh(4 * np.add.reduceat(weights, self._starts, axis=2))
+        of_places[_ROW["absence"]] = np.log1p(absence)
+        of_places[_ROW["just_left"]] = left
+        of_places[_ROW["distance_at_once"]] = of_places[_ROW["distance"]] * np.exp(gap / -0.7)
+        in_the_week = self._week.take((24 * weekday + hour)[:, 0].astype(int), axis=0, mode="wrap")
+        of_places[_ROW["kind_hours"]] = in_the_week @ self._kind_hours * self._unfamiliar
+        of_places[_RETURNS] *= left
+        signals[_ROW["busy_hour"], :, -1] = np.log1p(weights[_ROW["this_hour"]].sum(axis=1))
+        signals[_SOON] = signals.take(_MADE_SOON, axis=0) * np.exp(gap / -3)
         return np.ascontiguousarray(signals.transpose(1, 2, 0))
 
 
 def because(signals: Floats, visits: int) -> Because:
     """Why one of the owner's places was picked, from its (S,) signals."""
-    if signals[_ROW["this_hour"]] > (often := np.arcsinh(4)) and visits > 2:
+    if visits > 2 and signals[_ROW["this_hour"]] > _OFTEN:
         return Because("usual_hour", "You often go here at about this time", count=visits)
-    if signals[_ROW["follows"]] > often and not signals[_ROW["last"]] and visits > 2:
+    if visits > 2 and signals[_ROW["follows"]] > _OFTEN and not signals[_ROW["last"]]:
         return Because("usual_next", "You often go here after the last place that you visited", count=visits)
     times = {1: "once", 2: "twice"}.get(visits, f"{visits:,} times")
     return Because("visited", f"You have been here {times}", count=visits)

@@ -1,18 +1,17 @@
 """A pack, with its places grouped so that a recommendation need not look at each of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, Mask, best, offsets_of
-from deckg.geography import metres_from, points
-from deckg.pack.catalogue import CATEGORY_SEPARATOR, NOTHING, Catalogue, Edge
-from deckg.pack.format import Pack
+from deckg.arrays import Floats, Ints, Mask, offsets_of, sums_by
+from deckg.pack.catalogue import CATEGORY_SEPARATOR, Catalogue, Edge
+from deckg.pack.format import Pack, UsualHours
+from deckg.ranking.tiles import Tiles
 from deckg.ranking.weights import Weights, read_weights
 
-TILE = 32  # places
 TAG_PAIRS = 500_000
 
 
@@ -38,47 +37,6 @@ class Groups:
 
 
 @dataclass(frozen=True, eq=False)
-class Tiles:
-    """Small boxes on the map, with equally many places in each."""
-
-    rows: Ints  # (B, TILE); the last place fills up the last tile
-    tile: Ints  # (P,) each place's
-    lats: Floats  # (2, B) from south to north; NaN if no place has a position
-    lons: Floats
-
-    @classmethod
-    def of(cls, lat: Floats, lon: Floats) -> "Tiles":
-        strip = TILE * int(np.sqrt(len(lat) / TILE) + 1)
-        northwards = np.argsort(lat, kind="stable").astype(np.int32)
-        rows = northwards[np.lexsort([lon[northwards], np.arange(len(lat)) // strip])]
-        rows = np.pad(rows, (0, -len(rows) % TILE), "edge").reshape(-1, TILE)
-        lats, lons = (
-            np.array([edge.reduce(d[rows], axis=1) for edge in (np.fmin, np.fmax)]) for d in (lat, lon)
-        )
-        tile = np.empty(len(lat), np.min_scalar_type(len(rows)))
-        tile[rows] = np.arange(len(rows))[:, None]
-        return cls(rows, tile, lats, lons)
-
-    def metres_from(self, lat: float, lon: float) -> Floats:
-        """(B,) no place of a tile is nearer than this."""
-        # In a city that straddles the date line, the nearest side of a box may be the other way round.
-        sides = np.array([np.clip(lon, *self.lons), *self.lons])
-        return np.asarray(metres_from(lat, lon, np.clip(lat, *self.lats), sides).min(axis=0))
-
-    def best(self, ceilings: Floats, score: Callable[[Ints], Floats], count: int) -> Ints:
-        """The `count` rows that score highest, given (B,) what no place of each tile can beat."""
-        rows = self._rows_of(best(ceilings, max(count // 4, 1) + 1))
-        scores = score(rows)
-        top = best(scores, count)
-        rows = self._rows_of(np.flatnonzero(ceilings >= (scores[top[-1]] if len(top) == count else -np.inf)))
-        return rows[best(score(rows), count)]
-
-    def _rows_of(self, tiles: Ints) -> Ints:
-        rows = self.rows[tiles].ravel()
-        return rows.compress(np.diff(rows, prepend=-1))
-
-
-@dataclass(frozen=True, eq=False)
 class TagShares:
     """The share of a top category's places that have a tag, for the n pairs that occur."""
 
@@ -99,12 +57,12 @@ class TagShares:
 
     def expected(self, catalogue: Catalogue, rows: Ints, weights: Floats) -> Floats:
         """(A,) how many of some places would have each tag, were they typical of their groups."""
-        size, (groups, tags) = len(catalogue.attributes), np.divmod(self.pairs, 1 << 32)
+        size, groups, tags = len(catalogue.attributes), self.pairs >> 32, self.pairs & 0xFFFFFFFF
         in_group = np.bincount(self._groups(catalogue, rows), weights, size)
-        return np.bincount(tags, in_group[groups] * self.shares, size).astype(np.float32)
+        return sums_by(tags, in_group.take(groups) * self.shares, size)
 
     def _groups(self, catalogue: Catalogue, rows: Ints) -> Ints:
-        return np.asarray(catalogue.edges[self.edge, rows].astype(np.int64) * (self.edge >= 0))
+        return np.asarray(catalogue.edges[self.edge].take(rows) * np.int64(self.edge >= 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,18 +72,16 @@ class Layout:
     tag_sets: Groups  # the same tags
     tag_shares: TagShares
     tag_overlaps: Floats  # (A,) from 1: how many tags say what each one says
-    said_by_tags: Mask  # (A,) the categories that are tags as well
+    telling: Mask  # (edges, A) the attributes that say something that no tag and no other level says
     tiles: Tiles
     on_request: Mask  # (P,) recommended only when asked for, or to those who already go there
-    without_hours: Mask  # (P,)
+    hours_unknown: Mask  # (P,) the places that list no hours, or none that can be read
     by_category: Ints  # (P,) CSR by attribute
     category_offsets: Ints
-    segments: Ints  # (n,) those that have a position
-    segment_centres: Floats  # (n, 3)
     log_sizes: Floats  # (edges, A) how many places have each attribute, as a log-ratio to the usual
 
     @classmethod
-    def of(cls, catalogue: Catalogue) -> "Layout":
+    def of(cls, catalogue: Catalogue, usual_hours: UsualHours | None) -> "Layout":
         edges, kind = catalogue.edges, [Edge.CATEGORY, Edge.GROUP, Edge.TOP, Edge.BRAND]
         by_category = np.argsort(edges[Edge.CATEGORY], kind="stable").astype(np.int32)
         return cls(
@@ -134,25 +90,18 @@ class Layout:
             Groups.by(catalogue, [], catalogue.tags.sums(np.sin(np.arange(len(catalogue.attributes))))),
             TagShares.of(catalogue),
             _tag_overlaps(catalogue),
-            _said_by_tags(catalogue),
-            Tiles.of(catalogue.lat, catalogue.lon),
+            _telling(catalogue),
+            Tiles.around(catalogue.lat, catalogue.lon),
             catalogue.sensitive | catalogue.offices,
-            catalogue.opening_hours.blanks(),
+            _hours_unknown(catalogue, usual_hours),
             by_category,
             offsets_of(edges[Edge.CATEGORY, by_category], len(catalogue.attributes)),
-            *_segment_centres(catalogue),
             _log_sizes(catalogue),
         )
 
     @cached_property
     def rows_on_request(self) -> Ints:
         return np.flatnonzero(self.on_request)
-
-    def by_segment(self, values: Floats) -> Floats:
-        """(A,) from a value for each of `segments`."""
-        table = np.zeros(self.log_sizes.shape[1], np.float32)
-        table[self.segments] = values
-        return table
 
     def offered_in(self, categories: Sequence[int]) -> Ints:
         """Rows, ascending. Offices and sensitive places are among them only if most of the rows are such."""
@@ -176,20 +125,20 @@ def _tag_overlaps(catalogue: Catalogue) -> Floats:
     return np.maximum(sums, 1, dtype=np.float32)
 
 
-def _said_by_tags(catalogue: Catalogue) -> Mask:
-    labels, said = set(catalogue.tag_labels.values()), np.zeros(len(catalogue.attributes), bool)
-    said[[a for a, path in catalogue.categories.items() if path.split(CATEGORY_SEPARATOR)[-1] in labels]] = (
-        True
-    )
-    return said
+def _telling(catalogue: Catalogue) -> Mask:
+    edges, tags = catalogue.edges, set(catalogue.tag_labels.values())
+    telling = np.ones((len(Edge), len(catalogue.attributes)), bool)
+    for attribute, path in catalogue.categories.items():
+        telling[:, attribute] = path.rpartition(CATEGORY_SEPARATOR)[2] not in tags
+    telling[Edge.GROUP] &= (edges[Edge.GROUP] != edges[Edge.CATEGORY]).any()  # or there is no middle level
+    return telling
 
 
-def _segment_centres(catalogue: Catalogue) -> tuple[Ints, Floats]:
-    rows = np.flatnonzero(catalogue.located & (catalogue.edges[Edge.SEGMENT] != NOTHING))
-    segments, members = np.unique(catalogue.edges[Edge.SEGMENT, rows], return_inverse=True)
-    where = points(catalogue.lat[rows], catalogue.lon[rows])
-    sums = np.column_stack([np.bincount(members, axis, len(segments)) for axis in where.T])
-    return segments, sums / np.bincount(members)[:, None]
+def _hours_unknown(catalogue: Catalogue, usual: UsualHours | None) -> Mask:
+    unknown = catalogue.opening_hours.blanks()
+    if usual and usual.unreadable is not None:
+        unknown |= np.isin(np.arange(len(unknown)), usual.unreadable)
+    return unknown
 
 
 def _log_sizes(catalogue: Catalogue) -> Floats:
@@ -206,7 +155,7 @@ class IndexedPack:
     ) -> None:
         self.pack, self.weights = pack, weights or read_weights()
         self.catalogue = pack.catalogue
-        self.layout = layout or Layout.of(pack.catalogue)
+        self.layout = layout or Layout.of(pack.catalogue, pack.usual_hours)
         self.digest = digest  # of the file that the pack came from, if any
 
     @cached_property
@@ -219,15 +168,13 @@ class IndexedPack:
         return bool(self.catalogue.located.any())
 
     @cached_property
-    def has_groups(self) -> bool:
-        """Whether the category tree has a middle level. If not, a group only repeats its category."""
-        return bool((self.catalogue.edges[Edge.GROUP] != self.catalogue.edges[Edge.CATEGORY]).any())
+    def kinds_by_tile(self) -> Ints:
+        """(B, n) the same for the places of each tile."""
+        categories = self.catalogue.edges[Edge.CATEGORY].take(self.layout.tiles.rows, mode="clip")
+        return np.asarray(self.kinds.astype(np.uint16).take(categories))
 
     @cached_property
     def mean_vector(self) -> Floats:
         """(d,) the average place."""
         step = max(1, len(self.catalogue) // 8192)
         return np.asarray(self.pack.vectors(np.arange(0, len(self.catalogue), step)).mean(axis=0))
-
-    def points(self, rows: Ints) -> Floats:
-        return points(self.catalogue.lat[rows], self.catalogue.lon[rows])

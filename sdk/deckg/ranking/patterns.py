@@ -29,13 +29,11 @@ class Patterns:
             kinds[attribute] = next((known[label] for label in labels_of(path) if label in known), 0)
         return kinds
 
-    def at(self, hour: float, kinds: Ints) -> Floats:
-        """(n,) at an hour of the week. The figures stand for the middle of each hour."""
+    def at(self, hour: float) -> Floats:
+        """(N,) at an hour of the week. The figures stand for the middle of each hour."""
         earlier, share = divmod(hour - 0.5, 1)
-        around = self.week.take([int(earlier), int(earlier) + 1], axis=1, mode="wrap")
-        return np.asarray(
-            self.hours.take(kinds, axis=0) @ (around @ np.array([1 - share, share], np.float32))
-        )
+        before, after = (self.week[:, (int(earlier) + step) % self.week.shape[1]] for step in (0, 1))
+        return np.asarray(self.hours @ ((1 - share) * before + share * after))
 
 
 def labels_of(path: str) -> Iterator[str]:

@@ -13,10 +13,10 @@ from functools import cached_property
 import numpy as np
 
 from deckg.arrays import Floats, Ints, positions
-from deckg.geography import Position, metres_from
+from deckg.geography import Position, metres_from, points
 from deckg.pack.catalogue import NOTHING, Edge, Place
 from deckg.ranking import listing
-from deckg.ranking.candidates import CANDIDATES, NO_OPTIONS, Among, NewPlaces, OwnPlaces, nearness_of
+from deckg.ranking.candidates import CANDIDATES, NO_OPTIONS, Among, Near, NewPlaces, OwnPlaces, Reused
 from deckg.ranking.favouring import log_total
 from deckg.ranking.moment import Routine
 from deckg.ranking.partners import chances_of_partner
@@ -61,9 +61,13 @@ class _Chosen:
 
 
 class Recommender:
-    def __init__(self, inputs: Inputs, learned: Learned | None, new_places: NewPlaces | None = None) -> None:
+    def __init__(self, inputs: Inputs, learned: Learned | None, earlier: "Recommender | None" = None) -> None:
+        """It takes over from an `earlier` one whatever a change of the inputs has left as it was."""
         self._catalogue, self._visits = inputs.indexed.catalogue, inputs.visits
-        self._new_places = new_places or NewPlaces(inputs, learned)
+        self._reused: tuple[Reused, Reused] = earlier._reused if earlier else (Reused(), Reused())
+        self._new_places = NewPlaces(inputs, learned, self._reused[0])
+        is_paired = inputs.partners or (learned and learned.paired_taste)
+        self._paired = NewPlaces(inputs, learned, self._reused[1], paired=True) if is_paired else None
         self._inputs, self._learned, self._listed = inputs, learned, len(self._catalogue)
         self._partner_chances: dict[str, Floats] = {}
 
@@ -100,9 +104,9 @@ class Recommender:
         if query.together:
             return self._for_two(query, query.together)
         alone = self._best(query, self._new_places, query.among)
-        if self._new_places.paired is None:
+        if self._paired is None:
             return alone
-        paired, count = self._best(query, self._new_places.paired, query.among), len(alone.rows)
+        paired, count = self._best(query, self._paired, query.among), len(alone.rows)
         order = listing.merged(alone.rows.tolist(), paired.rows.tolist())
         rows = np.concatenate([alone.rows, paired.rows]).take(order)
 
@@ -137,13 +141,14 @@ class Recommender:
         catalogue = self._catalogue
         categories = catalogue.matching_categories(query.category) if query.category else ()
         known, somewhere_new, moment = NO_OPTIONS, 0.0, None
+        near = Near(query.near) if query.near else None
         if query.time is not None:
-            moment = self._routine.moment(query.time, query.offset, follows_on=not query.near)
+            moment = self._routine.moment(query.time, query.offset, follows_on=not near)
             if not query.new_only:
-                known, somewhere_new = self._own_places.options(query.time, query.offset, query.near)
+                known, somewhere_new = self._own_places.options(query.time, query.offset, near)
         if query.together and len(known.rows):  # the owner's habits must not outweigh the partner's
             known, somewhere_new = replace(known, scores=known.scores - log_total(known.scores)), 0.0
-        untried, untried_scores = self._untried(query.near)
+        untried, untried_scores = self._untried(near)
         own = np.concatenate([known.rows, untried])
         own_scores = np.concatenate([known.scores, untried_scores + somewhere_new])
         own_scores += self._allowed(own, query, categories, among)
@@ -151,7 +156,7 @@ class Recommender:
         alike = catalogue.edges[Edge.BRAND if categories or (among and among.by_request) else Edge.CATEGORY]
         wanted = query.count
         while True:
-            new = new_places.options(wanted, moment, categories, query.near, among)
+            new = new_places.options(wanted, moment, categories, near, among)
             new_scores = new.scores + (somewhere_new + math.log(CANDIDATES_SHARE))
             new_scores -= self._sameness(alike.take(new.rows), new.scores)
             new_scores += among.bonuses_at(new.rows) if among else 0
@@ -169,14 +174,14 @@ class Recommender:
 
         return _Chosen(rows[order], scores, reason)
 
-    def _untried(self, near: Position | None) -> tuple[Ints, Floats]:
+    def _untried(self, near: Near | None) -> tuple[Ints, Floats]:
         """The added places that the owner has not been to, and their log-shares of new places."""
         if not (added := self._inputs.added):
             return NO_OPTIONS.rows, NO_OPTIONS.scores
         rows = np.setdiff1d(self._listed + np.arange(len(added)), self._visited)
         lat, lon = np.array([place.position for place in added]).take(rows - self._listed, axis=0).T
         scores = np.full(len(rows), math.log(ADDED_SHARE / max(len(rows), 1)), np.float32)
-        return rows, scores + nearness_of(lat, lon, near)
+        return rows, scores + near.odds(points(lat, lon)) if near else scores
 
     def _allowed(self, rows: Ints, query: Query, categories: tuple[int, ...], among: Among | None) -> Floats:
         """Log-odds for some of the owner's places: minus infinity for those that may not be offered."""
@@ -230,10 +235,9 @@ class Recommender:
 
     def _sameness(self, kinds: Ints, scores: Floats) -> Floats:
         """While little is known of the owner, a place loses score for each better one of its kind."""
-        order = np.lexsort([-scores, kinds])
+        ordered = kinds.take(order := np.lexsort([-scores, kinds]))
         better = np.empty(len(kinds), np.float32)
-        better[order] = np.arange(len(kinds)) - np.searchsorted(kinds[order], kinds[order])
-        better[kinds == NOTHING] = 0
+        better[order] = (np.arange(len(kinds)) - ordered.searchsorted(ordered)) * (ordered != NOTHING)
         better *= VARIETY * (2 / (2 + len(self._visits.own))) ** 2
         return better
 

@@ -11,6 +11,7 @@ from deckg.pack.catalogue import Place
 from deckg.pack.subgraph import SubGraph
 from deckg.protocol.disclosures import Gradient
 from deckg.ranking import habit
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.discovery import Discovery
 from deckg.ranking.embeddings import Scores, Taste, Training, refine_taste, unrefined
@@ -57,6 +58,13 @@ class Inputs:
             else own
         )
 
+    @property
+    def lasting_state(self) -> object:
+        """Equal for two inputs that give every new place the same lasting score."""
+        arrays = self.visits.own, self.visits.spots, self.liked, self.disliked, self.elsewhere, self.saved
+        named = [(name, rows.tobytes()) for name, rows in (*self.contributed.items(), *self.partners.items())]
+        return self.indexed, self.crowd, [array.tobytes() for array in arrays], named
+
     def discovery(self, taste: Taste | Scores) -> Discovery:
         scores = Scores(self.indexed, taste) if isinstance(taste, Taste) else taste
         said = self.endorsed, self.liked, self.disliked, self.elsewhere
@@ -71,6 +79,7 @@ class Learned:
     discovery: dict[str, float]  # changes to the heads' starting weights, by signal
     habit: dict[str, float]
     paired_taste: Taste | None = None  # with paired devices' gradients mixed in
+    visits: int = 0  # how many it was learned from
 
 
 def refine(
@@ -86,6 +95,7 @@ def refine(
         _discovery_changes(inputs),
         _habit_changes(inputs),
         refine_taste(indexed, own, subgraph, gradients, training) if gradients else None,
+        len(inputs.visits),
     )
 
 
@@ -98,8 +108,10 @@ def _discovery_changes(inputs: Inputs) -> dict[str, float]:
     signals = inputs.discovery(unrefined(indexed, own[:0]))
     weights = signals.starting_weights()
     rows, stands_for = signals.options(signals.sweep(weights), besides=own)
-    matrix = np.vstack([signals.at_own_places(), signals.at(rows)])
-    offsets = matrix @ weights + np.concatenate([signals.offsets(own), signals.offsets(rows) + stands_for])
+    others = PlaceBatch(indexed.catalogue, rows)
+    matrix = np.vstack([signals.at_own_places(), signals.at(others)])
+    offsets = np.concatenate([signals.offsets(signals.context.own), signals.offsets(others) + stands_for])
+    offsets += matrix @ weights
     chosen = np.zeros(len(matrix), np.float32)
     chosen[: len(own)] = 1
     change = train_head(matrix[None], offsets[None], chosen[None], DISCOVERY_STIFFNESS)

@@ -1,11 +1,11 @@
 """A history, as learning sees it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, Mask
+from deckg.arrays import Array, Floats, Ints, Mask
 from deckg.pack.catalogue import Catalogue
 
 FIRST_ADDED = -2
@@ -34,22 +34,25 @@ class Visits:
         return len(self.places)
 
     def __getitem__(self, which: Mask | Ints | slice) -> "Visits":
-        return Visits(
-            self.places[which], self.times[which], self.offsets[which], self.lat[which], self.lon[which]
-        )
+        return Visits(*[column[which] for column in self._columns])
 
     def __add__(self, later: "Visits") -> "Visits":
-        return Visits(*(np.append(getattr(self, f.name), getattr(later, f.name)) for f in fields(self)))
+        return Visits(*map(np.concatenate, zip(self._columns, later._columns, strict=True)))
+
+    @property
+    def _columns(self) -> tuple[Array, ...]:
+        return self.places, self.times, self.offsets, self.lat, self.lon
 
     def with_added(self, listed: int) -> "Visits":
         """The added places as the rows that follow a catalogue's `listed` ones."""
         places = np.where(self.places <= FIRST_ADDED, listed + FIRST_ADDED - self.places, self.places)
-        return replace(self, places=places)
+        return Visits(places, *self._columns[1:])
 
     @cached_property
     def own(self) -> Ints:
         """The distinct places, ascending."""
-        return np.unique(self.places[self.places >= 0]).astype(np.int64)
+        rows = np.sort(self.places).astype(np.int64)
+        return rows.compress(rows > np.maximum(np.concatenate([[-1], rows[:-1]]), -1))
 
     @cached_property
     def spots(self) -> Floats:

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from deckg import wire
+from deckg.arrays import Floats
 from deckg.ranking.patterns import Patterns
 
 PATTERNS = "patterns.msgpack"
@@ -21,12 +23,16 @@ class Head:
     rows: dict[str, dict[str, float]]  # by condition, then by signal
     format: int = 2
 
-    def under(self, conditions: Mapping[str, float]) -> dict[str, float]:
-        weights: dict[str, float] = {}
-        for condition, row in self.rows.items():
-            for name, weight in row.items():
-                weights[name] = weights.get(name, 0) + weight * conditions[condition]
-        return weights
+    def under(self, conditions: Mapping[str, float], names: tuple[str, ...]) -> Floats:
+        """(S,) the weights of some signals."""
+        if (table := self._tables.get(names)) is None:
+            rows = [[row.get(name, 0) for name in names] for row in self.rows.values()]
+            table = self._tables[names] = np.array(rows, np.float32).reshape(-1, len(names))
+        return np.array([conditions[condition] for condition in self.rows], np.float32) @ table
+
+    @cached_property
+    def _tables(self) -> dict[tuple[str, ...], Floats]:
+        return {}
 
     def json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"

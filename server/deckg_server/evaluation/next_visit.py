@@ -1,15 +1,13 @@
 """How well a device foresees its owner's next check-in."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
 from deckg.arrays import Floats, Ints, Mask
 from deckg.errors import InputError
 from deckg.pack.catalogue import Catalogue
-from deckg.pack.hours import open_at
-from deckg.ranking.candidates import NewPlaces
+from deckg.pack.hours import OpenAt
 from deckg.ranking.recommender import Query, Recommender
 from deckg.ranking.refinement import Inputs, refine
 from deckg.ranking.visits import Visits
@@ -67,8 +65,7 @@ def next_visits(fleet: Fleet, test: CheckIns, *, progress: bool = False) -> Next
 
 def query_at(catalogue: Catalogue, time: float, offset: int) -> Query:
     """What `Device.recommend(DEPTH, at=...)` asks."""
-    when = local_time(time, offset)
-    return Query(DEPTH, time, offset, open_at=cache(lambda row: open_at(catalogue, row, when)))
+    return Query(DEPTH, time, offset, open_at=OpenAt(catalogue, local_time(time, offset)))
 
 
 def _ranks(fleet: Fleet, device: int | None, later: Visits) -> Ints:
@@ -79,18 +76,16 @@ def _ranks(fleet: Fleet, device: int | None, later: Visits) -> Ints:
         else fleet.paired_inputs(device)
     )
     subgraph, gradients = (None, []) if device is None else fleet.received(device)
-    ranks, learned, new_places = np.full((len(later), 2), -1), None, None
+    ranks, learned, recommender = np.full((len(later), 2), -1), None, None
     for i, row in enumerate(later.places.tolist()):
         if i % REFINE_EVERY == 0:
-            learned, new_places = refine(inputs, subgraph, gradients, fleet.method.training), None
+            learned = refine(inputs, subgraph, gradients, fleet.method.training)
         is_new = row not in inputs.visits.own
         if len(inputs.visits):
-            new_places = new_places or NewPlaces(inputs, learned)
-            recommender = Recommender(inputs, learned, new_places)
+            recommender = Recommender(inputs, learned, recommender)
             asked = query_at(fleet.pack.catalogue, later.times[i], int(later.offsets[i]))
             for new_only in range(1 + is_new):
                 picks = recommender.ranking(replace(asked, new_only=bool(new_only))).tolist()
                 ranks[i, new_only] = picks.index(row) + 1 if row in picks else 0
         inputs = replace(inputs, visits=inputs.visits + later[i : i + 1])
-        new_places = None if is_new else new_places
     return ranks

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deckg.arrays import Array
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.signals import SIGNALS
 from deckg.ranking.weights import Head
 from deckg_server.build import build_city
@@ -68,11 +69,11 @@ def _discovery(fleet: Fleet, device: int, wanted: set[str], weight: float) -> tu
     targets = np.sort(fleet.pack.catalogue.rows(wanted))[:MOST_WANTED]
     weights = signals.starting_weights()
     others, stands_for = signals.options(signals.sweep(weights), besides=targets)
-    values = signals.at(rows := np.concatenate([targets, others]))
-    given = values @ signals.vector(signals.given_weights)
+    values = signals.at(places := PlaceBatch(fleet.pack.catalogue, np.concatenate([targets, others])))
+    given = values @ signals.given_weights
     return (
         np.array([signals.conditions[name] for name in RIDGES]),
         values[:, [signals.names.index(name) for name in NAMES]],
-        given + signals.offsets(rows) + np.pad(stands_for, (len(targets), 0)),
-        (np.arange(len(rows)) < len(targets)) * weight / len(targets),
+        given + signals.offsets(places) + np.pad(stands_for, (len(targets), 0)),
+        (np.arange(len(places)) < len(targets)) * weight / len(targets),
     )

@@ -11,8 +11,11 @@ from deckg import wire
 from deckg.arrays import Array
 from deckg.errors import InputError
 from deckg.files import write_atomically
+from deckg.pack.catalogue import Edge
 from deckg.ranking import habit
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.crowd import Crowd
+from deckg.ranking.discovery import Passing
 from deckg.ranking.embeddings import unrefined
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.ranking.moment import Routine
@@ -113,14 +116,16 @@ def _first_visits(city: TimedCity, indexed: IndexedPack) -> Iterator[tuple[Array
         lasting = inputs.discovery(unrefined(indexed, past.own))
         moment = Routine.of(past, inputs.disliked).moment(visits.times[i], int(visits.offsets[i]))
         weights, target = lasting.starting_weights(), visits.places[i : i + 1]
-        others, stands_for = lasting.options(lasting.sweep(weights) + lasting.sweep_at(moment), target)
-        signals, rows = lasting + lasting.passing(moment), np.concatenate([target, others])
-        values, conditions = signals.at(rows), moment.conditions(lasting.context)
+        signals, layout = Passing(lasting, moment), indexed.layout
+        leaning = signals.leaning().at(indexed.kinds[indexed.catalogue.edges[Edge.CATEGORY]], layout.tiles.of)
+        others, stands_for = lasting.options(lasting.sweep(weights) + leaning, target)
+        places = PlaceBatch(indexed.catalogue, np.concatenate([target, others]))
+        values, conditions = signals.at(places, lasting.at(places)), moment.conditions(lasting.context)
         yield (
             np.array([conditions[name] for name in TERMS]),
             values[:, [signals.names.index(name) for name in NAMES]],
-            values[:, : len(weights)] @ weights + lasting.offsets(rows) + np.pad(stands_for, (1, 0)),
-            np.arange(len(rows)) == 0,
+            values[:, : len(weights)] @ weights + lasting.offsets(places) + np.pad(stands_for, (1, 0)),
+            np.arange(len(places)) == 0,
         )
 
 

@@ -14,6 +14,7 @@ from scipy.special import softmax
 from deckg.arrays import Floats, Ints
 from deckg.pack.subgraph import SubGraph
 from deckg.protocol.disclosures import USER_LENGTH, Gradient
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.embeddings import (
     Scores,
     Taste,
@@ -110,4 +111,4 @@ class Distillation:
         return learner.refine([gradient], weights=np.ones(1))
 
     def _scores(self, indexed: IndexedPack, taste: Taste) -> Floats:
-        return np.asarray(np.sum(Scores(indexed, taste).parts(self.references), axis=0))
+        return Scores(indexed, taste).without_tags(PlaceBatch(indexed.catalogue, self.references))

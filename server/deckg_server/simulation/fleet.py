@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from deckg.arrays import Floats, Ints, best
+from deckg.arrays import Ints, best
 from deckg.pack.subgraph import SubGraph, read_subgraph
 from deckg.privacy import mechanisms
 from deckg.protocol.disclosures import MIN_CIRCLE, WHOLE_CITY, Counts, Gradient
 from deckg.protocol.noise import keyed_generator
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.crowd import Crowd
-from deckg.ranking.embeddings import Scores, Taste, own_edges
+from deckg.ranking.embeddings import Scores, Taste
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.ranking.partners import places_in
 from deckg.ranking.recommender import Query, Recommender
@@ -225,21 +226,20 @@ class Fleet:
         return replace(self.inputs(device), partners=partners)
 
     def ranking_by_score(self, device: int, taste: Taste) -> Ints:
-        refined, (rows, edges) = Scores(self.indexed, taste), self._described
+        refined, places = Scores(self.indexed, taste), self._described
         scores = refined.place_lifts.copy()
-        scores[rows] = sum(refined.parts(rows, edges)) + refined.along_tags(rows)
+        scores[places.rows] = refined.without_tags(places) + refined.along_tags(places)
         scores[self.visits[device].own] = -np.inf
         return best(scores, RANKED)
 
     @cached_property
-    def _described(self) -> tuple[Ints, tuple[Ints, Floats]]:
-        """The places with an edge or an embedding, and their edges. A bare id has only its own lift."""
+    def _described(self) -> PlaceBatch:
+        """The places with an edge or an embedding. A bare id has only its own lift."""
         catalogue = self.pack.catalogue
         rows = np.flatnonzero(
             catalogue.edges.any(axis=0) | self.pack.embeddings[: len(catalogue)].any(axis=1)
         )
-        attributes, weights = own_edges(self.indexed, rows)
-        return rows, (attributes.astype(np.intp), weights)
+        return PlaceBatch(catalogue, rows)
 
     def rankings(
         self, devices: Sequence[int] | None = None, *, progress: bool = False

@@ -7,6 +7,7 @@ import numpy as np
 
 from deckg.geography import points
 from deckg.pack.catalogue import NOTHING, Edge
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.crowd import Affinity
 
 KERNELS = {"within_150m": 150, "within_600m": 600, "within_3km": 3000, "within_15km": 15_000}
@@ -37,10 +38,10 @@ class Reference:
         self.tags = [set(catalogue.tags[row].tolist()) for row in range(len(catalogue))]
         tops = self.edges[Edge.TOP]
         self.tagged = Counter((top, tag) for top, tags in zip(tops, self.tags, strict=True) for tag in tags)
-        everywhere = np.arange(len(catalogue))
-        pretrained, propagated, _ = scores.parts(everywhere)
-        self.given = Affinity(self.crowd, inputs.visits.own, inputs.contributed).at(everywhere)
-        self.given |= {"pretrained": pretrained, "propagated": np.arcsinh(propagated)}
+        everywhere = PlaceBatch(catalogue, np.arange(len(catalogue)))
+        self.given = Affinity(self.crowd, inputs.visits.own, inputs.contributed).at(everywhere.rows)
+        self.given["pretrained"] = scores.pretrained(everywhere)
+        self.given["propagated"] = np.arcsinh(scores.along_edges(everywhere))
         self.given["refined_tags"] = np.arcsinh(scores.along_tags(everywhere))
 
     def score(self, row, weights):

@@ -6,7 +6,8 @@ import pytest
 from deckg.arrays import best
 from deckg.pack.texts import Texts
 from deckg.ranking import signals
-from deckg.ranking.candidates import CANDIDATES, NewPlaces
+from deckg.ranking.batch import PlaceBatch
+from deckg.ranking.candidates import CANDIDATES, Near, NewPlaces, Reused
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Scores
 from deckg.ranking.indexed_pack import IndexedPack
@@ -23,7 +24,7 @@ from deckg_server.simulation.town import generate_residents, generate_town
 from tests.manual import ROOT, blocks
 from tests.sdk.ranking.reference import Reference
 
-PLACES = 25 * CANDIDATES
+PLACES = 10_000
 
 
 @pytest.fixture(scope="module")
@@ -46,24 +47,35 @@ def test_the_fast_paths_agree_with_the_plain_scorer(fleet, device):
     weights, rows = head.starting_weights(), np.setdiff1d(np.arange(PLACES), inputs.visits.own)
     by_name = dict(zip(head.names, weights.tolist(), strict=True))
     expected = np.array([plain.score(row, by_name) for row in rows.tolist()])
+    places = PlaceBatch(inputs.indexed.catalogue, rows)
     assert inputs.crowd.strength > 0.9
-    assert head.at(rows) @ weights + head.offsets(rows) == pytest.approx(expected, abs=2e-3)
+    assert head.at(places) @ weights + head.offsets(places) == pytest.approx(expected, abs=2e-3)
 
     rough = head.sweep(weights)[rows]
     assert set(best(expected, 50)) <= set(best(rough, CANDIDATES))
     assert np.std(rough - expected) < 0.2 * np.std(expected)
 
 
-@pytest.mark.parametrize(("device", "hours_later"), [(0, 0.2), (1, 3), (2, 11), (3, 100)])
-def test_the_candidates_of_a_moment_hold_the_best_of_all_places(fleet, device, hours_later):
-    inputs = fleet.inputs(device)
+def missed(inputs, learned, hours_later, near=None):
+    """How many of the 20 best of all places are not among the candidates."""
     time, offset = inputs.visits.times[-1] + 3600 * hours_later, int(inputs.visits.offsets[-1])
-    moment, new_places = (
-        Routine.of(inputs.visits, inputs.disliked).moment(time, offset),
-        NewPlaces(inputs, None),
-    )
-    everything = new_places.options(PLACES, moment)
-    assert set(everything.rows[best(everything.scores, 20)]) <= set(new_places.options(1, moment).rows)
+    moment = Routine.of(inputs.visits, inputs.disliked).moment(time, offset, follows_on=not near)
+    new_places = NewPlaces(inputs, learned, Reused())
+    everything, few = (new_places.options(count, moment, near=near) for count in (PLACES, 1))
+    assert len(few.rows) == CANDIDATES
+    return len(np.setdiff1d(everything.rows[best(everything.scores, 20)], few.rows))
+
+
+@pytest.mark.parametrize(("device", "hours_later"), [(0, 0.2), (1, 3), (2, 11), (3, 100)])
+def test_the_candidates_hold_the_best_of_all_places(fleet, device, hours_later):
+    inputs, learned = fleet.inputs(device), fleet.learned(device)
+    assert missed(inputs, learned, hours_later) == 0
+    assert missed(inputs, learned, hours_later, Near(fleet.pack.catalogue.place(device).position)) == 0
+
+
+def test_candidates_that_are_three_visits_behind_miss_few_of_the_best(fleet):
+    behind = (replace(inputs, visits=inputs.visits[:35]) for inputs in map(fleet.inputs, range(20)))
+    assert np.mean([missed(inputs, None, 11) for inputs in behind]) < 0.5
 
 
 @pytest.mark.parametrize(("method", "floor"), [("alone", 0.05), ("private", 0.105)])

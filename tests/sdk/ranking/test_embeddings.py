@@ -6,6 +6,7 @@ import pytest
 from deckg.pack.catalogue import Edge
 from deckg.pack.subgraph import read_subgraph
 from deckg.protocol.disclosures import Gradient
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.embeddings import Scores, Training, local_gradient, refine_taste, unrefined
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg_server.graph.subgraph import Cutter
@@ -19,14 +20,14 @@ def indexed(pack):
 
 
 def scores(indexed, places, subgraph=None, gradients=(), **training):
-    return sum(
-        Scores(indexed, refine_taste(indexed, places, subgraph, gradients, Training(**training))).parts(ALL)
-    )
+    taste = refine_taste(indexed, places, subgraph, gradients, Training(**training))
+    return Scores(indexed, taste).without_tags(PlaceBatch(indexed.catalogue, ALL))
 
 
 def test_refining_ranks_own_places_higher(indexed):
     own = ALL[5::40]
-    before, after = sum(Scores(indexed, unrefined(indexed, own)).parts(ALL)), scores(indexed, own)
+    before = Scores(indexed, unrefined(indexed, own)).without_tags(PlaceBatch(indexed.catalogue, ALL))
+    after = scores(indexed, own)
     assert set(np.argsort(-after)[: len(own)]) == set(own) != set(np.argsort(-before)[: len(own)])
 
 

@@ -55,13 +55,13 @@ def test_a_week_starts_on_monday_at_four():
 def test_the_kinds_of_openstreetmap_and_overture_have_their_hours(path, busy, quiet):
     patterns = read_weights().patterns
     kind = patterns.kinds({0: path}, 1)
-    assert patterns.at(24 + busy - 4, kind) > patterns.at(24 + quiet - 4, kind) + 0.5
+    assert patterns.at(24 + busy - 4)[kind] > patterns.at(24 + quiet - 4)[kind] + 0.5
 
 
 def test_an_unknown_kind_has_no_patterns():
     patterns = read_weights().patterns
     kind = patterns.kinds({0: "17 > 1703"}, 1)
-    assert patterns.at(50, kind) == patterns.pull[kind] == 0
+    assert patterns.at(50)[kind] == patterns.pull[kind] == 0
 
 
 def test_an_empty_device_follows_the_hour_in_a_town_that_lists_no_hours(pack, tmp_path):
@@ -107,3 +107,15 @@ def test_what_was_asked_before_changes_no_answer(device, town):
     with Device(device.home) as fresh:
         for hour in (13.2, 14, 20, 44):
             assert device.recommend(10, at=at(hour)) == fresh.recommend(10, at=at(hour))
+
+
+def test_a_long_history_ranks_alike_in_every_process_between_sweeps(device, town):
+    for day, place in enumerate(town.ids[:50]):
+        device.check_in(place, at=at(12 + 24 * day))
+        if day == 42:
+            device.refine()
+        picks = device.recommend(10, at=at(13 + 24 * day), new_only=True)
+        assert not {pick.place.id for pick in picks} & set(town.ids[: day + 1])
+        if day > 30:
+            with Device(device.home) as fresh:
+                assert fresh.recommend(10, at=at(13 + 24 * day), new_only=True) == picks

@@ -7,6 +7,7 @@ from deckg.pack.format import Prior
 from deckg.protocol.disclosures import WHOLE_CITY, Counts
 from deckg.protocol.noise import Budget
 from deckg.ranking import refinement
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.crowd import Affinity, Crowd
 from deckg.ranking.embeddings import unrefined
 from deckg.ranking.habit import Habit, Known
@@ -38,7 +39,9 @@ def test_an_own_place_looks_as_it_would_had_it_never_been_visited(pack, visits):
     left_out = Inputs(indexed, visits, crowd).discovery(taste).at_own_places()
     for signals, place in zip(left_out, visits.own, strict=True):
         without = Inputs(indexed, visits[visits.places != place], crowd).discovery(taste)
-        assert signals == pytest.approx(without.at(np.array([place]))[0], abs=2e-3)
+        assert signals == pytest.approx(
+            without.at(PlaceBatch(pack.catalogue, np.array([place])))[0], abs=2e-3
+        )
 
 
 def test_the_tally_that_explains_the_history_counts_most(pack):

@@ -5,6 +5,7 @@ import pytest
 
 from deckg.pack.catalogue import Edge
 from deckg.pack.tags import Tags
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Scores
 from deckg.ranking.indexed_pack import IndexedPack, Layout
@@ -71,7 +72,11 @@ def test_a_reason_counts_in_words(places):
 def test_refinement_lifts_the_tags_of_own_places(pack, places):
     vegan, food = rows_of(places, "Food", "Vegan options"), rows_of(places, "Food")
     inputs = inputs_of(pack, vegan[:16])
-    lifts = Scores(inputs.indexed, refine(inputs).taste).along_tags
+    lifts = (
+        Scores(inputs.indexed, refine(inputs).taste)
+        .along_tags(PlaceBatch(pack.catalogue, np.arange(600)))
+        .take
+    )
     assert lifts(vegan[16:]).mean() > 0.1 > lifts(np.setdiff1d(food, vegan)).mean()
 
 
@@ -104,5 +109,5 @@ def test_two_tags_that_always_go_together_count_as_one(pack):
     lists = [[first, second] * (row % 5 == 0) + [other] * (row % 7 == 0) for row in range(600)]
     offsets = np.cumsum([0, *map(len, lists)], dtype=np.int32)
     tags = Tags(offsets, np.array([tag for tags in lists for tag in tags], np.int32))
-    overlaps = Layout.of(replace(pack.catalogue, tags=tags)).tag_overlaps
+    overlaps = Layout.of(replace(pack.catalogue, tags=tags), None).tag_overlaps
     assert overlaps[[first, second, other]] == pytest.approx([2, 2, 1], abs=0.01)

@@ -29,7 +29,7 @@ def test_the_fit_finds_the_hours_of_generated_residents(built, people, tmp_path,
 
     (usual,) = 8 + entity_keys(["Nightlife > Pub"]) % 13  # as `generate_residents` has it
     pub = fitted.patterns.kinds({0: "Nightlife > Pub"}, 1)
-    assert 4 + np.argmax([fitted.patterns.at(hour, pub) for hour in range(24)]) == pytest.approx(usual, abs=2)
+    assert 4 + np.argmax([fitted.patterns.at(hour)[pub] for hour in range(24)]) == pytest.approx(usual, abs=2)
 
 
 def test_one_city_is_too_few(built, people):

@@ -30,6 +30,7 @@ def test_the_shipped_weights_are_for_todays_signals():
 def test_fitting_finds_that_people_like_their_kind_of_place(town, monkeypatch):
     monkeypatch.setattr(discovery, "SITUATIONS", ("private",))
     fitted = discovery.fit_discovery([discovery.DataSet("town", town, generate_residents(town, 60))], print)
-    weights = fitted.under(dict.fromkeys(fitted.rows, 1))
+    names = tuple(discovery.NAMES)
+    weights = dict(zip(names, fitted.under(dict.fromkeys(fitted.rows, 1), names), strict=True))
     assert weights["category"] + weights["category_group"] > 0.2
     assert weights["everyone"] + weights["like_minded"] > 0.2
