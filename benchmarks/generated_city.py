@@ -18,7 +18,14 @@ import click
 import numpy as np
 
 from deckg_server.catalogue import Places
-from deckg_server.simulation.town import CENTRE, METRES_PER_DEGREE, generate_residents, generate_town
+from deckg_server.simulation.town import (
+    CENTRE,
+    METRES_PER_DEGREE,
+    PLACE_HEADER,
+    generate_residents,
+    generate_town,
+    place_rows,
+)
 
 SHANGHAI = 169_123  # places
 BOROUGH = 2_000  # places
@@ -30,7 +37,7 @@ IN_AN_AREA = 0.3
 VISITS, TEST_VISITS = 60, 10  # of each resident
 
 _HEADERS = {
-    "places": ("place_id", "name", "category", "brand", "opening_hours", "tags", "lat", "lon"),
+    "places": PLACE_HEADER,
     "triples": ("head", "relation", "tail"),
     "train": ("user_id", "place_id", "time"),
     "test": ("user_id", "place_id", "time"),
@@ -53,10 +60,7 @@ def write_city(folder: Path, scale: float = 1, people: int = 10_000, seed: int =
         tables["triples"].writerows((f"brand:Chain {a}", "related", f"brand:Chain {b}") for a, b in related)
         for number in range(boroughs):
             places = _borough(number, boroughs, (size + number) // boroughs, chains, rng)
-            texts = places.ids, places.names, places.categories, places.brands, places.opening_hours
-            tags = [";".join(details.tags) for details in places.details]
-            positions = places.lat.tolist(), places.lon.tolist()
-            tables["places"].writerows(zip(*texts, tags, *positions, strict=True))
+            tables["places"].writerows(place_rows(places))
             tables["triples"].writerows(_areas(places, rng))
             for visits in _residents(places, number, (people + number) // boroughs, rng):
                 tables["train"].writerows(visits[:-TEST_VISITS])

@@ -44,7 +44,7 @@ async def _run_town(file: Path | None, size: int, seed: int, port: int | None, b
     """With no `port`, in the terminal."""
     from deckg_demo.page import Story, serve_page
     from deckg_demo.terminal import tell
-    from deckg_demo.town import Town, pretrain
+    from deckg_demo.town import Town, build_in_background
     from deckg_server.catalogue import read_places
     from deckg_server.mapping.generated import generate_map
     from deckg_server.mapping.osm import read_map
@@ -56,14 +56,14 @@ async def _run_town(file: Path | None, size: int, seed: int, port: int | None, b
     note(f"Building {name}: {len(places):,} places, with {size} generated residents.")
     async with Town(places, size, seed) as town:
         if port is None:
-            await town.open(await pretrain(name, places, seed))
+            await town.open(await build_in_background(name, places, seed))
             await tell(town)
             return
         story = Story(town, generated_places=file is None)
         async with serve_page(story, port) as link:
             _announce(link, browser)
             streets = (lambda: read_map([file], places)) if file else (lambda: generate_map(places))
-            await town.open(await pretrain(name, places, seed, streets))
+            await town.open(await build_in_background(name, places, seed, streets))
             await story.play()
             await asyncio.Event().wait()
 

@@ -26,7 +26,7 @@ CONNECTIONS = 64
 HEADER_BYTES = 8 << 10
 MAX_REQUEST_BYTES = 256
 
-# As a device's own, but that this page may put a resident's app in a frame.
+# These are a device's own headers, except that this page may put a resident's app in a frame.
 _POLICY = HEADERS["Content-Security-Policy"].replace("frame-ancestors 'none'", "frame-ancestors 'self'")
 _HEADERS = HEADERS | {"Content-Security-Policy": f"{_POLICY}; frame-src 'self'"}
 
@@ -90,9 +90,8 @@ async def serve_page(story: Story, port: int = 0) -> AsyncIterator[str]:
     app.on_response_prepare.append(_add_headers)
     app.router.add_get("/", partial(_send, STATIC / "index.html"))
     app.router.add_static("/static", STATIC)
-    app.add_routes(
-        web.get(f"/app{route.path}", route.handler) for route in pages.routes()
-    )  # its styles and libraries
+    # The page uses the styles and libraries of the owner's app.
+    app.add_routes(web.get(f"/app{route.path}", route.handler) for route in pages.routes())
     app.router.add_post("/api/town", story.view)
     app.router.add_post("/api/next", story.go_on)
     app.router.add_post("/api/server", story.switch_server)

@@ -165,7 +165,7 @@ def pair(first: Device, second: Device) -> None:
     second.pair(offer.name, offer.code)
 
 
-async def pretrain(
+async def build_in_background(
     name: str, places: Places, seed: int = 0, streets: Callable[[], StreetMap | None] = lambda: None
 ) -> Build:
     """On a thread that nothing waits for at exit, since a large city takes minutes."""

@@ -41,17 +41,8 @@ _HOMES = "apartments residential house detached semidetached_house terrace bunga
 TAGS = (
     *(*OSM_GROUPS, *_NAMES[2:], *_REVEALING, *_FINER, "lgbtq:men", "lgbtq:women", "lgbtq:trans"),
     *("social_facility:for", "wikipedia", *KEYS),
-    *(
-        "disused",
-        "abandoned",
-        "ruins",
-        "end_date",
-        "access",
-        "building:use",
-        "loc_name",
-        "old_name",
-        *TELLING,
-    ),
+    *("disused", "abandoned", "ruins", "end_date", "access", "building:use", "loc_name", "old_name"),
+    *TELLING,
 )
 
 

@@ -41,6 +41,7 @@ from deckg_server.catalogue.shapes import position_of
 Properties = Mapping[str, Any]
 
 _TAG_MAPS = ("tags", "other_tags", "all_tags")  # where exports of OpenStreetMap keep the tags
+_OSM_ID_HEADINGS = ("@id", "osm_id", "osmid")
 _OSM_TYPES = ("osm_type", "element_type", "element", "type")
 _SHAPES = ("geometry", "geom", "the_geom", "wkb_geometry", "wkt")
 _CORNERS = (("xmin", "ymin"), ("xmax", "ymax"), ("minlon", "minlat"), ("maxlon", "maxlat"), ("lon", "lat"))
@@ -114,11 +115,7 @@ def _entry(properties: Properties, headings: Mapping[str, str]) -> Entry | str:
     structs = {heading for heading in headings.values() if isinstance(facts.get(_fact(heading) or ""), dict)}
     values = {column: properties[heading] for column, heading in headings.items() if heading not in structs}
     place_id = _osm_id(text_of(values.get("place_id")), facts)
-    from_osm = place_id.startswith(OSM_IDS) or headings.get("place_id", "").lower() in (
-        "@id",
-        "osm_id",
-        "osmid",
-    )
+    from_osm = place_id.startswith(OSM_IDS) or headings.get("place_id", "").lower() in _OSM_ID_HEADINGS
     if from_osm and key(headings.get("category", "")) == "type":  # node, or multipolygon
         values.pop("category", None)
     category, sensitive, further = first_category(values.get("category"), headings.get("category", ""))
@@ -151,10 +148,10 @@ def _entry(properties: Properties, headings: Mapping[str, str]) -> Entry | str:
 
 def _osm_id(place_id: str, facts: Properties) -> str:
     """Exports often write `node/101` as two properties."""
+    if not place_id.isdigit():
+        return place_id
     kinds = (f"{key(text_of(facts.get(name)))}/" for name in _OSM_TYPES)
-    return (
-        next((kind for kind in kinds if kind in OSM_IDS), "") + place_id if place_id.isdigit() else place_id
-    )
+    return next((kind for kind in kinds if kind in OSM_IDS), "") + place_id
 
 
 def _position(cells: Mapping[str, str], facts: Properties) -> tuple[float, float]:

@@ -80,13 +80,11 @@ def _by_column(rows: Rows) -> Places:
         return np.array(rows.parsed(name, cache(parse)))
 
     category = cache(partial(first_category, heading=rows.table.headings.get("category", "")))
-    found = rows.parsed("category", category)
-    # zip(*found) would make an iterator for each row, which sets off the garbage collector again and again.
-    categories, also_sensitive, further = ([parts[i] for parts in found] for i in range(3))
+    kinds = rows.parsed("category", category)
     return Places(
         ids=ids,
         names=rows.texts("name"),
-        categories=categories,
+        categories=[path for path, _, _ in kinds],
         brands=rows.texts("brand"),
         segments=rows.texts("segment"),
         opening_hours=rows.texts("opening_hours"),
@@ -94,9 +92,9 @@ def _by_column(rows: Rows) -> Places:
         lon=lon,
         weight=np.array(rows.parsed("weight", entries.check_weight, rows.numbers("weight"))),
         notable=column("wikidata", entries.is_notable),
-        sensitive=column("sensitive", entries.parse_flag) | also_sensitive,
+        sensitive=column("sensitive", entries.parse_flag) | [sensitive for _, sensitive, _ in kinds],
         vouched=np.zeros(len(ids), bool),
-        details=list(map(Details.merged, read_details(rows), further)),
+        details=list(map(Details.merged, read_details(rows), (further for _, _, further in kinds))),
     )
 
 

@@ -166,11 +166,9 @@ def _osm_path(key: str, value: str) -> str:
         return group
     if key == "building":
         return f"{_group(label) or 'Residence'} > {label}"
-    return (
-        _under(_group(label) or group, label, group)
-        if key in ("amenity", "tourism", "leisure")
-        else f"{group} > {label}"
-    )
+    if key in ("amenity", "tourism", "leisure"):
+        return _under(_group(label) or group, label, group)
+    return f"{group} > {label}"
 
 
 def _under(group: str, label: str, otherwise: str = "Other") -> str:
@@ -183,6 +181,6 @@ def _group(label: str) -> str | None:
 
 
 def label_of(code: str) -> str:
-    return (
-        "Café" if code == "cafe" else " ".join(code.replace("_", " ").replace(">", " ").split()).capitalize()
-    )
+    if code == "cafe":
+        return "Café"
+    return " ".join(code.replace("_", " ").replace(">", " ").split()).capitalize()

@@ -34,8 +34,8 @@ MAX_EXTRA_EDGES = 3  # of the operator's relations that start at places, the pac
 NOTABLE = 0.6  # a Wikidata tag adds this share of a kind's appeal: a famous bank is still a bank
 
 _OWN_RELATIONS = ("category", "category_group", "category_top", "brand", "segment")
-_TEXTS_AT_ONCE = 4096
 _BORDERS = {"borders", "border", "adjacent", "touches"}
+_TEXTS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,27 +59,19 @@ def build_graph(places: Places, triples: Triples | None, report: Callable[[str],
     paths = {category: _prefixes(category) for category in set(places.categories)}
     own = _own_attributes(places, paths, cells)
     tagged, tag_labels = _tags(places.details)
-    parents = {child: parent for path in paths.values() for parent, child in pairwise(path)}
-    given = (
-        _resolve(triples, places.ids, set().union(*paths.values()), report)
-        if triples
-        else Triples([], [], [])
-    )
-    heads, tails = [*parents, *given.heads], [*parents.values(), *given.tails]
-    predicates = ["subcategory_of"] * len(parents) + given.relations
-    relations = sorted({*_OWN_RELATIONS, "borders", "near", *predicates, *(["tag"] if tagged else [])})
+    named = _named_triples(paths, places.ids, triples, report)
+    relations = sorted({*_OWN_RELATIONS, "borders", "near", *named.relations, *(["tag"] if tagged else [])})
     if len(relations) > MAX_RELATIONS:
         raise InputError(
             f"the triples have over {MAX_RELATIONS} relations; are the columns in the right order?"
         )
 
     relation = {name: i for i, name in enumerate(relations)}
-    entities = _Entities(keys[order], set().union(*own, tag_labels, heads, tails))
+    entities = _Entities(keys[order], set().union(*own, tag_labels, named.heads, named.tails))
     edges = np.array([entities.of(column) for column in own]) - count
     tags = _distinct(np.array([np.argsort(order)[tagged], entities.of(tag_labels)]))
-    extra = np.array(
-        [entities.of(heads), [relation[name] for name in predicates], entities.of(tails)], np.int32
-    )
+    numbered = np.array([relation[name] for name in named.relations], np.int32)
+    extra = np.array([entities.of(named.heads), numbered, entities.of(named.tails)])
 
     is_segment = np.pad([label.startswith("segment:") for label in entities.attributes], (count, 0))
     if not is_segment[extra[::2]].all(axis=0).any():
@@ -193,6 +185,16 @@ def _prefixes(category: str) -> list[str]:
     """ "Food > Café" gives category:Food and category:Food > Café."""
     levels = category.split(CATEGORY_SEPARATOR)
     return [category and f"category:{CATEGORY_SEPARATOR.join(levels[: i + 1])}" for i in range(len(levels))]
+
+
+def _named_triples(
+    paths: dict[str, list[str]], ids: list[str], given: Triples | None, report: Callable[[str], None]
+) -> Triples:
+    """From each category to its parent, and then the operator's."""
+    parents = {child: parent for path in paths.values() for parent, child in pairwise(path)}
+    given = _resolve(given, ids, set().union(*paths.values()), report) if given else Triples([], [], [])
+    relations = ["subcategory_of"] * len(parents) + given.relations
+    return Triples([*parents, *given.heads], relations, [*parents.values(), *given.tails])
 
 
 def _resolve(

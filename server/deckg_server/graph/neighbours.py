@@ -15,9 +15,10 @@ ENOUGH_CIRCLES = 40
 
 
 def circle_count(devices: int, largest: int = MAX_CIRCLE, smallest: int = MIN_CIRCLE) -> int:
-    """A device finds its like among small circles, but each adds the same noise and is one more to fetch.
+    """How many circles a fleet is cut into.
 
-    So circles are fine until there are enough, and then grow. Fewer than three would not repay the vote.
+    Small circles tell more about a device's own district, but each adds the same noise and is one more to
+    fetch. So circles stay small until there are enough, and then grow. Under three would not repay the vote.
     """
     fine = min(devices // max(FINE_CIRCLE, smallest), ENOUGH_CIRCLES)
     return max(-(-devices // largest), fine if fine >= 3 else 1)
@@ -45,7 +46,7 @@ class Evidence:
             decoys.append(rows[rows >= 0])
             if request.pack_version == pack.version:
                 votes.append(tuple(request.vote))
-            elif cells := sorted(pack.districts.cells[decoys[-1]].tobytes().replace(bytes([NO_CELL]), b"")):
+            elif cells := sorted(c for c in pack.districts.cells[decoys[-1]].tolist() if c != NO_CELL):
                 # Each build numbers its cells anew, but decoys lie where the vote did.
                 votes.append((cells[len(cells) // 4], cells[3 * len(cells) // 4] + 1))
         return cls(np.array(votes, np.int64).reshape(-1, 2), np.concatenate(decoys))
@@ -88,9 +89,8 @@ class Neighbourhood:
 
     def neighbours(self, device: int, count: int = NEIGHBOURS) -> Neighbours:
         """The closest by vote, the most alike first among equals; and as many again of the most alike."""
-        unlike = (
-            self._squares - self._profiles @ (2 * self._profiles[device]) + self._squares[device]
-        )  # Eq. 6
+        # Eq. 6: the squared distances between profiles.
+        unlike = self._squares - self._profiles @ (2 * self._profiles[device]) + self._squares[device]
         apart: Floats = np.abs(self._positions - self._positions[device])
         absent = np.isnan(apart)
         absent[device] = True

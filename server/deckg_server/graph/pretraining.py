@@ -151,16 +151,20 @@ class Trainer:
         return batches
 
     def _gradients(self, batches: list[_Batch]) -> dict[str, Floats]:
-        """Of Eq. 2, in each parameter."""
+        """Of Eq. 2, in each parameter. The model gives it in the sums, which are linear in `base`."""
         picks, edges = self._edges_of(batches)
         sums, slopes = picks @ (edges @ self._parameters["base"]), []
         share = np.float32(1 / (NEGATIVES * sum(len(batch.heads) for batch in batches)))
         found = {name: np.zeros_like(values) for name, values in self._parameters.items()}
         for relation, heads, tails, others in batches:
-            *own, sums = np.split(sums, np.cumsum([len(heads), len(tails), len(others)]))
+            of_heads, of_tails, of_others, sums = np.split(
+                sums, np.cumsum([len(heads), len(tails), len(others)])
+            )
             *of_sums, weight, bias, projection, translation = shipped_graph_model("link_gradients")(
                 shares=share * self.split.training.absent(relation, heads, others),
-                **dict(zip(("heads", "tails", "others"), own, strict=True)),
+                heads=of_heads,
+                tails=of_tails,
+                others=of_others,
                 **self._layer(),
                 **self._transformation(relation),
             )
@@ -175,13 +179,12 @@ class Trainer:
 
         A head's edge to its tail is left out, since that is the edge to be predicted.
         """
-        entities = np.concatenate([part for batch in batches for part in batch[1:]])
-        none = self.split.entities
-        hidden = np.concatenate(
-            [np.append(b.tails, np.full(len(b.tails) + NEGATIVES, none)) for b in batches]
-        )
-        pairs, back = np.unique(entities * np.int64(none + 1) + hidden, return_inverse=True)
-        entities, hidden = np.divmod(pairs, none + 1)
+        pairs, nobody = [], self.split.entities
+        limit = np.int64(nobody + 1)
+        for _, heads, tails, others in batches:  # an entity and the one hidden from it, as one number
+            pairs += [heads * limit + tails, tails * limit + nobody, others * limit + nobody]
+        distinct, back = np.unique(np.concatenate(pairs), return_inverse=True)
+        entities, hidden = np.divmod(distinct, limit)
         edges = self._edges[entities]
         edges.data *= self._sources.take(edges.indices) != hidden.repeat(np.diff(edges.indptr))
         return sparse.csr_array((np.ones(len(back), np.float32), back, np.arange(len(back) + 1))), edges

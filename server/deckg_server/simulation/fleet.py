@@ -75,16 +75,16 @@ class Fleet:
             rng = generator(self._seed, "sync", name)
             request = mechanisms.sync_request(self.pack, places, self.districts, self.budget, rng)
             evidence = Evidence.of(self.pack, [request])
-            if self.method.decoys == "literal":
-                evidence = replace(evidence, decoys=literal.draw(places, rng))
-            elif self.method.decoys == "flipped":
-                flipped = flip_bits(places, len(self.pack.catalogue), self.method.literal_epsilon, rng)
-                evidence = replace(evidence, decoys=flipped)
-            elif self.method.decoys == "random":
-                evidence = replace(
-                    evidence, decoys=rng.integers(len(self.pack.catalogue), size=len(evidence.decoys))
-                )
-            found.append(evidence)
+            match self.method.decoys:
+                case "private":
+                    decoys = evidence.decoys
+                case "literal":
+                    decoys = literal.draw(places, rng)
+                case "flipped":
+                    decoys = flip_bits(places, len(self.pack.catalogue), self.method.literal_epsilon, rng)
+                case "random":
+                    decoys = rng.integers(len(self.pack.catalogue), size=len(evidence.decoys))
+            found.append(replace(evidence, decoys=decoys))
         return found
 
     @cached_property

@@ -18,22 +18,15 @@ MIN_ROWS_EACH = 100
 
 def fill_rows(count: int, width: int, row: Callable[[int], Ints], *, progress: bool = False) -> Ints:
     """(count, width), padded with -1. Workers are forked, so they share the fleet and nothing is copied."""
-    rows = np.frombuffer(mmap.mmap(-1, 8 * max(count * width, 1)), np.int64, count * width).reshape(
-        count, width
-    )
+    shared = mmap.mmap(-1, 8 * max(count * width, 1))
+    rows = np.ndarray((count, width), np.int64, shared)
     rows[:] = -1
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
     workers = max(1, min(cores, count // MIN_ROWS_EACH))
 
     def work(first: int) -> None:
-        shown = progress and first == 0
-        for i in tqdm(
-            range(first, count, workers),
-            "Devices",
-            unit_scale=workers,
-            disable=None if shown else True,
-            leave=False,
-        ):
+        share, hidden = range(first, count, workers), None if progress and first == 0 else True
+        for i in tqdm(share, "Devices", unit_scale=workers, disable=hidden, leave=False):
             values = row(i)
             rows[i, : len(values)] = values
 

@@ -38,8 +38,8 @@ class _ReplayedRound:
     tag: bytes
     members: Ints
     answered: dict[Step, set[int]]
-    opened: float  # the step
-    heard: float  # the latest answer
+    opened: float  # when its step began
+    heard: float  # when the latest answer came
     step: Step = Step.SHARE
     inputs: list[Ints] = field(default_factory=list)
 
@@ -51,8 +51,8 @@ class _ReplayedRound:
 class _Life:
     """What one device has done so far."""
 
-    first_visits: Floats  # to each eligible place
-    paid: dict[Kind, Floats]  # by each
+    first_visits: Floats  # the time of the first visit to each eligible place
+    paid: dict[Kind, Floats]  # the ε that each of them has spent
     synced: float
     seen: float
     syncs: list[SyncRequest] = field(default_factory=list)
@@ -70,7 +70,7 @@ class Replay(Fleet):
             raise InputError("a replay needs a time for every check-in, all within twenty years")
         self._rng, self._options = generator(seed, "replay"), Options()
         self._schedule = self._options.schedule
-        self.lives = [self._born(device, times.min()) for device in range(len(self.names))]
+        self.lives = [self._new_life(device, times.min()) for device in range(len(self.names))]
         self._epoch, self._began, self._gathered = 1, times.min(), False
         self._sign_ups: dict[int, SignUp] = {}
         self._rounds: list[_ReplayedRound] = []
@@ -78,15 +78,7 @@ class Replay(Fleet):
         self.neighbourhood = Neighbourhood(self.pack)
         self.tallies: dict[bytes, Counts] = {}
         for day in np.arange(times.min(), times.max() - DAY, DAY).tolist():
-            online = np.flatnonzero(self._rng.random(len(self.names)) < ONLINE_DAYS)
-            hours = self._rng.integers(24, size=len(online))
-            for hour in range(24):
-                signed_up = len(self._sign_ups)
-                for device in online[hours == hour].tolist():
-                    self._call(device, day + hour * HOUR)
-                if hour == 0 or len(self._sign_ups) > signed_up:
-                    self._gather(day + (hour + 1) * HOUR)
-                self._collect(day + (hour + 1) * HOUR)
+            self._live_through(day)
         self.evidence = [Evidence.of(self.pack, life.syncs) for life in self.lives]
 
     def inputs(self, device: int) -> Inputs:
@@ -95,7 +87,18 @@ class Replay(Fleet):
             self._crowds[life.tallies] = Crowd.of(self.pack, list(self.tallies.items())[: life.tallies])
         return Inputs(self.indexed, self.visits[device], self._crowds[life.tallies], life.contributed)
 
-    def _born(self, device: int, now: float) -> _Life:
+    def _live_through(self, day: float) -> None:
+        online = np.flatnonzero(self._rng.random(len(self.names)) < ONLINE_DAYS)
+        hours = self._rng.integers(24, size=len(online))
+        for hour in range(24):
+            signed_up = len(self._sign_ups)
+            for device in online[hours == hour].tolist():
+                self._call(device, day + hour * HOUR)
+            if hour == 0 or len(self._sign_ups) > signed_up:
+                self._gather(day + (hour + 1) * HOUR)
+            self._collect(day + (hour + 1) * HOUR)
+
+    def _new_life(self, device: int, now: float) -> _Life:
         visits, eligible = self.visits[device], self.eligible[device]
         places, first = np.unique(visits.places, return_index=True)
         paid: dict[Kind, Floats] = {kind: np.zeros(len(eligible)) for kind in get_args(Kind)}
@@ -139,10 +142,8 @@ class Replay(Fleet):
         if self._gathered or len(self._sign_ups) < MIN_CIRCLE:
             return
         free = sum(now - life.seen <= pace.lease and life.round not in self._rounds for life in self.lives)
-        chosen = np.array(list(self._sign_ups))[
-            pace.gathered([*self._sign_ups.values()], free, now, self._began)
-        ]
-        for members in self.neighbourhood.circles(chosen):
+        chosen = pace.gathered(list(self._sign_ups.values()), free, now, self._began)
+        for members in self.neighbourhood.circles(np.array(list(self._sign_ups))[chosen]):
             tag = hashlib.sha256(repr((now, members.tolist())).encode()).digest()
             answered = {step: set(members.tolist() if step is Step.ADVERTISE else ()) for step in Step}
             self._rounds.append(_ReplayedRound(tag, members, answered, now, now))

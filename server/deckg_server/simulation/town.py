@@ -1,6 +1,7 @@
 """A generated town and generated residents, for the demo, the tests and the benchmarks."""
 
 import csv
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +17,7 @@ from deckg_server.catalogue.details import Details
 CENTRE = (59.0, 20.0)  # open sea, so that the town is taken for no real one
 METRES_PER_DEGREE = 111_195
 START = datetime(2026, 1, 5, tzinfo=UTC).timestamp()
+PLACE_HEADER = ("place_id", "name", "category", "brand", "opening_hours", "lat", "lon", "tags")
 
 
 @dataclass(frozen=True)
@@ -132,13 +134,16 @@ def generate_residents(places: Places, people: int = 40, visits: int = 80, seed:
     return CheckIns(list(who), list(what), np.array(times, np.float64))
 
 
+def place_rows(places: Places) -> Iterator[tuple[str | float, ...]]:
+    """Under `PLACE_HEADER`."""
+    texts = (places.ids, places.names, places.categories, places.brands, places.opening_hours)
+    tags = (";".join(details.tags) for details in places.details)
+    return zip(*texts, places.lat.tolist(), places.lon.tolist(), tags, strict=True)
+
+
 def write_places(places: Places, path: Path) -> None:
-    columns = (places.ids, places.names, places.categories, places.brands, places.opening_hours)
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["place_id", "name", "category", "brand", "opening_hours", "lat", "lon", "tags"])
-        tags = (";".join(details.tags) for details in places.details)
-        writer.writerows(zip(*columns, places.lat.tolist(), places.lon.tolist(), tags, strict=True))
+        csv.writer(file).writerows([PLACE_HEADER, *place_rows(places)])
 
 
 def write_check_ins(check_ins: CheckIns, path: Path) -> None:

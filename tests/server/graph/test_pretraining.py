@@ -14,8 +14,14 @@ def graph(town):
 
 
 def test_pretraining_predicts_held_out_links(graph):
-    quality = pretrain(graph).quality
+    quality, untrained = pretrain(graph).quality, Trainer(graph)
     assert quality.mrr > 1.5 * quality.chance_mrr
+    assert quality.mrr > 1.2 * untrained.split.quality(untrained.distances).mrr
+
+
+def test_every_parameter_is_trained(graph):
+    before, after = Trainer(graph).checkpoint().parameters, pretrain(graph).checkpoint.parameters
+    assert all(np.abs(after[name] - values).max() > 0.01 for name, values in before.items())
 
 
 def test_ranks_agree_with_counting_one_by_one(graph, monkeypatch):
