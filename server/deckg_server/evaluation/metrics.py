@@ -56,6 +56,15 @@ def wanted_places(train: CheckIns, test: CheckIns) -> dict[str, set[str]]:
     return {person: places for person, places in wanted.items() if places}
 
 
+def without_visited(rankings: Rankings, train: CheckIns) -> Rankings:
+    """A person's own places are no discovery, so the places below them move up."""
+    visited = places_by_person(train)
+    return {
+        person: [place for place in places if place not in visited.get(person, ())]
+        for person, places in rankings.items()
+    }
+
+
 def score(
     rankings: Rankings, wanted: Mapping[str, set[str]], cuts: Sequence[int] = CUTS
 ) -> dict[str, Floats]:
