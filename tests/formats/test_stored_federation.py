@@ -21,6 +21,7 @@ from deckg_server.federation.folders.invitation import Invitation
 from deckg_server.federation.folders.member import MemberFolder
 from deckg_server.federation.inputs.fields import PlaceMap
 from deckg_server.federation.inputs.plan import Privacy
+from deckg_server.federation.model import MemberModel
 from deckg_server.federation.prior import prior_of, read_prior
 from deckg_server.federation.rounds.coordinator import Progress
 
@@ -48,7 +49,7 @@ def ranked(path):
 
 
 @pytest.mark.parametrize(("stored", "terms"), [("federation-1.zip", []), ("federation-2.zip", ["--exact"])])
-def test_a_member_of_a_finished_run_rewrites_its_rankings(tmp_path, monkeypatch, stored, terms):
+def test_a_member_of_a_finished_run_gets_its_model_and_rankings(tmp_path, monkeypatch, stored, terms):
     shutil.unpack_archive(Path(__file__).with_name(stored), tmp_path)
     monkeypatch.chdir(tmp_path)
     options = "--plan=hub/plan.json", "--places=places.csv", "--checkins=a.csv", "--rankings=again.csv"
@@ -56,6 +57,8 @@ def test_a_member_of_a_finished_run_rewrites_its_rankings(tmp_path, monkeypatch,
     assert result.exit_code == 0, result.output
     before, after = ranked("a.out"), ranked("again.csv")
     assert len(before & after) > 0.6 * len(before)  # the scores have improved since; chance is about 0.1
+    person, place = min(after)
+    assert place in [pick.place_id for pick in MemberModel.open("a").recommend(person=person)]
 
 
 def test_a_coordinator_of_format_1_opens(plan):

@@ -48,6 +48,22 @@ def test_simulate_adds_noise_by_default_and_writes_its_results(fields):
     assert len(read_prior(Path("prior.json"))) == np.count_nonzero(~fields.withheld)
 
 
+def test_a_simulated_member_recommends_what_the_rankings_hold():
+    federate("simulate", *DATA, "--model=spectral", "--rankings=top.csv", "--folders=members")
+    lines = Path("members/member-2/rankings.csv").read_text().splitlines()
+    assert set(lines) < set(Path("top.csv").read_text().splitlines())
+    person, *_ = lines[1].split(",")
+    picks = json.loads(federate("recommend", "members/member-2", "--person", person, "--json"))
+    rows = [f"{person},{rank},{pick['place_id']},{pick['score']:.4f}" for rank, pick in enumerate(picks, 1)]
+    assert lines[:21] == ["user_id,rank,place_id,score", *rows]
+    assert "no person" in federate("recommend", "members/member-1", "--person", person, code=1)
+
+    Path("mine.csv").write_text("Code\np1\np2\n")
+    table = federate("recommend", "members/member-1", "--history=mine.csv", "--column=place_id=Code", "-n3")
+    header, *picks = table.splitlines()
+    assert (header.split(), len(picks)) == (["Rank", "Place", "Name", "Category", "Score"], 3)
+
+
 @pytest.mark.parametrize(("privacy", "count"), [(None, 2.5), ({"epsilon": 4}, 2)])
 def test_an_exact_result_is_no_prior(privacy, count):
     Path("prior.json").write_text(json.dumps({"format": 1, "privacy": privacy, "visitors": {"p1": count}}))

@@ -1,5 +1,6 @@
 """The commands that run a whole federation in one process."""
 
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,8 @@ from deckg_server.federation.inputs.plan import ModelSettings, Stars
 from deckg_server.federation.model import MemberModel
 from deckg_server.federation.prior import write_prior
 
-STUDIES = "ablations", "public", "sweeps", "models", "privacy"
+STUDIES = "ablations", "public", "sweeps", "models", "privacy", "temporal", "moment", "friends"
+COMPARED = "ndcg@20", "mrr", "new mrr"  # the figures whose changes a table shows
 
 _division = together(
     click.option("--members", default=5, help="How many institutions the people are divided among."),
@@ -122,6 +124,9 @@ def _save(models: list[MemberModel], folders: Path) -> dict[str, dict[str, float
 @click.option(
     "--seeds", default=1, type=click.IntRange(1, 100), help="How many runs each figure is the mean of."
 )
+@click.option(
+    "--sample", default=5_000, type=click.IntRange(1), help="Test check-ins, in a study of the next visit."
+)
 @settings_options
 @json_option
 def study(
@@ -134,10 +139,14 @@ def study(
     members: int,
     split: Any,
     seeds: int,
+    sample: int,
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Repeat the paper's experiments: by default its ablations, public ratios and sweeps."""
+    """Repeat the paper's experiments: by default its ablations, public ratios and sweeps.
+
+    `temporal` and `moment` are scored on the next visit, and the others on finding new places.
+    """
     from deckg_server.federation.simulation.scenario import FederationScenario
     from deckg_server.federation.simulation.study import Experiment
 
@@ -147,11 +156,17 @@ def study(
     train, held = (train, read_check_ins(test, named)) if test else hold_back(train)
     named.check_all_used()
     rows = []
-    for row in Experiment(fields, train, held, friendships).run(studies or STUDIES[:3], base, seeds):
+    for row in Experiment(fields, train, held, friendships, sample).run(studies or STUDIES[:3], base, seeds):
         click.echo(f"Measured {row.study}: {row.variant}", err=True)
         rows.append(row)
-    cells = [
-        (row.study, row.variant, *(f"{value:.4f}" for value in row.figures.values()), row.change)
-        for row in rows
-    ]
-    show(rows, as_json, columns([("study", "variant", *rows[0].figures, "change in ndcg@20"), *cells]))
+    lines = []
+    for names, alike in groupby(rows, lambda row: list(row.figures)):
+        compared = [name for name in COMPARED if name in names]
+        cells: list[list[object]] = [
+            ["study", "variant", *names, *(f"change in {name}" for name in compared)]
+        ]
+        for row in alike:
+            figures = (f"{value:.4f}" for value in row.figures.values())
+            cells.append([row.study, row.variant, *figures, *(row.changes[name] for name in compared)])
+        lines += columns(cells)
+    show(rows, as_json, lines)

@@ -77,6 +77,13 @@ class MemberVisits:
         return bool(self.time.any())
 
     @cached_property
+    def first_times(self) -> Floats:
+        """(U,) of each person's first check-in; infinite for a person who has none."""
+        first = np.full(len(self.people), np.inf)
+        np.minimum.at(first, self.person, self.time)
+        return first
+
+    @cached_property
     def follows(self) -> sparse.csr_array:
         """(U, U) who names whom as a friend."""
         ones = np.ones(len(self.friendships), np.float32)
@@ -195,7 +202,7 @@ def _scaled(check_ins: CheckIns, stars: Stars | None) -> Floats:
     if stars is None or check_ins.ratings is None:
         return np.full(len(check_ins), np.nan)
     scaled = (check_ins.ratings - stars.middle) / stars.reach
-    if (outside := np.sum(np.abs(scaled) > 1 + 1e-9) / np.sum(~np.isnan(scaled))) > MAX_OFF_SCALE:
+    if (outside := np.sum(np.abs(scaled) > 1 + 1e-9) / max(np.sum(~np.isnan(scaled)), 1)) > MAX_OFF_SCALE:
         raise InputError(
             f"{outside:.0%} of the ratings are outside the scale of {stars.low:g} to {stars.high:g}"
         )

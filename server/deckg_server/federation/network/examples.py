@@ -49,9 +49,7 @@ class NextCheckIns:
 
     def __init__(self, graph: Graph, visits: MemberVisits) -> None:
         self._graph, self._visits = graph, visits
-        first = np.full(len(visits.people), np.inf)
-        np.minimum.at(first, visits.person, visits.time)
-        later = (visits.time > graph.visits.time.max()) & (visits.time > first[visits.person])
+        later = (visits.time > graph.visits.time.max()) & (visits.time > visits.first_times[visits.person])
         self._rows = np.flatnonzero(later & ~visits.fields.private[visits.place])
         self._offsets = offsets_of(visits.person[self._rows], len(visits.people))
 

@@ -77,7 +77,8 @@ def test_a_federation_beats_its_members_alone(town, residents):
 def test_training_improves_on_the_spectral_start(town, residents):
     experiment = Experiment(Fields.of(town), *split(residents), ())
     both = FederationScenario(ModelSettings(dimension=8, rounds=5, neighbours=5), None, 3)
-    assert experiment.measure(both).ndcg.mean() > 1.03 * experiment.measure(SPECTRAL).ndcg.mean()
+    trained, start = (experiment.measure(scenario).figures["ndcg@20"] for scenario in (both, SPECTRAL))
+    assert trained > 1.03 * start
 
 
 @pytest.mark.parametrize("how", ["random", "geography"])
@@ -100,4 +101,4 @@ def test_stray_ratings_do_not_stretch_the_scale():
 
 
 def test_each_ablation_is_a_different_run():
-    assert len(set(variants("ablations", SPECTRAL).values())) == 1 + len(Part)
+    assert len(set(variants("ablations", SPECTRAL).values())) == len(Part)
