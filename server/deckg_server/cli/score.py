@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from deckg.arrays import Floats
 from deckg.cli.console import FILE, columns, json_option, show
 from deckg.errors import InputError
 from deckg_server.catalogue import ChosenColumns, read_check_ins
@@ -55,13 +56,14 @@ def score(
     named = ChosenColumns(headings)
     known = read_check_ins(train, named)
     wanted = metrics.wanted_places(known, read_check_ins(test, named))
-    files, first = [], None
+    files: list[ScoredFile] = []
+    first: dict[str, Floats] = {}
     for path in rankings:
         ranked = metrics.without_visited(read_rankings(path, named), known)
         _check_fit(path, ranked, wanted, {*known.places}.union(*wanted.values()), max(cuts))
         scores = metrics.score(ranked, wanted, sorted(set(cuts)))
         figures = {name: Estimate.of(values) for name, values in scores.items()}
-        differences = {name: Estimate.of(scores[name] - values) for name, values in (first or {}).items()}
+        differences = {name: Estimate.of(scores[name] - values) for name, values in first.items()}
         files.append(ScoredFile(str(path), len(wanted), len(wanted.keys() - ranked), figures, differences))
         first = first or scores
     named.check_all_used()

@@ -105,7 +105,7 @@ def simulate(
 
 def _save(models: list[MemberModel], folders: Path) -> dict[str, dict[str, float]]:
     """Gives each member a folder with its model and its rankings. Returns all of the rankings."""
-    everyone = {}
+    everyone: dict[str, dict[str, float]] = {}
     for number, model in enumerate(models, 1):
         with writing(folder := folders / f"member-{number}"):
             make_folder(folder)

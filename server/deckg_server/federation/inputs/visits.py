@@ -64,7 +64,7 @@ class MemberVisits:
             raise InputError("no check-in is at a place of the catalogue; `federate check` shows examples")
         people = sorted({check_ins.people[row] for row in rows})
         person = lookup(people, check_ins.people)
-        time = np.zeros(len(place))
+        time: Floats = np.zeros(len(place))
         if check_ins.times is not None:
             time = fields.local_times(check_ins.times, check_ins.offsets)
         rating = _scaled(check_ins, stars)

@@ -156,7 +156,7 @@ class Graph:
     def _around_places(self, askers: Askers, rows: Ints, places: Ints) -> dict[MetaPath, PathNeighbours]:
         relations, pairs, found = self.relations, self.visits.pairs, {}
         asker, candidates = np.repeat(np.arange(len(rows)), places.shape[1])[:, None], places.ravel()
-        alike = np.zeros((len(rows), len(self.visits.people)), np.float32)
+        alike: Floats = np.zeros((len(rows), len(self.visits.people)), np.float32)
         if self._scorers:
             alike = unit_rows(askers.shortlist.profiles[0].vectors[rows, :COARSE]) @ self._directions.T
 

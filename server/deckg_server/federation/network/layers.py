@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from deckg_server.federation.inputs.plan import HEADS
-from deckg_server.federation.network.graph import SLICES, MetaPath
+from deckg_server.federation.network.graph import SLICES
+from deckg_server.federation.network.paths import MetaPath
 
 
 class TimeSlices(nn.Module):

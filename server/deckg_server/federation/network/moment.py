@@ -39,7 +39,7 @@ class BusyHours:
         def lifts(owners: Ints, count: int) -> Floats:
             seen = np.bincount(owners * len(_SLOTS) + slots, minlength=count * len(_SLOTS)).reshape(count, -1)
             expected = (seen.sum(axis=1, keepdims=True) + USUAL_VISITS) * usual
-            return np.log((seen @ _ALIKE + USUAL_VISITS * usual) / expected).astype(np.float32)
+            return np.asarray(np.log((seen @ _ALIKE + USUAL_VISITS * usual) / expected), np.float32)
 
         self._of_place = lifts(visits.place, len(visits.fields))
         self._of_category = lifts(self._categories[visits.place], len(visits.fields.category_paths))
