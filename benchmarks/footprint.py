@@ -1,8 +1,8 @@
-"""The peak memory of a device that refines, exchanges, collects for a circle and recommends.
+"""The peak memory of a device that serves the app while it refines, exchanges and collects for a circle.
 
     python -m benchmarks.footprint CITY --members 256 --tallies 128    # CITY is a built city's folder
 
-Linux only. The server, two peers and the circle's other members are in this process, on loopback.
+Linux only. The phone, the server, two peers and the circle's other members are in this process, on loopback.
 """
 
 import asyncio
@@ -14,15 +14,18 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
 
-from benchmarks import processes
+from benchmarks import api, processes
 from benchmarks.members import StandIn
 from deckg import Device, Options, wire
+from deckg.api.site import Served
 from deckg.circles.member import stored_participation
 from deckg.errors import NetworkError
 from deckg.fleet import membership, presence
@@ -30,16 +33,21 @@ from deckg.fleet.updates import Tallies
 from deckg.home import HomeFolder
 from deckg.net import tls
 from deckg.net.dialler import Dialler, pinned_name
+from deckg.pack.street_map import StreetMap
 from deckg.protocol import circle
 from deckg.protocol.circle import CIRCLE, Turn
 from deckg.protocol.noise import polya_noise
 from deckg.protocol.private_sum import Step
 from deckg.protocol.tally import Tally
 from deckg_server.city import City
+from deckg_server.mapping.generated import generate_map
 from deckg_server.service import serve
+from deckg_server.simulation.town import generate_town
 from harness.networking import live, until
 
 PATIENCE = 900  # seconds
+ROUNDS = 2  # of the app's calls, at the end of each stage
+TOWN = 2_000  # places
 
 
 def weigh(
@@ -48,7 +56,8 @@ def weigh(
     *,
     members: int = 32,
     tallies: int = 0,
-    tell: Callable[[str, float], None] = lambda stage, mib: None,
+    embedded: bool = False,
+    tell: Callable[[str, int], None] = lambda stage, pid: None,
 ) -> str:
     """`home` has the city's pack and a history, and has not joined. Both folders are copied.
 
@@ -58,11 +67,19 @@ def weigh(
         if home:
             shutil.copytree(home, Path(scratch, "watched"))
         copy = City(shutil.copytree(city, Path(scratch, "city")))
-        return asyncio.run(_weigh(copy, Path(scratch), members, tallies, tell))
+        give_streets(copy)
+        return asyncio.run(_weigh(copy, Path(scratch), members, tallies, embedded, tell))
+
+
+def give_streets(city: City) -> None:
+    """A city that was built without a map gets a generated town's, so that it has tiles to serve."""
+    if not (build := city.load()).pack.street_map:
+        streets, version = generate_map(generate_town(TOWN)), build.pack.version + 1
+        city.save(replace(build, pack=replace(build.pack, street_map=streets, version=version)))
 
 
 async def _weigh(
-    city: City, scratch: Path, members: int, tallies: int, tell: Callable[[str, float], None]
+    city: City, scratch: Path, members: int, tallies: int, embedded: bool, tell: Callable[[str, int], None]
 ) -> str:
     async with AsyncExitStack() as stack:
         server = stack.enter_context(serve(city, port=0, mdns=False))
@@ -73,27 +90,28 @@ async def _weigh(
         if not watched.status().check_ins:
             _visit(watched, 500)
         watched.set_minimum_circle(3)
-        before = watched.circles().tallies
+        before, home = watched.circles().tallies, HomeFolder(watched.home)
         quiet = Options("127.0.0.1", mdns=False, refine_interval=1e6, server_interval=1e6, peer_interval=1e6)
         peers = [str(await stack.enter_async_context(device.online(quiet))) for device in (partner, third)]
-        command = [sys.executable, "-m", "benchmarks.footprint_device", watched.home, *peers]
-        process = stack.enter_context(
-            subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0)  # noqa: ASYNC220
-        )
+        command = [sys.executable, "-m", "benchmarks.footprint_device", watched.home, " ".join(peers)]
+        process = stack.enter_context(subprocess.Popen(command + ["--embedded"] * embedded))  # noqa: ASYNC220
         stack.callback(process.kill)
+        await until(lambda: process.poll() is not None or home.store.get("served", Served), PATIENCE)
+        phone = await stack.enter_async_context(api.connected(watched.home, home.pack().catalogue))
+        used = asyncio.Event()
+        using = asyncio.create_task(_use_the_app(phone, home.pack().street_map, used))
+        stack.callback(using.cancel)
 
         async def stage(title: str, done: Callable[[], object]) -> None:
-            await until(lambda: process.poll() is not None or (done() and watched.status().refined), PATIENCE)
-            assert process.stdout is not None
-            await asyncio.to_thread(process.stdout.read, 1 << 16)  # a line for each earlier recommendation
-            for _ in range(2):
-                if not await asyncio.to_thread(process.stdout.readline):
-                    raise RuntimeError("the device has died")
-            tell(title, processes.peak_mib(process.pid))
+            await until(lambda: using.done() or (done() and watched.status().refined), PATIENCE)
+            for _ in range(ROUNDS):
+                used.clear()
+                await until(lambda: using.done() or used.is_set(), PATIENCE)
+            if using.done():
+                raise RuntimeError("the device does not answer") from using.exception()
+            tell(title, process.pid)
 
-        await stage(
-            "synced", lambda: membership.synced(HomeFolder(watched.home)).count and len(live(watched)) >= 2
-        )
+        await stage("synced", lambda: membership.synced(home).count and len(live(watched)) >= 2)
         offer = partner.offer_pairing()
         watched.pair(offer.name, offer.code)
         await stage("exchanged", lambda: all(any(p.exchanged for p in d.peers()) for d in (watched, partner)))
@@ -101,11 +119,33 @@ async def _weigh(
             Tallies(HomeFolder(partner.home)).take(_generated_tally(city, partner))
         await stage("fetched tallies", lambda: watched.circles().tallies >= max(tallies, before))
         watched.approve_network("127.0.0.1")
-        await until(lambda: stored_participation(HomeFolder(watched.home).store, "lan"), PATIENCE)
+        await until(lambda: stored_participation(home.store, "lan"), PATIENCE)
         await _play_the_others(city, watched, members - 1)
         await stage("collected", lambda: "resting" in watched.circles().state)
         peak, files = processes.peak_mib(process.pid), processes.file_mib(process.pid)
         return f"{peak:.0f} MiB, {files:.0f} of them mapped from files"
+
+
+async def _use_the_app(phone: api.Phone, streets: StreetMap, used: asyncio.Event) -> None:
+    """Once a second the app is opened, with all that its tabs load at once, and shows picks on the map."""
+    tiles = itertools.cycle(
+        (key >> 48, key >> 24 & 0xFFFFFF, key & 0xFFFFFF) for key in streets.keys.tolist()
+    )
+    await phone.check_in_then_top()
+    while True:
+        await asyncio.gather(
+            phone.session.get("."),
+            *map(phone.call, ("status", "map", "categories", "opinions", "doubts", "peers", "privacy")),
+            phone.call("history", n=100),
+            *(phone.call("map_tile", zoom=zoom, x=x, y=y) for zoom, x, y in itertools.islice(tiles, 9)),
+        )
+        picks = await phone.call("recommend")
+        await phone.top(new_only=True)
+        await phone.call("search", text=picks[0]["place"]["name"] or picks[0]["place"]["id"])
+        for _ in range(5):
+            await phone.request_in_words()
+        used.set()
+        await asyncio.sleep(1)
 
 
 def _visit(device: Device, check_ins: int) -> None:
@@ -156,8 +196,9 @@ async def _play_the_others(city: City, collector: Device, count: int) -> None:
 @click.argument("city", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--members", default=32)
 @click.option("--tallies", default=0)
-def main(city: Path, members: int, tallies: int) -> None:
-    weigh(city, members=members, tallies=tallies, tell=lambda stage, mib: print(f"{stage}: {mib:.1f} MiB"))
+@click.option("--embedded", is_flag=True, help="As an app that leaves its allocator as it is.")
+def main(city: Path, **options: Any) -> None:
+    weigh(city, tell=lambda stage, pid: print(f"{stage}: {processes.peak_mib(pid):.1f} MiB"), **options)
 
 
 if __name__ == "__main__":

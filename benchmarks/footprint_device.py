@@ -1,33 +1,46 @@
-"""The process that benchmarks.footprint weighs: online, and recommending, for as long as its output is read.
+"""The process that benchmarks.footprint weighs: a device that is online and serves the app.
 
-It imports what an app would, and sets malloc up as `deckg run` does.
+It starts as `deckg serve` does, with the same code, but with a schedule for which that command has no flag.
+With --embedded, it is an app that calls the library and leaves its process as it is.
 """
 
 import asyncio
 import dataclasses
-import itertools
 import sys
 
-from deckg import Device, Options, Schedule
-from deckg.cli.allocator import give_back_freed_memory, share_freed_memory
-
-# No step passes anyone by, however slowly the other members are played.
-PACE = dataclasses.replace(Schedule().lan, latest=1, lease=3600, gather=3600, stragglers=3600, patience=3600)
+import deckg
+from deckg import process
 
 
-async def main(home: str, *peers: str) -> None:
-    share_freed_memory()
+def main() -> None:
+    from deckg.cli.network import stay_online
+
+    with deckg.Device(sys.argv[1]) as device:
+        stay_online(device, None, _options(), _served(device))
+
+
+async def embed() -> None:
+    with deckg.Device(sys.argv[1]) as device:
+        async with device.online(_options()), _served(device):
+            await asyncio.Event().wait()
+
+
+def _options() -> "deckg.Options":
+    """No step passes anyone by, however slowly the other members are played."""
+    waits = dict.fromkeys(("lease", "gather", "stragglers", "patience"), 3600)
+    schedule = deckg.Schedule(lan=dataclasses.replace(deckg.Schedule().lan, latest=1, **waits))
     intervals = {f"{name}_interval": 2 for name in ("peer", "exchange", "refine", "sync")}
-    options = Options("127.0.0.1", peers=peers, schedule=Schedule(lan=PACE), **intervals)
-    with Device(home) as device:
-        async with device.online(options):
-            for turn in itertools.count():
-                last = device.recommend(10, new_only=turn % 2 == 0)[-1].place
-                device.recommend(10, near=(last.lat, last.lon) if last.lat and last.lon else None)
-                give_back_freed_memory()
-                print(flush=True)
-                await asyncio.sleep(1)
+    return deckg.Options("127.0.0.1", peers=tuple(sys.argv[2].split()), schedule=schedule, **intervals)
+
+
+def _served(device: "deckg.Device"):
+    from deckg.api import Site, serve
+
+    return serve(device, Site(port=0, names=("127.0.0.1",)))
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    if "--embedded" in sys.argv:
+        asyncio.run(embed())
+    else:
+        process.run(__spec__.name)

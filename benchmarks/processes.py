@@ -1,6 +1,7 @@
 """What a running process has used so far, from Linux's /proc."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -16,6 +17,16 @@ def cpu_seconds(pid: int) -> float:
 
 def peak_mib(pid: int) -> float:
     return _field(pid, "status", "VmHWM") / 1024
+
+
+def childrens_peak_mib(pid: int) -> float:
+    """Of the largest process that it has started and that still runs, or 0."""
+    peaks = [0.0]
+    for other in (int(folder.name) for folder in Path("/proc").glob("[0-9]*")):
+        with suppress(OSError, StopIteration):  # it has ended meanwhile
+            if _field(other, "status", "PPid") == pid:
+                peaks.append(peak_mib(other))
+    return max(peaks)
 
 
 def file_mib(pid: int) -> float:

@@ -21,7 +21,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import circle, device, footprint, searching
+from benchmarks import api, circle, device, footprint, searching
 from benchmarks.building import BuildCost, measure_build
 from benchmarks.demo import seconds_to_first_picks
 from benchmarks.device import Row
@@ -75,9 +75,14 @@ def requests(subject: Subject) -> Iterator[Row]:
         yield from searching.measure_requests(home, catalogue, searching.read_requests(subject.requests))
 
 
+def http(subject: Subject) -> Iterator[Row]:
+    yield from api.measure_during_import(subject.homes[0], subject.city.load().pack.catalogue)
+
+
 def memory(subject: Subject) -> Iterator[Row]:
-    yield "Peak memory with one tally", footprint.weigh(subject.city.folder)
-    yield "with the fleet's tallies", footprint.weigh(subject.city.folder, subject.homes[1])
+    city, newcomer = subject.city.folder, subject.homes[1]
+    yield "Peak memory, online and serving the app", footprint.weigh(city, newcomer)
+    yield "inside an app, with glibc's defaults", footprint.weigh(city, newcomer, embedded=True)
     yield "Flower's client, idle", f"{_run([sys.executable, '-c', device.FLOWER])[2]:.0f} MiB"
 
 
@@ -137,7 +142,8 @@ used = resource.getrusage(resource.RUSAGE_CHILDREN)
 open(sys.argv[1], "w").write(f"{used.ru_utime + used.ru_stime} {used.ru_maxrss / 1024}")
 """
 PARTS: dict[str, Callable[[Subject], Iterator[Row]]] = {
-    part.__name__: part for part in (build, calls, requests, memory, traffic, syncs, pretraining, simulate)
+    part.__name__: part
+    for part in (build, calls, requests, http, memory, traffic, syncs, pretraining, simulate)
 }
 
 
