@@ -73,7 +73,9 @@ class OwnerEvidence:
             later = check_ins.continuation(self._store, read[1], last, float(before.times[-1]))
             visits = None if later is None else before + self._on_rows(indexed, added, later)
         if visits is None:
-            visits = self._on_rows(indexed, added, check_ins.timeline(self._store, MAX_LEARNED_FROM, last))
+            visits = self._on_rows(indexed, added, [])
+            for page in check_ins.timeline(self._store, MAX_LEARNED_FROM, last):
+                visits = self._on_rows(indexed, added, page[::-1]) + visits
         self._read = past, last, (visits := visits[-MAX_LEARNED_FROM:])
         return visits
 

@@ -65,7 +65,8 @@ def metres_from(
 
 def middle(lat: Floats, lon: Floats) -> Position | None:
     """The position of a place in the middle of the others."""
-    lat, lon = lat[~np.isnan(lat)], lon[~np.isnan(lat)]
+    step = 1 + np.count_nonzero(located := ~np.isnan(lat)) // 16_384  # a sample serves in a large city
+    lat, lon = lat[located][::step], lon[located][::step]
     if not len(lat):
         return None
     row = metres_from(float(np.median(lat)), float(np.median(lon)), lat, lon).argmin()

@@ -275,7 +275,7 @@ class Rounds:
         proof = collector.proof()
         members = len(proof.survivors.members)
         keys = kept_places(self._store, round_.pack_version)
-        total, records = collector.total().astype(np.int64), Records(self._store, round_.id)
+        total, records = collector.total().astype(np.int32), Records(self._store, round_.id)
         trimmed = [name for name in records if name.startswith(_SURPLUS)]
         for name in trimmed:
             Surplus.read(records[name], len(keys)).take_from(total)

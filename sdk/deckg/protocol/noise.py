@@ -90,7 +90,7 @@ class Jumps:
 
     def total(self, length: int, from_lot: float = 0) -> Ints:
         """(length,) the sum of the jumps whose lot is at least `from_lot`."""
-        total, chosen = np.zeros(length, np.int64), self.lots >= from_lot
+        total, chosen = np.zeros(length, np.int32), self.lots >= from_lot
         np.add.at(total, self.rows[chosen], self.sizes[chosen])
         return total
 

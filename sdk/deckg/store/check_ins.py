@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ PLACE_IDS = [("check_ins", "place_id")]
 TimelineEntry = tuple[str | None, float | None, float | None, float | None]  # place, time and position
 
 _FEW = 100
+_PAGE = 5_000  # rows; as Python's objects, a long history would take tens of megabytes
 _IMPORTED_AS = "(SELECT nullif(name, '') FROM sources WHERE id = source)"
 _NAME = f"""coalesce(
     (SELECT name FROM added_places WHERE place_id = visit.place_id),
@@ -179,10 +181,13 @@ def of_source(store: Store, source: int, start: float, end: float) -> list[Span]
     return _spans(store.query(either, [source, start, end]))
 
 
-def timeline(store: Store, count: int, last: int) -> list[TimelineEntry]:
-    """The latest visits up to the check-in with the id `last`, the oldest first."""
+def timeline(store: Store, count: int, last: int) -> Iterator[list[TimelineEntry]]:
+    """Pages of the latest visits up to the check-in with the id `last`, the latest first."""
     select = "SELECT place_id, at, lat, lon FROM visits WHERE +id <= ? ORDER BY at DESC, id DESC LIMIT ?"
-    return store.query(select, [last, count])[::-1]
+    with store.snapshot() as db:
+        rows = db.execute(select, [last, count])
+        while page := rows.fetchmany(_PAGE):
+            yield page
 
 
 def continuation(store: Store, after: int, last: int, since: float) -> list[TimelineEntry] | None:

@@ -45,6 +45,7 @@ class HistoryDraft:
     def apply(self) -> None:
         """Make the changes in the real tables. Call it in the transaction in which `is_current` held."""
         with self._store.transaction() as db:
+            db.execute("PRAGMA cache_size=-16000")  # KiB. Others wait now, so the indexes should fit
             check_ins.remove(self._store, self._store.column("SELECT id FROM draft_removed"))
             for table in ("sources", "check_ins"):
                 names = self._store.column("SELECT name FROM pragma_table_info(?)", [table])

@@ -29,16 +29,22 @@ def drop_participation(store: Store, kind: str) -> None:
 
 def keep_places(store: Store, pack: Pack) -> None:
     """The keys that a round sums over, since it can outlast its pack."""
-    # Asking first spares SQLite two copies of a large city's keys.
     if pack.version not in place_counts(store):
-        insert = "INSERT INTO places (pack_version, keys) VALUES (?, ?)"
-        store.query(insert, [pack.version, pack.catalogue.keys.data])
+        # As a parameter, a large city's keys would be copied twice, and one copy kept with the statement.
+        insert = "INSERT INTO places (pack_version, keys) VALUES (?, zeroblob(?))"
+        with store.transaction() as db:
+            db.execute(insert, [pack.version, pack.catalogue.keys.nbytes])
+            with db.blobopen("places", "keys", pack.version) as keys:
+                keys.write(pack.catalogue.keys.data)
 
 
 def kept_places(store: Store, pack_version: int) -> Keys:
     """Empty if they were not kept."""
-    keys = store.value("SELECT keys FROM places WHERE pack_version = ?", [pack_version])
-    return np.frombuffer(keys or b"", np.uint64)
+    with store.snapshot() as db:
+        if pack_version not in place_counts(store):
+            return np.zeros(0, np.uint64)
+        with db.blobopen("places", "keys", pack_version, readonly=True) as keys:
+            return np.frombuffer(keys.read(), np.uint64)
 
 
 def place_counts(store: Store) -> dict[int, int]:
