@@ -166,7 +166,7 @@ class Device:
             together=together,
         )
         asked = narrowed(self._home, asked, query, like, within)
-        return self._learner.recommender().recommend(asked)
+        return [] if asked.allows_nothing else self._learner.recommender().recommend(asked)
 
     def refine(self) -> None:
         """Train on all that the device has. Check-ins and tallies count at once even without it."""

@@ -45,7 +45,8 @@ class Among:
 
     def bonuses_at(self, rows: Ints) -> Floats:
         """Minus infinity for a row that is not allowed."""
-        return np.append(self.bonuses, np.float32(-np.inf))[positions(self.rows, rows)]
+        found, bonuses = positions(self.rows, rows), np.full(len(rows), -np.inf, np.float32)
+        return np.where(found < 0, bonuses, self.bonuses.take(found)) if len(self.rows) else bonuses
 
 
 NO_OPTIONS = Scored(np.zeros(0, np.int64), np.zeros(0, np.float32), list[Because]().__getitem__)

@@ -6,7 +6,7 @@ rows that follow the catalogue's.
 """
 
 import math
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -49,8 +49,14 @@ class Query:
     open_at: Callable[[int], bool | None] = lambda row: None
     open_only: bool = False
     among: Among | None = None
-    added: Container[str] | None = None  # the ids of the added places that the call allows; None for all
+    added: Collection[str] | None = None  # the ids of the added places that the call allows; None for all
     together: str | None = None  # a key of `Inputs.partners`
+
+    @property
+    def allows_nothing(self) -> bool:
+        return (
+            self.among is not None and not len(self.among.rows) and self.added is not None and not self.added
+        )
 
 
 @dataclass(frozen=True, eq=False)
