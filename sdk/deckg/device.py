@@ -39,6 +39,7 @@ from deckg.store.check_ins import CheckIn
 if TYPE_CHECKING:  # at run time, their packages load these modules when a method first names them
     import deckg.fleet.client
     import deckg.fleet.membership
+    import deckg.fleet.online_process
     import deckg.fleet.presence
     import deckg.history.importer
     import deckg.history.tracking
@@ -417,16 +418,16 @@ class Device:
 
     def offer_pairing(self) -> "deckg.PairingOffer":
         """Consent to pair with whoever gives the code to `pair`: one device, within ten minutes."""
-        return fleet.client.offer_pairing(self._home)
+        return fleet.online_process.offer_pairing(self._home)
 
     def wait_for_pairing(self) -> str:
         """The name of the device that takes the offer. An interrupt withdraws the offer."""
-        return fleet.client.wait_for_pairing(self._home)
+        return fleet.online_process.wait_for_pairing(self._home)
 
     def pair(self, name: str, code: str) -> None:
         """Take another device's offer. Paired devices show each other their owners' places."""
         offer = deckg.PairingOffer(arguments.device_name(name), arguments.text("code", code))
-        fleet.client.ask_online_process(self._home, fleet.presence.ACCEPT, offer)
+        fleet.online_process.ask(self._home, fleet.presence.ACCEPT, offer)
 
     def unpair(self, name: str) -> None:
         """Stop the exchange, and drop the peer's gradient and what was learned from it."""

@@ -29,6 +29,9 @@ from deckg.protocol.link import Address
 from deckg.store import learning
 
 LOOKS = 60  # between refinements that nothing from outside has asked for
+RETRY_SECONDS = 60  # while the server cannot be reached
+EXPIRY_SECONDS = 600  # between looks for fixes that have waited their time
+WORKERS = 4  # threads
 
 _FROM_OUTSIDE = ("subgraph", "tally_counts")
 
@@ -55,11 +58,6 @@ class Refining:
         if arrived != self._arrived or self._looks >= LOOKS:
             self._learner.refine()
             self._arrived, self._looks = arrived, 0
-
-
-RETRY_SECONDS = 60  # while the server cannot be reached
-EXPIRY_SECONDS = 600  # between looks for fixes that have waited their time
-WORKERS = 4
 
 
 class Syncing:
@@ -114,8 +112,8 @@ async def online(home: HomeFolder, learner: Learner, options: Options) -> AsyncI
 
         refining = partial(asyncio.to_thread, Refining(home, learner).look)
         expiring = partial(asyncio.to_thread, home.expire_fixes)
-        chores = [repeat(refining, options.refine_interval), repeat(expiring, EXPIRY_SECONDS)]
-        async with running(chores), AsyncExitStack() as stack:
+        jobs = [repeat(refining, options.refine_interval), repeat(expiring, EXPIRY_SECONDS)]
+        async with running(jobs), AsyncExitStack() as stack:
             address = None
             if member := membership.membership(home):
                 with suppress(DiskFullError):  # the next try logs it

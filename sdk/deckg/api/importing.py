@@ -12,8 +12,9 @@ import msgspec
 
 from deckg.api.problems import Problem, ProblemError, ProblemType, problem_of
 from deckg.device import Device
-from deckg.errors import DecKGError, InputError
+from deckg.errors import DecKGError
 from deckg.history.importer import Imported
+from deckg.owner.arguments import chosen_columns
 from deckg.reading.files import TemporaryCopy
 
 _REFUSED = 3  # the exit status with which the output is a `Problem`
@@ -39,9 +40,7 @@ def import_history(
     The options are for CSV: the zone of times without an offset, the order in dates such as 03/04/2024,
     headings to use (`column=time=Arrived`), and whose rows to take.
     """
-    if any("=" not in pair for pair in column):
-        raise InputError("column takes NAME=HEADING, such as time=Arrived")
-    columns = dict(pair.split("=", 1) for pair in column)
+    columns = chosen_columns(column)
     options = {"time_zone": time_zone, "day_first": day_first, "columns": columns, "person": person}
     job = msgspec.json.encode(_Job(bytes(device.home), file.name, file.descriptor, options))
     command = [sys.executable, "-P", "-m", __name__]

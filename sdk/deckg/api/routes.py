@@ -45,7 +45,6 @@ class _Routes:
         self._device, self._names, self._tokens = device, names, tokens
         # Waiting takes no thread, so there are always some left for reads.
         self._writing, self._uploading, self._waiting = asyncio.Lock(), asyncio.Lock(), asyncio.Semaphore(2)
-        self._reading = asyncio.Semaphore(2)
         self._importing = asyncio.Lock()  # trackers wait for it, since a new stay makes an import start again
 
     async def opened(self, app: web.Application) -> AsyncIterator[None]:
@@ -92,8 +91,7 @@ class _Routes:
             request, operation.arguments, operation.limit, strict=operation.is_strict
         )
         if effect is Effect.READS:
-            async with self._reading:
-                return await _run(operation, self._device, arguments)
+            return await _run(operation, self._device, arguments)
         if effect is Effect.WAITS:
             async with self._waiting:
                 return await _run(operation, self._device, arguments)

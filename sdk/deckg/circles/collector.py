@@ -4,20 +4,17 @@ A device on a LAN and the server both run this. It keeps a database of its own, 
 restart and never holds up a check-in or a sync. Use it from one thread at a time.
 """
 
-import asyncio
 import logging
 import math
-import time
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence, Set
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from deckg import wire
 from deckg.errors import ProtocolError
-from deckg.net.background import repeat
 from deckg.pack.format import Pack
 from deckg.protocol.certificates import Identity
 from deckg.protocol.circle import CIRCLE, CircleRequest, Surplus, Turn, circle_context, counts_of
@@ -28,9 +25,15 @@ from deckg.protocol.tally import Attestation
 from deckg.store import COLLECTOR_SCHEMA, Store
 from deckg.store.rounds import Records, drop_places, keep_places, kept_places, place_counts
 
-T = TypeVar("T")
-
 DATABASE = "rounds.db"
+
+_GATHERED = "gathered"  # the setting that holds the epoch whose circles have formed
+_SURPLUS = "surplus/"  # begins the name of a record that holds a member's surplus noise
+_NOT_PAST_ROSTER = """
+    SELECT name, round FROM sign_ups WHERE round IS NULL OR round IN (SELECT id FROM rounds WHERE step = ?)"""
+_VERSIONS_IN_USE = """
+    SELECT max(pack_version) FROM places
+    UNION SELECT pack_version FROM sign_ups UNION SELECT pack_version FROM rounds"""
 
 log = logging.getLogger("deckg")
 
@@ -81,7 +84,7 @@ class Rounds:
     def __init__(self, folder: Path, key: bytes, pace: Pace, host: Host) -> None:
         self._store = Store(folder / DATABASE, COLLECTOR_SCHEMA)
         self._key, self._pace, self._host = key, pace, host
-        self._seen: dict[str, float] = {}  # exact, where the stored time spares an SD card
+        self._seen: dict[str, float] = {}  # when each device last called, which is stored only daily
         self._heard: dict[int, float] = {}  # when each round last had an answer
         self._asked: dict[int, set[bytes]] = {}  # whose answer each is waiting for
         self._most_places = max(place_counts(self._store).values(), default=0)
@@ -333,43 +336,3 @@ def read_progress(folder: Path) -> RoundProgress:
         return RoundProgress(
             store.get(_GATHERED, int), [SignUp(*row) for row in waiting], _open_rounds(store)
         )
-
-
-_GATHERED, _SURPLUS = "gathered", "surplus/"
-_NOT_PAST_ROSTER = """
-    SELECT name, round FROM sign_ups WHERE round IS NULL OR round IN (SELECT id FROM rounds WHERE step = ?)"""
-_VERSIONS_IN_USE = """
-    SELECT max(pack_version) FROM places
-    UNION SELECT pack_version FROM sign_ups UNION SELECT pack_version FROM rounds"""
-
-
-class Collecting:
-    def __init__(self, folder: Path, key: bytes, pace: Pace, host: Host) -> None:
-        self._rounds, self._pace = Rounds(folder, key, pace, host), pace
-        self._busy = asyncio.Lock()  # so that a whole circle's calls take up one worker thread
-        self.request_limit = self._rounds.request_limit
-        self.has_question_for = self._rounds.has_question_for
-        self._boot = time.time() - time.monotonic()
-        self._rounds.resume(self._now())
-
-    async def answer(self, device: Identity, request: CircleRequest) -> Turn:
-        return await self._in_turn(lambda: self._rounds.answer(device, request, self._now()))
-
-    async def keep_time(self, epoch: Callable[[bool], Epoch | None] = lambda summing: None) -> None:
-        """`epoch` is told whether any round is open, and gives the current one."""
-
-        def tick() -> None:
-            self._rounds.tick(self._now(), epoch(self._rounds.is_summing()))
-
-        await repeat(lambda: self._in_turn(tick), self._pace.quiet / 2)
-
-    def close(self) -> None:
-        self._rounds.close()
-
-    def _now(self) -> float:
-        """The wall clock as it was set at the start, so that neither a jump nor a sleep ends a round."""
-        return self._boot + time.monotonic()
-
-    async def _in_turn(self, work: Callable[[], T]) -> T:
-        async with self._busy:
-            return await asyncio.to_thread(work)

@@ -13,7 +13,8 @@ from contextlib import suppress
 from functools import partial
 from ipaddress import IPv4Network
 
-from deckg.circles.collector import Collecting, Result
+from deckg.circles.collecting import Collecting
+from deckg.circles.collector import Result
 from deckg.circles.gossip import ask_for_tallies
 from deckg.circles.member import CollectorLink, Participant, Participation, sign_up, take_turns
 from deckg.errors import NetworkError, ProtocolError
@@ -82,8 +83,8 @@ class LanCircles:
         return chosen.minimum
 
     async def _take_turns(self, part: Participation, ready: bool) -> Participation | None:
-        line = self._line(part.collector)
-        if line:
+        link = self._link(part.collector)
+        if link:
             self._in_reach = time.monotonic()
         # Until the sign-up has lapsed, a circle may have formed that counts on this device.
         lapsed = not part.in_circle and time.monotonic() - self._in_reach > self._pace.lease
@@ -91,10 +92,10 @@ class LanCircles:
             self._avoid(part.collector, self._pace.patience if part.in_circle else 0)
             await to_thread(self._participant.leave)
             return None
-        if line is None:
+        if link is None:
             return part  # the collector may come back
         try:
-            after = await take_turns(self._participant, part, line, willing=ready)
+            after = await take_turns(self._participant, part, link, willing=ready)
         except NetworkError:
             return await to_thread(self._participant.current)
         except ProtocolError:
@@ -114,21 +115,21 @@ class LanCircles:
         if part:
             names.add(part.collector)  # even while it is out of reach
         for name in by_precedence(names, version)[:TRIED]:
-            line = self._line(name)
-            if not self._willing or line is None or (part and name == part.collector):
+            link = self._link(name)
+            if not self._willing or link is None or (part and name == part.collector):
                 return
             with suppress(NetworkError, ProtocolError):
-                if await sign_up(self._participant, line):
+                if await sign_up(self._participant, link):
                     self._in_reach = time.monotonic()
                     break
             self._avoid(name, self._pace.quiet if len(names) <= TRIED else self._pace.lease)
         else:
             return
-        if part and (former := self._line(part.collector)):
+        if part and (former := self._link(part.collector)):
             with suppress(NetworkError, ProtocolError):
                 await former.ask(self._participant.request(part, sign_up=False))
 
-    def _line(self, name: str) -> CollectorLink | None:
+    def _link(self, name: str) -> CollectorLink | None:
         node = self._node
         if name == node.identity.name:
             return CollectorLink(name, node.identity.key, partial(self._collecting.answer, node.identity))

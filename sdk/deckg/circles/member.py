@@ -173,17 +173,17 @@ class CollectorLink:
     ask: Callable[[CircleRequest], Awaitable[Turn]]
 
 
-async def sign_up(participant: Participant, line: CollectorLink) -> bool:
+async def sign_up(participant: Participant, link: CollectorLink) -> bool:
     """Ask for a part in a new round. If the collector agrees, it replaces the one that the device had."""
-    part = await to_thread(participant.fresh, line.name, line.key, time.time())
-    turn = await line.ask(participant.request(part, sign_up=True))
+    part = await to_thread(participant.fresh, link.name, link.key, time.time())
+    turn = await link.ask(participant.request(part, sign_up=True))
     if turn.step is Step.ADVERTISE:
         await to_thread(participant.keep, replace(part, members=turn.members))
     return turn.step is Step.ADVERTISE
 
 
 async def take_turns(
-    participant: Participant, part: Participation, line: CollectorLink, *, willing: bool
+    participant: Participant, part: Participation, link: CollectorLink, *, willing: bool
 ) -> Participation | None:
     """Answer what the collector asks now. Gives its part as it is afterwards, or None once it is over.
 
@@ -191,7 +191,7 @@ async def take_turns(
     """
     answer = None
     for _ in Step:  # an honest collector asks no more than this
-        turn = await line.ask(participant.request(part, sign_up=willing, answer=answer))
+        turn = await link.ask(participant.request(part, sign_up=willing, answer=answer))
         if turn.step is Step.DONE:
             await to_thread(participant.leave)
             return None
@@ -201,11 +201,11 @@ async def take_turns(
             answer = await to_thread(participant.answer, turn, time.time())
         except (ProtocolError, PrivacyError) as error:
             await to_thread(participant.leave)
-            raise type(error)(f"left the circle of {line.name}: {error}") from error
+            raise type(error)(f"left the circle of {link.name}: {error}") from error
         stored = await to_thread(participant.current)
         part = stored or part
     if not part.in_circle and turn.step is Step.ADVERTISE:
         await to_thread(participant.keep, replace(part, members=turn.members))
         if willing and await to_thread(participant.is_outdated, part):
-            await sign_up(participant, line)
+            await sign_up(participant, link)
     return await to_thread(participant.current)

@@ -18,7 +18,7 @@ class ServerCircles:
     def __init__(self, node: Node) -> None:
         self._node, self._schedule, self._pace = node, node.options.schedule, node.options.schedule.server
         self._participant = Participant(node.home, "server")
-        self._line = CollectorLink("the server", node.member.city_key, partial(node.server.call, CIRCLE))
+        self._link = CollectorLink("the server", node.member.city_key, partial(node.server.call, CIRCLE))
         # By the wall clock, which goes on while a machine sleeps.
         self._called = 0.0
         self._pause = 0.0
@@ -32,26 +32,24 @@ class ServerCircles:
         return [repeat(self._take_part, self._pace.soonest, retry_seconds=retry)]
 
     async def _take_part(self) -> None:
-        now, server = time.time(), self._node.server
-        willing, part = await to_thread(lambda: (self._is_willing(), self._participant.current()))
-        if part is not None and await to_thread(self._participant.is_overdue, part, self._pace):
-            await to_thread(self._participant.leave)
+        now, server, participant = time.time(), self._node.server, self._participant
+        willing, part = await to_thread(lambda: (self._is_willing(), participant.current()))
+        if part is not None and await to_thread(participant.is_overdue, part, self._pace):
+            await to_thread(participant.leave)
             return
-        stale = (
-            part
-            and not part.in_circle
-            and (not willing or await to_thread(self._participant.is_outdated, part))
-        )
+        pause = self._pause
+        if part and not part.in_circle and (not willing or await to_thread(participant.is_outdated, part)):
+            pause = min(pause, MINUTE)  # its sign-up must soon be taken back or renewed
         asked, server.asked = server.asked, False
-        if not asked and abs(now - self._called) < (min(self._pause, MINUTE) if stale else self._pause):
+        if not asked and abs(now - self._called) < pause:
             return
         if part:
-            part = await take_turns(self._participant, part, self._line, willing=willing)
+            part = await take_turns(participant, part, self._link, willing=willing)
             if part is None:
                 await server.tallies.swap(server.call)
-            pause = await to_thread(self._participant.pause, part, self._pace) if part else self._pace.soonest
+            pause = await to_thread(participant.pause, part, self._pace) if part else self._pace.soonest
         elif willing:
-            accepted = await sign_up(self._participant, self._line)
+            accepted = await sign_up(participant, self._link)
             pause = self._pace.soonest if accepted else self._node.options.server_interval
         else:
             return

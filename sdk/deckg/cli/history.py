@@ -11,7 +11,11 @@ from deckg.cli import main, pass_device
 from deckg.cli.console import POSITION, TIME, columns, json_option, show, words_argument
 from deckg.device import Device
 from deckg.errors import InputError
+from deckg.owner.arguments import chosen_columns
 from deckg.store.check_ins import CheckIn
+
+if TYPE_CHECKING:
+    from deckg.history.importer import Doubt, Imported
 
 
 @main.command("check-in")
@@ -62,10 +66,6 @@ def _where(visit: CheckIn) -> str:
     return place if visit.confirmed else f"{place}, unconfirmed"
 
 
-if TYPE_CHECKING:
-    from deckg.history.importer import Doubt, Imported
-
-
 @main.command("import")
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--review", is_flag=True, help="Ask about each doubtful place. Works without FILES too.")
@@ -92,12 +92,9 @@ def import_history(
         raise click.UsageError(
             "--review asks questions; for JSON use `deckg doubts --json` and `deckg settle`"
         )
-    if any("=" not in pair for pair in chosen):
-        raise click.UsageError("--column takes NAME=HEADING, such as time=Arrived")
     if files:
-        headings = dict(pair.split("=", 1) for pair in chosen)
         done = device.import_history(
-            *files, time_zone=time_zone, day_first=day_first, columns=headings, person=person
+            *files, time_zone=time_zone, day_first=day_first, columns=chosen_columns(chosen), person=person
         )
         show(done, as_json, _summary(done, hint=not review))
     if review:

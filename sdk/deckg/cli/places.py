@@ -103,16 +103,13 @@ def recommend(
         together=together,
     )
     rows = ((p.place.id, p.place.name, p.place.category, _HOURS[p.open], p.reason) for p in picks)
-    reading = device.interpret(words) if words else None
-    nothing = [] if reading and not reading.places else ["No place is left to recommend."]
-    show(
-        picks,
-        as_json,
-        [
-            *([reading.english] if reading and (reading.places or not picks) else []),
-            *(columns(rows) or nothing),
-        ],
-    )
+    lines = columns(rows) or ["No place is left to recommend."]
+    reading = device.interpret(words) if words and not as_json else None
+    if reading and reading.places:
+        lines = [reading.english, *lines]
+    elif reading and not picks:
+        lines = [reading.english]  # which says that nothing fits
+    show(picks, as_json, lines)
 
 
 @main.command()

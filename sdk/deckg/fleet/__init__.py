@@ -2,6 +2,5 @@
 
 import lazy_loader
 
-__getattr__, _, _ = lazy_loader.attach(
-    __name__, ["client", "membership", "presence"]
-)  # `Device` loads them on first use
+# `Device` loads them on first use.
+__getattr__, _, _ = lazy_loader.attach(__name__, ["client", "membership", "online_process", "presence"])

@@ -1,4 +1,4 @@
-"""Calls to the server (joining, finding it again, syncing), and to the device's own online process."""
+"""A device's calls to its server: joining, finding it again, fetching news and syncing."""
 
 import asyncio
 import secrets
@@ -11,15 +11,15 @@ from typing import TypeVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from deckg import wire
-from deckg.errors import InputError, LinkError, NetworkError, ProtocolError
-from deckg.fleet import membership, presence
+from deckg.errors import LinkError, NetworkError, ProtocolError
+from deckg.fleet import membership
 from deckg.fleet.membership import Membership, Synced, start_of_wait
 from deckg.fleet.options import Options
 from deckg.fleet.updates import Tallies, catch_up
 from deckg.home import HomeFolder
 from deckg.net import mdns, tls
 from deckg.net.background import blocking
-from deckg.net.dialler import Dialler, RefusedError, pinned_name
+from deckg.net.dialler import Dialler, RefusedError
 from deckg.pack.subgraph import read_subgraph
 from deckg.protocol import calls, certificates
 from deckg.protocol.calls import Application, Assignment, Call, Empty, News, Q, R, TaggedSync
@@ -245,31 +245,3 @@ async def sync(home: HomeFolder) -> Synced:
     async with Dialler() as dialler:
         server = ServerClient(home, member, dialler)
         return await server.sync(await server.update())
-
-
-@blocking
-async def ask_online_process(home: HomeFolder, call: Call[Q, R], request: Q) -> R:
-    member = membership.joined(home)
-    context = tls.for_peers(member.fleet_key, member.credentials)
-    listening = presence.listening(home.folder)
-    async with Dialler() as dialler:
-        try:
-            return await dialler.call(listening.address, context, pinned_name(listening.pin), call, request)
-        except RefusedError as error:
-            raise (InputError if error.status == 400 else NetworkError)(str(error)) from error
-
-
-def offer_pairing(home: HomeFolder) -> presence.PairingOffer:
-    return ask_online_process(home, presence.OFFER, Empty())
-
-
-def wait_for_pairing(home: HomeFolder) -> str:
-    try:
-        while (state := ask_online_process(home, presence.OFFER_STATE, Empty())).open:
-            time.sleep(0.3)
-    except KeyboardInterrupt:
-        ask_online_process(home, presence.WITHDRAW, Empty())
-        raise
-    if state.taken_by is None:
-        raise NetworkError("the code has expired, or was given wrong too often; nothing was paired")
-    return state.taken_by

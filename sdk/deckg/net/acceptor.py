@@ -26,7 +26,7 @@ class Acceptor:
 
     def __init__(self, context: ssl.SSLContext | None, connections: int) -> None:
         self.context = context  # may be replaced while listening
-        self._room, self._door = Room(connections), AsyncExitStack()
+        self._room, self._listening = Room(connections), AsyncExitStack()
 
     @asynccontextmanager
     async def accepting(
@@ -50,7 +50,7 @@ class Acceptor:
         try:
             yield await self.bind(host, port)
         finally:
-            await self._door.aclose()
+            await self._listening.aclose()
             await runner.cleanup()
             self._room.clear()
             await asyncio.sleep(0.01)  # for their transports to notice
@@ -58,17 +58,17 @@ class Acceptor:
     async def bind(self, host: str, port: int) -> Address:
         """While listening: accept at this address, in place of the last."""
         try:
-            door = socket.create_server((host, port), backlog=1024)
+            server = socket.create_server((host, port), backlog=1024)
         except OSError as error:
             raise NetworkError(f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}") from error
-        door.setblocking(False)
-        last, self._door = self._door, AsyncExitStack()
-        self._door.enter_context(door)
-        await self._door.enter_async_context(running([self._accept(door)]))
+        server.setblocking(False)
+        last, self._listening = self._listening, AsyncExitStack()
+        self._listening.enter_context(server)
+        await self._listening.enter_async_context(running([self._accept(server)]))
         await last.aclose()
-        return Address(host, door.getsockname()[1])
+        return Address(host, server.getsockname()[1])
 
-    async def _accept(self, door: socket.socket) -> None:
+    async def _accept(self, server: socket.socket) -> None:
         """asyncio's own server accepts without limit."""
         loop = asyncio.get_running_loop()
 
@@ -84,7 +84,7 @@ class Acceptor:
         async with asyncio.TaskGroup() as handshakes:
             while True:
                 try:
-                    connection, (host, _) = await loop.sock_accept(door)
+                    connection, (host, _) = await loop.sock_accept(server)
                 except OSError:  # out of descriptors, or the caller has gone
                     await asyncio.sleep(0.05)
                     continue

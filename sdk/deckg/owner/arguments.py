@@ -1,7 +1,7 @@
 """Checks on what an app passes to `Device`, so that a wrong type is an InputError that names the argument."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, time, tzinfo
 from numbers import Integral, Real
 from os import PathLike
@@ -87,6 +87,13 @@ def radius(within: object, near: object) -> float:
 
 def device_name(name: object) -> str:
     return text("name", name).strip().lower()
+
+
+def chosen_columns(pairs: Sequence[str]) -> dict[str, str]:
+    """The `columns` of an import, as the command and the API take them."""
+    if any("=" not in pair for pair in pairs):
+        raise InputError("a column is given as NAME=HEADING, such as time=Arrived")
+    return dict(pair.split("=", 1) for pair in pairs)
 
 
 def headings(name: str, value: object) -> dict[str, str]:

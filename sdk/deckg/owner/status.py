@@ -125,9 +125,9 @@ class Peer:
 def read_peers(home: HomeFolder) -> list[Peer]:
     live = {}
     if membership.membership(home) and presence.is_online(home.folder):
-        from deckg.fleet.client import ask_online_process  # which loads the network
+        from deckg.fleet import online_process  # which loads the network
 
-        live = ask_online_process(home, presence.LIVE_PEERS, Empty()).by_name
+        live = online_process.ask(home, presence.LIVE_PEERS, Empty()).by_name
     paired, exchanged, synced = (
         learning.pairings(home.store),
         learning.gradients(home.store),

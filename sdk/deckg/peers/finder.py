@@ -27,7 +27,9 @@ DISTRUST_SECONDS = 3600  # for which a peer that brought a bad pack or list is n
 
 
 @dataclasses.dataclass
-class _Lead:
+class _Contact:
+    """What is known of an address at which a peer may listen."""
+
     visited: float = -math.inf
     misses: int = 0
     peer: LivePeer | None = None
@@ -40,7 +42,7 @@ class PeerFinder:
         self._node = node
         self._static = {Address.parse(peer) for peer in node.options.peers}
         self._announced: dict[str, list[Address]] = {}
-        self._leads = {address: _Lead() for address in self._static}
+        self._contacts = {address: _Contact() for address in self._static}
         self._distrusted: dict[str, float] = {}
         self._offers: dict[str, tuple[LivePeer, Versions]] = {}
         self._news, self._offered = asyncio.Event(), asyncio.Event()
@@ -97,16 +99,16 @@ class PeerFinder:
         else:
             await mdns.until_changed(options.host, on, options.peer_interval)
         log.info("the network has changed")
-        await node.change_disguise()
+        await node.change_certificate()
         self._announced.clear()
         on = networks.interfaces(options.host)
-        for address, lead in list(self._leads.items()):
+        for address, contact in list(self._contacts.items()):
             if address in self._static or networks.nearest([address.host], on):
                 self._suggest(address)
             else:  # dialling it would tell this network where the device has been
-                del self._leads[address]
-                if lead.peer:
-                    node.lose(lead.peer)
+                del self._contacts[address]
+                if contact.peer:
+                    node.lose(contact.peer)
 
     def _heard(self, service: str, addresses: list[Address], _: str | None) -> None:
         earlier = self._announced.pop(service, [])
@@ -116,55 +118,57 @@ class PeerFinder:
             self._suggest(address)
 
     def _suggest(self, address: Address) -> None:
-        if address not in self._leads and len(self._leads) >= MAX_ADDRESSES:
-            dead = (a for a, lead in self._leads.items() if lead.peer is None and a not in self._static)
+        if address not in self._contacts and len(self._contacts) >= MAX_ADDRESSES:
+            silent = (address for address, one in self._contacts.items() if one.peer is None)
+            dead = (address for address in silent if address not in self._static)
             if (oldest := next(dead, None)) is None:
                 return
-            del self._leads[oldest]
-        self._leads.setdefault(address, _Lead()).visited = -math.inf
+            del self._contacts[oldest]
+        self._contacts.setdefault(address, _Contact()).visited = -math.inf
         self._news.set()
 
     async def _visit_new(self) -> None:
-        await self._visit_all([address for address, lead in self._leads.items() if lead.visited == -math.inf])
+        new = [address for address, contact in self._contacts.items() if contact.visited == -math.inf]
+        await self._visit_all(new)
 
     async def _visit_oldest(self) -> None:
         """Addresses that did not answer take turns of their own, so that they cannot crowd out live ones."""
-        by_age = sorted(self._leads, key=lambda address: self._leads[address].visited)
-        live = [address for address in by_age if self._leads[address].peer]
-        silent = [address for address in by_age if self._leads[address].misses]
+        by_age = sorted(self._contacts, key=lambda address: self._contacts[address].visited)
+        live = [address for address in by_age if self._contacts[address].peer]
+        silent = [address for address in by_age if self._contacts[address].misses]
         await self._visit_all(live[:VISITS] + silent[: VISITS // 2])
 
     async def _visit_all(self, addresses: list[Address]) -> None:
         for address in addresses:
-            self._leads[address].visited = time.monotonic()
-        await asyncio.gather(*[self._visit(address, self._leads[address]) for address in addresses])
+            self._contacts[address].visited = time.monotonic()
+        await asyncio.gather(*[self._visit(address, self._contacts[address]) for address in addresses])
 
-    async def _visit(self, address: Address, lead: _Lead) -> None:
+    async def _visit(self, address: Address, contact: _Contact) -> None:
         node = self._node
         try:
             async with self._visiting:
-                peer, offered = await self._greet_at(address, lead.peer)
+                peer, offered = await self._greet_at(address, contact.peer)
         except (NetworkError, ProtocolError) as error:
             log.debug("%s", error)
-            if lead.peer:
-                node.lose(lead.peer)
-            lead.peer, lead.misses = None, lead.misses + 1
+            if contact.peer:
+                node.lose(contact.peer)
+            contact.peer, contact.misses = None, contact.misses + 1
             wanted = address in self._static or any(address in some for some in self._announced.values())
-            if lead.misses >= MISSES and not wanted:
-                self._leads.pop(address, None)
+            if contact.misses >= MISSES and not wanted:
+                self._contacts.pop(address, None)
             return
-        if self._leads.get(address) is not lead:
+        if self._contacts.get(address) is not contact:
             return  # forgotten during the call
         if peer.name == node.identity.name or peer.name in node.revoked:
-            self._leads.pop(address, None)
+            self._contacts.pop(address, None)
             return
-        if lead.peer and lead.peer.name != peer.name:
-            node.lose(lead.peer)
+        if contact.peer and contact.peer.name != peer.name:
+            node.lose(contact.peer)
         if peer.name not in node.peers:
             log.info("found %s", peer.name)
             if peer.name in node.ever_paired:
                 node.met.set()
-        node.peers[peer.name], lead.peer, lead.misses = peer, peer, 0
+        node.peers[peer.name], contact.peer, contact.misses = peer, peer, 0
         if offered.pack > node.versions.pack or offered.revocations != node.versions.revocations:
             self._offers[peer.name] = peer, offered
             self._offered.set()

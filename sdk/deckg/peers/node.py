@@ -36,8 +36,10 @@ class LivePeer(Identity):
 
 
 class Node:
-    """Use it on its own event loop only. What strangers can ask for is kept in memory, so that
-    an answer never waits for the store, whose load depends on the history."""
+    """Use it on its own event loop only.
+
+    What strangers can ask for is kept in memory, since a wait for the store would tell them of the history.
+    """
 
     def __init__(
         self,
@@ -61,7 +63,7 @@ class Node:
         self.cleanup = ExitStack()  # closed after the listener and the tasks have stopped
         self._dialler, self._presence = dialler, presence
         self._context = tls.for_peers(member.fleet_key, member.credentials)
-        self.introduction, context = self._disguise()
+        self.introduction, context = self._new_certificate()
         self.listener = Listener(context, self._admit, CONNECTIONS)
 
     def identify(self, certificate: bytes) -> Identity:
@@ -108,14 +110,14 @@ class Node:
         host = "127.0.0.1" if self.options.host == "0.0.0.0" else self.options.host
         self._presence.publish(Listening(Address(host, self.port), self.introduction.pin))
 
-    async def change_disguise(self) -> None:
+    async def change_certificate(self) -> None:
         """So that a stranger cannot recognise the listener on another network."""
-        self.introduction, self.listener.context = self._disguise()
+        self.introduction, self.listener.context = self._new_certificate()
         if self.options.port == 0:
             self.port = (await self.listener.bind(self.options.host, 0)).port
         self.publish()
 
-    def _disguise(self) -> tuple[Introduction, ssl.SSLContext]:
+    def _new_certificate(self) -> tuple[Introduction, ssl.SSLContext]:
         """TLS shows a listener's certificate to anyone, so it is not the device's own."""
         own = certificates.throwaway(Ed25519PrivateKey.from_private_bytes(self.member.fleet_key), PEER_NAME)
         pin = fingerprint(own[1])

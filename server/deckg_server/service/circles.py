@@ -7,7 +7,8 @@ from collections.abc import Sequence, Set
 import numpy as np
 from msgspec.structs import replace
 
-from deckg.circles.collector import Collecting, Result
+from deckg.circles.collecting import Collecting
+from deckg.circles.collector import Result
 from deckg.errors import ProtocolError
 from deckg.net.background import Task, repeat
 from deckg.net.listener import AnyRoute, Caller, Route

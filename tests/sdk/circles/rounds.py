@@ -59,11 +59,11 @@ class Circle:
         async def ask(request):
             return self.meddle(request, lambda request: self.rounds.answer(identity, request, self.now))
 
-        line = CollectorLink("the server", KEY, ask)
+        link = CollectorLink("the server", KEY, ask)
         if part := participant.current():
-            await take_turns(participant, part, line, willing=willing)
+            await take_turns(participant, part, link, willing=willing)
         elif willing and not self.results:
-            await sign_up(participant, line)
+            await sign_up(participant, link)
 
     async def all_call(self, devices=None, times=1):
         for device in (devices or self.members) * times:

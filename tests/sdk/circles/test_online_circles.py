@@ -8,7 +8,8 @@ from datetime import datetime
 import pytest
 from msgspec.structs import replace
 
-from deckg.circles.collector import Collecting, Rounds
+from deckg.circles.collecting import Collecting
+from deckg.circles.collector import Rounds
 from deckg.circles.lan import by_precedence
 from deckg.circles.member import Participant, stored_participation
 from deckg.errors import NetworkError, ProtocolError
