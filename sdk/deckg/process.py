@@ -14,6 +14,7 @@ def run(module: str) -> None:
     """Import a module, and call its `main`."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # should another install have upgraded onnxruntime past our cap
     # Threads that spin while they wait for one another multiply the CPU time when other programs are running.
+    # Those of torch can be told to sleep, and those of NumPy cannot.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):

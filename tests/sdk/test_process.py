@@ -27,12 +27,6 @@ stop = lambda: signal.raise_signal(signal.SIGINT)
 sys.addaudithook(lambda event, of: event == "import" and of[0] == module and stop())
 runpy.run_module(package, run_name="__main__")
 """
-THREADS_AT_EXIT = """
-import atexit, os, runpy, threadpoolctl
-threads = lambda: {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
-atexit.register(lambda: print(threads(), os.environ["OMP_WAIT_POLICY"]))
-runpy.run_module("deckg_server", run_name="__main__")
-"""
 
 
 def python(*arguments, inside=(), **environment):
@@ -60,13 +54,6 @@ def test_a_pi_sees_no_warnings_of_onnxruntimes(device):
 def test_an_early_interruption_prints_no_traceback(device, package, importing, status, said):
     done = python("-c", INTERRUPTING, package, importing, "--home", device.home, "recommend")
     assert (done.returncode, done.stderr.strip()) == (status, said)
-
-
-def test_the_servers_threads_do_not_spin():
-    plain = {name: value for name, value in os.environ.items() if not name.startswith(("OMP_", "OPENBLAS_"))}
-    command = [sys.executable, "-c", THREADS_AT_EXIT, "federate", "--help"]
-    done = subprocess.run(command, capture_output=True, env=plain, check=True)
-    assert done.stdout.splitlines()[-1] == b"{1} PASSIVE"
 
 
 def test_a_terminal_that_lacks_a_names_letters(device, tmp_path):

@@ -5,17 +5,18 @@ import sys
 import pytest
 
 COUNTING_THREADS = """
-import runpy, sys
+import os, runpy, sys
 try:
     runpy.run_module(sys.argv.pop(1), run_name="__main__")
 finally:
     import numpy, threadpoolctl
-    print(max(pool["num_threads"] for pool in threadpoolctl.threadpool_info()), file=sys.stderr)
+    threads = max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
+    print(threads, os.environ["OMP_WAIT_POLICY"], file=sys.stderr)
 """
 
 
 @pytest.mark.parametrize("package", ["deckg", "deckg_server", "deckg_demo"])
 def test_a_command_starts_no_threads_that_would_spin_beside_other_work(package):
-    environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    plain = {name: value for name, value in os.environ.items() if not name.startswith(("OMP_", "OPENBLAS_"))}
     command = [sys.executable, "-c", COUNTING_THREADS, package, "--help"]
-    assert subprocess.run(command, capture_output=True, env=environment).stderr.split() == [b"1"]
+    assert subprocess.run(command, capture_output=True, env=plain).stderr.split() == [b"1", b"PASSIVE"]
