@@ -34,6 +34,10 @@ class PlaceMap:
     def located(self) -> Ints:
         return np.flatnonzero(np.isfinite(self.points).all(axis=1))
 
+    @property
+    def mostly_located(self) -> bool:
+        return len(self.located) > len(self) / 2
+
     def rows(self, place_ids: Sequence[str]) -> Ints:
         """Each id's row, or -1."""
         return np.array([self._row_of.get(place, -1) for place in place_ids], np.int64)

@@ -13,7 +13,7 @@ from deckg_server.federation.network import moment, paths
 from deckg_server.federation.network.paths import PATHS, MetaPath, PathNeighbours, edge_totals
 from deckg_server.federation.network.ratings import Biases, Raters
 from deckg_server.federation.network.relations import Relations, follow, table
-from deckg_server.federation.spectral.scores import BANDS, Shortlist, scorers_of, shortlist
+from deckg_server.federation.spectral.blend import BLEND_SIGNALS, Blend, Shortlist
 from deckg_server.federation.spectral.spectrum import unit_rows
 from deckg_server.federation.spectral.statistics import PlaceStatistics
 from deckg_server.federation.sums.decomposition import COARSE
@@ -24,8 +24,8 @@ SLICES = 4
 DECAY_DAYS = np.array([3, 30])
 KERNEL_METRES = (200, 2000)
 
-# The blended score; two scorers with their bands; three counts; four on ratings; each path's edges.
-SIGNALS = 1 + 2 * (1 + len(BANDS)) + 3 + 4 + 2 * sum(path.features for path in PATHS)
+# The blend's; three counts; four on ratings; each path's edges.
+SIGNALS = BLEND_SIGNALS + 3 + 4 + 2 * sum(path.features for path in PATHS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ class Graph:
         self.visits, self.statistics, self.settings = visits, statistics, settings
         rng = np.random.default_rng(settings.seed)
         self.relations = relations or Relations.of(visits, statistics, settings.neighbours, rng)
-        self._biases, self._scorers = Biases(visits, statistics), scorers_of(statistics)
+        self._biases, self._blend = Biases(visits, statistics), Blend(visits.fields, statistics, settings)
         self._now = visits.time.max()
         # Time slices hold equally many of the member's pairs.
         self._slice_ages = np.quantile(self._now - visits.pairs.last, np.arange(SLICES - 1, 0, -1) / SLICES)
@@ -103,7 +103,7 @@ class Graph:
         steps = table(pairs.person, np.arange(len(pairs)), pairs.last, count, STEPS)
         now = np.maximum(pairs.last[steps[:, 0]], self._now) if at is None else at
         raters = self._biases.raters(visits)
-        candidates = shortlist(visits, self.statistics, self._scorers, self.relations.related, CANDIDATES)
+        candidates = self._blend.shortlist(visits, self.relations.related, CANDIDATES)
         return Askers(visits, people, at, steps, self._behaviours(visits, raters, now), raters, candidates)
 
     def everyone(self) -> Askers:
@@ -113,7 +113,7 @@ class Graph:
         """Everything that the network needs in order to score `places` (B, C) for the askers at `rows`."""
         places = np.maximum(places, 0)
         neighbours = self._around_people(askers, rows, places) | self._around_places(askers, rows, places)
-        signals = [*self._scores(askers.shortlist, rows, places), *self._facts(askers, rows, places)]
+        signals = [self._blend.signals(askers.shortlist, rows, places), *self._facts(askers, rows, places)]
         for path in PATHS:
             signals += edge_totals(neighbours.get(path), (*places.shape, path.features))
         return Batch(
@@ -157,7 +157,7 @@ class Graph:
         relations, pairs, found = self.relations, self.visits.pairs, {}
         asker, candidates = np.repeat(np.arange(len(rows)), places.shape[1])[:, None], places.ravel()
         alike: Floats = np.zeros((len(rows), len(self.visits.people)), np.float32)
-        if self._scorers:
+        if self._blend.leading:
             alike = unit_rows(askers.shortlist.profiles[0].vectors[rows, :COARSE]) @ self._directions.T
 
         def add(path: MetaPath, nodes: Ints, edges: list[Floats], slices: Ints | None = None) -> None:
@@ -176,7 +176,8 @@ class Graph:
 
     @cached_property
     def _directions(self) -> Floats:
-        return unit_rows(self._scorers[0].profiles(self.visits).vectors[:, :COARSE])
+        assert self._blend.leading
+        return unit_rows(self._blend.leading.profiles(self.visits).vectors[:, :COARSE])
 
     @cached_property
     def _raters(self) -> Raters:
@@ -203,7 +204,7 @@ class Graph:
         fields, nothing = self.visits.fields, np.zeros((*candidates.shape, others.shape[1]), np.float32)
         if not self._uses(Part.PLACE_GRAPH):
             return [nothing] * 4
-        cosine = self._scorers[0].between_places(candidates, others) if self._scorers else nothing
+        cosine = self._blend.leading.between_places(candidates, others) if self._blend.leading else nothing
         nearness = [nothing] * len(KERNEL_METRES)
         if len(fields.located):
             ends = zip(fields.points[candidates], fields.points[others], strict=True)
@@ -212,17 +213,6 @@ class Graph:
         category = fields.categories[candidates][:, :, None]
         same = (category == fields.categories[others][:, None, :]) & (category > 0)
         return [cosine * np.abs(cosine), *nearness, same.astype(np.float32)]
-
-    def _scores(self, candidates: Shortlist, rows: Ints, places: Ints) -> list[Floats]:
-        blend = np.zeros((*places.shape, 1), np.float32)
-        scorers = [np.zeros((*places.shape, 1 + len(BANDS)), np.float32)] * 2
-        for index, scorer in enumerate(self._scorers):
-            profiles, scale = candidates.profiles[index], candidates.scales[index]
-            bands = scorer.by_band(profiles.vectors[rows], places) / scale[rows][:, None, None]
-            score = bands.sum(axis=2, keepdims=True)
-            blend += profiles.weight[rows][:, None, None] * score
-            scorers[index] = np.arcsinh(2 * np.concatenate([score, bands], axis=2))
-        return [np.arcsinh(2 * blend), *scorers]
 
     def _facts(self, askers: Askers, rows: Ints, places: Ints) -> list[Floats]:
         visitors = self.statistics.visitors[places]

@@ -28,9 +28,9 @@ class TallyDistricts:
     @classmethod
     def of(cls, fields: PlaceMap, epsilon: float) -> "TallyDistricts":
         """From the public catalogue alone. Finer districts need a larger ε; no positions, one district."""
-        located = np.isfinite(fields.points[:, 0])
-        if located.sum() <= len(fields) / 2:
+        if not fields.mostly_located:
             return cls(np.zeros(len(fields), np.int64), 1)
+        located = np.isfinite(fields.points[:, 0])
         most = min(int(located.sum()) // PLACES_PER_DISTRICT, int(3 * epsilon**2), MAX_DISTRICTS)
         districts = cut_into_districts(fields.points[located], located, most)
         count = districts.most

@@ -107,9 +107,12 @@ def test_vouching_lets_in_unknown_places_and_no_sensitive_one(places, messages):
 def test_a_member_still_recommends_unknown_places_to_its_own_people(places, check_ins, privacy):
     regulars = sorted(set(check_ins.people))[::2]
     scenario = FederationScenario(ModelSettings(ModelKind.SPECTRAL), privacy, 3)
-    run = run_scenario(
-        Fields.of(places), with_visits(check_ins, regulars, ["unknown", "clinic"]), (), scenario
-    )
-    others = [top for person, top in run.rankings().items() if person not in regulars]
-    assert any("unknown" in top for top in others)
-    assert not any("clinic" in top for top in others)
+
+    def shares_of_the_others(visited):
+        run = run_scenario(Fields.of(places), with_visits(check_ins, regulars, visited), (), scenario)
+        tops = [top for person, top in run.rankings(70).items() if person not in regulars]
+        return {kind: np.mean([kind in top for top in tops]) for kind in KINDS}
+
+    shares = shares_of_the_others(["unknown", "clinic"])
+    assert shares["unknown"] > shares_of_the_others([])["unknown"] + 0.5
+    assert shares["clinic"] == 0
