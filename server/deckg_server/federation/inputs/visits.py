@@ -76,6 +76,13 @@ class MemberVisits:
     def timed(self) -> bool:
         return bool(self.time.any())
 
+    @property
+    def only_ids(self) -> bool:
+        """Whether nothing is known but who went where: no time, rating or friend, and nothing of a place."""
+        fields = self.fields
+        described = len(fields.located) or fields.categories.any() or fields.brands.any()
+        return not (self.timed or described or len(self.friendships) or np.isfinite(self.rating).any())
+
     @cached_property
     def first_times(self) -> Floats:
         """(U,) of each person's first check-in; infinite for a person who has none."""

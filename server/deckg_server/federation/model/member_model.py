@@ -63,8 +63,8 @@ class MemberModel:
         if self.network:
             askers = graph.askers(graph.visits.histories(first), first)
             onnx = self.network.to_onnx(graph.batch(askers, first, askers.shortlist.places))
-        stored = StoredModel(graph.settings, self._stars, graph.visits, graph.statistics, graph.relations)
-        write_model(Path(folder), stored, onnx)
+        parts = graph.settings, self._stars, graph.visits, graph.statistics, graph.relations
+        write_model(Path(folder), StoredModel(*parts, has_network=bool(onnx)), onnx)
 
     @property
     def people(self) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 from deckg.arrays import Array
 from deckg.errors import NotReadyError, StoreError
 from deckg.files import replacing
-from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Stars
+from deckg_server.federation.inputs.plan import ModelSettings, Stars
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.network.relations import Relations
 from deckg_server.federation.spectral.statistics import PlaceStatistics
@@ -31,6 +31,7 @@ class StoredModel:
     visits: MemberVisits
     statistics: PlaceStatistics
     relations: Relations
+    has_network: bool
 
 
 def write_model(folder: Path, model: StoredModel, network: bytes | None) -> None:
@@ -63,7 +64,7 @@ def read_model(folder: Path) -> tuple[StoredModel, bytes | None]:
             if (found := int(archive.read("format"))) > FORMAT:
                 raise StoreError(f"{path} has format {found}, and this release reads {FORMAT}; upgrade DecKG")
             model = msgspec.json.decode(archive.read("model.json"), type=StoredModel, dec_hook=array)
-            return model, None if model.settings.model is ModelKind.SPECTRAL else archive.read("network.onnx")
+            return model, archive.read("network.onnx") if model.has_network else None
     except PermissionError as error:
         raise StoreError(f"cannot read {path}: {error.strerror}") from error
     except _DAMAGE as error:

@@ -123,6 +123,13 @@ class Network(nn.Module):
     def predict(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         return self.forward({name: self.tensor(array) for name, array in batch.inputs().items()})
 
+    @torch.no_grad()
+    def scale_correction(self, share: float) -> None:
+        """Keep `share` of the difference between a new place's score and the spectral score."""
+        self.shared.output[:, 0] *= share
+        self.shared.output[HIDDEN, 0] += (1 - share) * START_WEIGHT
+        self.personal.output[:, 0] *= share
+
     def _people(self, people: Tensor, history: Tensor) -> Tensor:
         """(B, d). A stranger gets the embedding that a person starts with."""
         total = (_rows(self.shared.places.detach(), history) * (history >= 0)[..., None]).sum(1)

@@ -10,11 +10,12 @@ from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
 
 from deckg.arrays import Ints
-from deckg_server.federation.inputs.plan import ModelKind, Part
+from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Part
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.network.examples import Discoveries, NextCheckIns
 from deckg_server.federation.network.graph import Graph
 from deckg_server.federation.network.predictor import Network
+from deckg_server.federation.spectral.statistics import PlaceStatistics
 from deckg_server.federation.sums.contributions import Contribution, Program
 
 BATCH = 32  # people
@@ -23,12 +24,29 @@ VALIDATION, MAX_VALIDATION = 1 / 6, 384  # people
 PATIENCE = 3
 LEARNING_RATE, OUTPUT_RATE = 0.001, 0.015
 EMBEDDING_RATES = {ModelKind.BOTH: 0.0002, ModelKind.NETWORK: 0.01}
+# Without times, places are held out at random. They are then closer to a person's other places than later
+# ones will be, so the network overrates what it has learned. This much of its correction is kept.
+UNTIMED_CORRECTION = 0.5
 
 log = logging.getLogger(__name__)
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def federated_network(
+    past: MemberVisits, visits: MemberVisits, statistics: PlaceStatistics, settings: ModelSettings
+) -> Program[Network | None]:
+    """A network that finds the rest of `visits` from their `past`. None if no member holds anything out."""
+    size = 1.0 if Part.PERSONALISATION in settings.without else float(len(past.pairs))
+    size *= len(past.place) < len(visits.place)
+    if (total := max((yield Contribution("sizes", np.array([size]))).values[0], size)) <= 0:
+        return None
+    network = yield from NetworkTrainer(Graph(past, statistics, settings), visits).federate(size / total)
+    if settings.model is ModelKind.BOTH and not visits.timed:
+        network.scale_correction(UNTIMED_CORRECTION)
+    return network
 
 
 class NetworkTrainer:
@@ -51,11 +69,9 @@ class NetworkTrainer:
         groups.append({"params": [p for p in self.network.parameters() if p not in rates]})
         self._optimiser = torch.optim.Adam(groups, LEARNING_RATE, fused=True)
 
-    def federate(self) -> Program[Network]:
-        """Algorithm 1. Returns the network of the round with the lowest validation loss over all members."""
+    def federate(self, weight: float) -> Program[Network]:
+        """Algorithm 1, with this member's `weight` in each average. Returns the best round's network."""
         settings, shared = self._graph.settings, list(self.network.shared.parameters())
-        size = 1.0 if Part.PERSONALISATION in settings.without else float(len(self._graph.visits.pairs))
-        weight = size / max((yield Contribution("sizes", np.array([size]))).values[0], size)
         lowest, best_round, best = math.inf, 0, self.network.state_dict()
         for number in range(settings.rounds):
             start, state = parameters_to_vector(shared).detach(), deepcopy(self.network.state_dict())

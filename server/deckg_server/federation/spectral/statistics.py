@@ -46,6 +46,8 @@ def exact_statistics(
     shown, places = visits.shown, len(visits.fields)
     counts = (yield Contribution("visitors", np.append(count_visitors(shown), len(visits.people)))).values
     visitors, people = np.maximum(counts[:-1], 0), counts[-1]
+    if earlier and np.array_equal(visitors, earlier.visitors):  # no member held anything out
+        return earlier
     praise = (yield Contribution("ratings", sum_praise(shown))).values if rated else np.zeros(places)
     if settings.model is ModelKind.NETWORK:
         return PlaceStatistics(visitors, praise, visitors)

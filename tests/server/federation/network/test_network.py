@@ -10,7 +10,7 @@ from deckg_server.federation.network.graph import Graph
 from deckg_server.federation.network.layers import Attention
 from deckg_server.federation.network.paths import PATHS
 from deckg_server.federation.network.predictor import Network
-from deckg_server.federation.network.training import NetworkTrainer
+from deckg_server.federation.network.training import NetworkTrainer, federated_network
 from deckg_server.federation.spectral.statistics import exact_statistics
 from deckg_server.federation.sums.contributions import Total, alone
 
@@ -125,21 +125,36 @@ def short_rounds(monkeypatch):
 
 @pytest.mark.parametrize("plain", [False, True])
 def test_only_shared_weights_are_sent_and_in_proportion_to_size(visits, short_rounds, plain):
-    trainer = NetworkTrainer(*graph_of(visits, without=(Part.PERSONALISATION,) * plain))
-    shared = trainer.network.shared.parameters
-    start, program = torch.nn.utils.parameters_to_vector(shared()).detach(), trainer.federate()
-    size = next(program).values
+    graph, _ = graph_of(visits, without=(Part.PERSONALISATION,) * plain)
+    sent = []
+    for total in (1, 4):
+        program = federated_network(graph.visits, visits, graph.statistics, graph.settings)
+        size = next(program).values
+        sent.append(program.send(Total(total * size)).values)
     assert (size[0] == 1) == plain
-    sent = program.send(Total(4 * size)).values
-    update = torch.nn.utils.parameters_to_vector(shared()).detach() - start
-    assert sent[:-1] == pytest.approx(update.numpy() / 4)
+    assert sent[1] == pytest.approx(sent[0] / 4)
+
+    trainer = NetworkTrainer(graph, visits)
+    shared = trainer.network.shared.parameters
+    start = torch.nn.utils.parameters_to_vector(shared()).detach()
+    next(trainer.federate(1))
+    assert sent[0][:-1] == pytest.approx(torch.nn.utils.parameters_to_vector(shared()).detach() - start)
     assert trainer.network.personal.output.any() != plain
+
+
+def test_scaling_the_correction_moves_scores_towards_the_spectral_ones_and_leaves_the_rest(whole):
+    network, batch = stirred(whole[0]), sample(whole[0])
+    (start, *_), before = Network(whole[0]).eval().predict(batch), network.predict(batch)
+    network.scale_correction(0.25)
+    after = network.predict(batch)
+    assert torch.allclose(after[0], start + (before[0] - start) / 4, atol=1e-4)
+    assert differ(before, after) == [True, False, False]
 
 
 def test_training_stops_early_and_goes_back_to_its_best_round(whole, short_rounds):
     trainer = NetworkTrainer(*whole)
-    program = trainer.federate()
-    length = len(program.send(Total(next(program).values)).values)
+    program = trainer.federate(1)
+    length = len(next(program).values)
     start = trainer.network.shared.hidden.bias.detach().clone()
     with pytest.raises(StopIteration) as end:
         for validation in (3, 1, 2, 2, 2):

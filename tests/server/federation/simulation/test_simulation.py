@@ -16,13 +16,31 @@ from deckg_server.federation.simulation.study import Experiment, variants
 SPECTRAL = FederationScenario(ModelSettings(ModelKind.SPECTRAL), None)
 
 
-@pytest.mark.parametrize("privacy", [None, Privacy()])
-@pytest.mark.parametrize("model", ModelKind)
-def test_ids_alone_suffice(village, check_ins, monkeypatch, model, privacy):
-    monkeypatch.setattr(training, "STEPS", (1, 1))
+@pytest.fixture(scope="module")
+def only_ids(village, check_ins):
     blank, nowhere = [""] * len(village), np.full(len(village), np.nan)
     fields = Fields.of(replace(village, categories=blank, brands=blank, lat=nowhere, lon=nowhere))
-    bare = CheckIns(check_ins.people, check_ins.places)
+    return fields, CheckIns(check_ins.people, check_ins.places)
+
+
+def test_with_ids_alone_both_models_rank_as_the_spectral_one(only_ids):
+    both = run_scenario(*only_ids, (), FederationScenario(ModelSettings(), None))
+    assert both.rankings() == run_scenario(*only_ids, (), SPECTRAL).rankings()
+
+
+def test_a_member_with_ids_alone_lets_the_others_train(only_ids, monkeypatch):
+    monkeypatch.setattr(training, "STEPS", (1, 1))
+    scenario = FederationScenario(ModelSettings(dimension=4, rounds=2), None, 3)
+    friends = [tuple(sorted(set(divide(*only_ids, scenario)[0].people))[:2])]
+    models = run_scenario(*only_ids, friends, scenario).models
+    assert [model.network is not None for model in models] == [True, False, False]
+
+
+@pytest.mark.parametrize("privacy", [None, Privacy()])
+@pytest.mark.parametrize("model", ModelKind)
+def test_ids_alone_suffice(only_ids, monkeypatch, model, privacy):
+    monkeypatch.setattr(training, "STEPS", (1, 1))
+    fields, bare = only_ids
     outcome = run_scenario(
         fields, bare, (), FederationScenario(ModelSettings(model, dimension=8, rounds=2), privacy, 3)
     )
