@@ -6,6 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
@@ -111,9 +112,16 @@ def flush(path: Path) -> None:
 
 
 def read_at_most(path: Path, limit: int) -> bytes:
+    with open_at_most(path, limit) as file:
+        return file.read()
+
+
+@contextmanager
+def open_at_most(path: Path, limit: int) -> Iterator[BufferedReader]:
     try:
         if path.stat().st_size > limit:
             raise InputError(f"{path} is over the limit of {limit >> 20} MiB")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error

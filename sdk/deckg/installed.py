@@ -13,7 +13,7 @@ from typing import Any
 from deckg.arrays import Ints, Mask
 from deckg.cache import Cached, kept
 from deckg.errors import NotReadyError, PackError
-from deckg.files import read_at_most
+from deckg.files import open_at_most, read_at_most
 from deckg.pack.catalogue import Catalogue
 from deckg.pack.format import MAX_PACK_BYTES, Pack, unseal
 from deckg.pack.name_index import NameIndex
@@ -66,11 +66,14 @@ class PackFile:
 
     def _load(self, opened: Pack | None) -> tuple[InstalledPack, IndexedPack]:
         def make() -> InstalledPack:
-            return InstalledPack.of(opened or unseal(data).open())
+            file.seek(0)
+            return InstalledPack.of(opened or unseal(file.read()).open())
 
         try:
-            digest = hashlib.sha256(data := self.read()).digest()
-            pack = kept(self.path.with_name("pack.cache"), digest, InstalledPack, make)
+            # In pieces: once glibc has freed a block of this size, each thread keeps twice as much.
+            with open_at_most(self.path, MAX_PACK_BYTES) as file:
+                digest = hashlib.file_digest(file, "sha256").digest()
+                pack = kept(self.path.with_name("pack.cache"), digest, InstalledPack, make)
         except PackError as error:
             raise PackError(f"{self.path}: {error}; run `deckg sync` or `deckg install`") from error
         return pack, IndexedPack(pack, pack.layout, digest)

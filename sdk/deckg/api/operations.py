@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, time
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -105,6 +105,10 @@ class Operation:
     @cached_property
     def reply(self) -> Any:
         return typing.get_type_hints(self.function)["return"]
+
+    def bound(self, arguments: msgspec.Struct) -> Callable[..., Any]:
+        """The function with a request's arguments. It still takes the device, and any file."""
+        return partial(self.function, **msgspec.structs.asdict(arguments))
 
 
 def _default(parameter: inspect.Parameter) -> object:

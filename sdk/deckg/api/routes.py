@@ -2,10 +2,11 @@
 
 import asyncio
 import shutil
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import hdrs, web
@@ -21,6 +22,8 @@ from deckg.device import Device
 from deckg.errors import DecKGError
 from deckg.home import HomeFolder
 from deckg.net.background import log
+
+T = TypeVar("T")
 
 
 def application(device: Device, *, names: Collection[str] = (), tokens: bool = True) -> web.Application:
@@ -43,8 +46,10 @@ def application(device: Device, *, names: Collection[str] = (), tokens: bool = T
 class _Routes:
     def __init__(self, device: Device, names: Collection[str], tokens: bool) -> None:
         self._device, self._names, self._tokens = device, names, tokens
-        # Waiting takes no thread, so there are always some left for reads.
-        self._writing, self._uploading, self._waiting = asyncio.Lock(), asyncio.Lock(), asyncio.Semaphore(2)
+        # Each kind of call has threads of its own, so none holds up another. They are few, since each thread
+        # keeps the memory of its largest job.
+        self._reads, self._writes, self._waits = (ThreadPoolExecutor(n, "deckg-api") for n in (2, 1, 3))
+        self._uploading = asyncio.Lock()
         self._importing = asyncio.Lock()  # trackers wait for it, since a new stay makes an import start again
 
     async def opened(self, app: web.Application) -> AsyncIterator[None]:
@@ -54,6 +59,8 @@ class _Routes:
         with closing(HomeFolder(home)) as folder, Writer(self._device) as self._writer:
             self._guard = Guard(folder.store if self._tokens else None, self._names)
             yield
+            for threads in (self._reads, self._writes, self._waits):
+                threads.shutdown(wait=False, cancel_futures=True)
 
     @web.middleware
     async def guarded(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -74,8 +81,7 @@ class _Routes:
     async def connect(self, request: web.Request) -> web.Response:
         self._guard.count_stranger(request)
         asked = await bodies.read_json(request, ConnectArguments, MAX_JSON_BYTES)
-        async with self._writing:
-            redeemed = await asyncio.to_thread(self._writer.redeem, asked.code)
+        redeemed = await _run(self._writes, self._writer.redeem, asked.code)
         if redeemed is None:
             raise ProblemError(
                 ProblemType.NOT_CONNECTED, "this link is used or has expired; `deckg connect` gives another"
@@ -86,33 +92,28 @@ class _Routes:
         effect = operation.effect
         self._guard.admit(request, trackers=effect is Effect.TRACKS)
         if operation.upload_limit:
-            return await self._call_with_file(operation, request)
+            return _reply(await self._call_with_file(operation, request))
         arguments = await bodies.read_json(
             request, operation.arguments, operation.limit, strict=operation.is_strict
         )
-        if effect is Effect.READS:
-            return await _run(operation, self._device, arguments)
-        if effect is Effect.WAITS:
-            async with self._waiting:
-                return await _run(operation, self._device, arguments)
-        async with self._importing if effect is Effect.TRACKS else nullcontext(), self._writing:
-            if effect not in RECEIPTED:
-                return await _run(operation, self._writer, arguments)
+        if effect in (Effect.READS, Effect.WAITS):
+            threads = self._reads if effect is Effect.READS else self._waits
+            return _reply(await _run(threads, operation.bound(arguments), self._device))
+        if effect in RECEIPTED:
             key = request.headers.get("Idempotency-Key") or None
-            return _reply(msgspec.Raw(await asyncio.to_thread(self._writer.once, operation, arguments, key)))
+            return _reply(msgspec.Raw(await _run(self._writes, self._writer.once, operation, arguments, key)))
+        async with self._importing if effect is Effect.TRACKS else nullcontext():
+            return _reply(await _run(self._writes, operation.bound(arguments), self._writer))
 
-    async def _call_with_file(self, operation: Operation, request: web.Request) -> web.Response:
+    async def _call_with_file(self, operation: Operation, request: web.Request) -> object:
         arguments = bodies.read_query(request, operation.arguments)
         upload = bodies.uploaded(request, self._device.home, operation.limit)
         async with self._uploading, upload as file, self._importing:
-            return await _run(operation, self._device, arguments, file)
+            return await _run(self._waits, operation.bound(arguments), self._device, file)
 
 
-async def _run(
-    operation: Operation, device: Device, arguments: msgspec.Struct, *file: object
-) -> web.Response:
-    named = msgspec.structs.asdict(arguments)
-    return _reply(await asyncio.to_thread(operation.function, device, *file, **named))
+async def _run(threads: ThreadPoolExecutor, work: Callable[..., T], *arguments: object) -> T:
+    return await asyncio.get_running_loop().run_in_executor(threads, work, *arguments)
 
 
 def _reply(reply: Any, status: int = 200, **headers: str) -> web.Response:

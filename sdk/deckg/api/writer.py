@@ -28,7 +28,7 @@ class Writer(Device):
             earlier = receipts.find(self._store, key_digest, request, time.time())
             if earlier and not (effect is Effect.SETS and earlier.is_last and earlier.request == request):
                 return _repeated(earlier, request)
-            reply = msgspec.json.encode(operation.function(self, **msgspec.structs.asdict(arguments)))
+            reply = msgspec.json.encode(operation.bound(arguments)(self))
             if not earlier:
                 # No other reply is kept, as it would outlast what it names. Even a digest tells of a place.
                 kept = (
