@@ -182,8 +182,13 @@ def of_source(store: Store, source: int, start: float, end: float) -> list[Span]
 
 
 def timeline(store: Store, count: int, last: int) -> Iterator[list[TimelineEntry]]:
-    """Pages of the latest visits up to the check-in with the id `last`, the latest first."""
-    select = "SELECT place_id, at, lat, lon FROM visits WHERE +id <= ? ORDER BY at DESC, id DESC LIMIT ?"
+    """Pages of the latest visits up to the check-in with the id `last`, the latest first.
+
+    A date alone counts as no time, since midnight would look like one of the owner's habits.
+    """
+    select = """
+        SELECT place_id, iif(date_alone, NULL, at), lat, lon FROM visits
+        WHERE +id <= ? ORDER BY at DESC, id DESC LIMIT ?"""
     with store.snapshot() as db:
         rows = db.execute(select, [last, count])
         while page := rows.fetchmany(_PAGE):

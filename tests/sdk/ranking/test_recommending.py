@@ -75,6 +75,16 @@ def test_habit_follows_the_hour(device, town):
     assert morning.reason == "You often go here at about this time"
 
 
+def test_dates_alone_are_no_habit_of_going_out_at_midnight(device, town, tmp_path):
+    park = of(town, "Park")[0]
+    (file := tmp_path / "diary.csv").write_text(
+        "place_id,date\n" + "".join(f"{park},2026-02-{day}\n" for day in range(10, 28))
+    )
+    device.import_history(file)
+    (pick,) = device.recommend(1, at=datetime.fromisoformat("2026-02-28T00:00"))
+    assert (pick.place.id, pick.reason) == (park, "You have been here 18 times")
+
+
 def test_taste_shows_and_is_named(device, town):
     for place in of(town, "Bookshop")[:8]:
         device.check_in(place)
