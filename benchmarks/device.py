@@ -3,11 +3,15 @@
 Times are CPU times, unless they say otherwise.
 """
 
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +19,6 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
 
 from deckg import Device
-from deckg.home import HomeFolder
 from deckg.pack.catalogue import Catalogue
 from deckg_server.catalogue import read_check_ins
 from deckg_server.city import City
@@ -27,6 +30,7 @@ from deckg_server.simulation.real import real_device
 CALLS = 100
 STARTS = 5
 FACTORS = 128
+MEMORY = Path("/dev/shm")  # a sync costs nothing there, and ALS stores nothing
 FLOWER = "import flwr.clientapp, torch"  # the least that a client does: it has no model or connection yet
 
 Row = tuple[str, str]
@@ -44,53 +48,69 @@ def prepare(data: Path, city: City, member: Path, newcomer: Path) -> None:
 
 
 def measure_calls(home: Path, catalogue: Catalogue) -> Iterator[Row]:
-    """It adds check-ins to the device. No two calls in a row have the same context."""
+    """No two calls have the same time, position or new place. Each measure has its own copy of the home."""
     rng = np.random.default_rng(0)
-    rows = rng.choice(len(catalogue), CALLS, replace=False)
-    places = [catalogue.place(row) for row in rows]
+    places = [catalogue.place(row) for row in rng.choice(len(catalogue), CALLS, replace=False)]
     largest = sorted(catalogue.categories, key=lambda attribute: -catalogue.sizes[attribute])  # the slowest
-    categories = [catalogue.categories[attribute] for attribute in largest[:CALLS]]
-    spots = [(place.lat, place.lon) for place in places if place.lat is not None]
+    categories = [catalogue.categories[attribute] for attribute in largest[:10]]
+    spots = [place.position for place in places if place.position]
     als = AlternatingLeastSquares(FACTORS, num_threads=1)  # its speed does not depend on the factors' values
     als.user_factors, als.item_factors = (rng.random((n, FACTORS), np.float32) for n in (1, len(catalogue)))
-
     with Device(home) as device:
         own = np.unique(catalogue.rows(visit.place_id for visit in device.history()))
-        liked = sparse.csr_matrix((np.ones(len(own), np.float32), own, [0, len(own)]), (1, len(catalogue)))
         yield "The device has", f"{device.status().check_ins} check-ins at {len(own)} places"
+    liked = sparse.csr_matrix((np.ones(len(own), np.float32), own, [0, len(own)]), (1, len(catalogue)))
 
-        def beside_als(call: Callable[[int], object], recalculate: bool = False) -> str:
-            ours, theirs = _taking_turns(
-                call, lambda _: als.recommend(0, liked, N=10, recalculate_user=recalculate)
-            )
-            return f"{ours:.2f} ms; ALS {theirs:.2f} ms; {theirs / ours:.2f}×"
+    def beside_als(
+        call: Callable[[Device, int], object], recalculate: bool = False, within: Path = MEMORY
+    ) -> str:
+        """In turns, each call finds the processor's caches emptied by the other. In a row, it does not."""
 
-        def top(i: int, **context: object) -> object:
-            return device.recommend(10, at=_hour(i), **context)
+        def theirs(_: int) -> object:
+            return als.recommend(0, liked, N=10, recalculate_user=recalculate)
 
-        def visit(i: int) -> object:
-            return device.check_in(places[i % CALLS].id, at=_hour(i)), top(i + 1)
+        with _copy_of(home, within) as device:
+            in_turns = _taking_turns(partial(call, device), theirs)
+        with _copy_of(home, within) as device:
+            in_a_row = np.hstack([_taking_turns(partial(call, device)), _taking_turns(theirs)])
+        return f"in turns {_ratio(in_turns)}; in a row {_ratio(in_a_row)}"
 
-        yield "Top 10 at another time", beside_als(top)
-        for work, turns in (
-            ("and in one of ten categories", categories[:10]),
-            ("or of a hundred", categories),
-        ):
-            if turns:
-                yield work, beside_als(lambda i, turns=turns: top(i, category=turns[i % len(turns)]))
-        if spots:
-            yield "or near another position", beside_als(lambda i: top(i, near=spots[i % len(spots)]))
-        HomeFolder(device.home).store.query(
-            "PRAGMA synchronous=OFF"
-        )  # the wait for the disk is left out: ALS stores nothing
-        yield "Check in at a new place, then the top 10", beside_als(visit, recalculate=True)
-        yield "at a known place", beside_als(lambda i: visit(CALLS + i), recalculate=True)
+    def top(device: Device, i: int, **context: object) -> object:
+        return device.recommend(10, at=_hour(i), **context)
 
+    def visit(device: Device, i: int) -> object:
+        return device.check_in(places[i].id, at=_hour(i)), top(device, i + 1)
+
+    yield "Top 10 at a new time", beside_als(top)
+    if spots:
+        yield "and a new position", beside_als(lambda device, i: top(device, i, near=spots[i % len(spots)]))
+    if categories:
+        yield (
+            "or in the next of ten categories",
+            beside_als(lambda device, i: top(device, i, category=categories[i % len(categories)])),
+        )
+    yield "A check-in at a new place, then the top 10", beside_als(visit, recalculate=True)
+    yield "with the work of syncing it to disk", beside_als(visit, recalculate=True, within=home.parent)
+
+    with _copy_of(home, MEMORY) as device:
         for i in range(500 - device.status().check_ins):
-            device.check_in(places[i % CALLS].id, at=_hour(2 * CALLS + i))
+            device.check_in(places[i % CALLS].id, at=_hour(i))
         started = time.process_time()
         device.refine()
         yield "Refine on 500 check-ins", f"{time.process_time() - started:.2f} s"
+
+
+@contextmanager
+def _copy_of(home: Path, within: Path) -> Iterator[Device]:
+    with tempfile.TemporaryDirectory(dir=within) as scratch:
+        with Device(shutil.copytree(home, Path(scratch, "home"))) as device:
+            device.recommend()  # loads the pack
+            yield device
+
+
+def _ratio(times: np.ndarray) -> str:
+    (ours, theirs), means = np.median(times, axis=0), times.mean(axis=0)
+    return f"{ours:.2f} ms against {theirs:.2f}, {theirs / ours:.2f}× (means {means[1] / means[0]:.2f}×)"
 
 
 def measure_start(home: Path) -> Iterator[Row]:
@@ -106,7 +126,9 @@ def measure_start(home: Path) -> Iterator[Row]:
         start(ours)(i)
 
     rivals = start_afresh, start(ours), start([sys.executable, "-c", FLOWER])
-    afresh, usual, theirs = _taking_turns(*rivals, clock=time.perf_counter, turns=STARTS) / 1000
+    afresh, usual, theirs = (
+        np.median(_taking_turns(*rivals, clock=time.perf_counter, turns=STARTS), axis=0) / 1000
+    )
     yield "`deckg recommend`, cold", f"{usual:.2f} s; Flower {theirs:.2f} s; {theirs / usual:.1f}×"
     yield "if its caches were deleted", f"{afresh:.2f} s"
 
@@ -118,11 +140,11 @@ def _hour(i: int) -> datetime:
 def _taking_turns(
     *rivals: Callable[[int], object], clock: Callable[[], float] = time.process_time, turns: int = CALLS
 ) -> np.ndarray:
-    """Each one's median in ms. They alternate call by call, so that a busy moment slows all alike."""
+    """(turns, rivals) in ms. They alternate call by call, so that a busy moment slows all alike."""
     times = np.zeros((turns, len(rivals)))
     for i in range(turns):
         for column, call in enumerate(rivals):
             started = clock()
             call(i)
             times[i, column] = 1000 * (clock() - started)
-    return np.median(times, axis=0)
+    return times
