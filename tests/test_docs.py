@@ -29,6 +29,7 @@ def name_of(page):
 @pytest.fixture
 def beside_a_pack(city, tmp_path, monkeypatch):
     shutil.copy(city.pack_path, tmp_path)
+    shutil.unpack_archive(ROOT / "tests/formats/member-model-1.zip", tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("DECKG_HOME", raising=False)

@@ -2,11 +2,13 @@
 
 It has the coordinator's folder, member a's folder, its files and the rankings that it got.
 federation-2.zip has the same of member a after a run with exact totals, whose sums hold the network's
-weights. Never rewrite them.
+weights. member-model-1.zip has a member's model of format 1, and the new places and next visits that it
+ranked. Never rewrite them.
 """
 
 import csv
 import shutil
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -59,6 +61,16 @@ def test_a_member_of_a_finished_run_gets_its_model_and_rankings(tmp_path, monkey
     assert len(before & after) > 0.6 * len(before)  # the scores have improved since; chance is about 0.1
     person, place = min(after)
     assert place in [pick.place_id for pick in MemberModel.open("a").recommend(person=person)]
+
+
+@pytest.mark.parametrize(
+    ("name", "at"), [("rankings.csv", None), ("next.csv", datetime.fromisoformat("2030-06-01 19:00"))]
+)
+def test_a_model_of_format_1_ranks_as_it_did(tmp_path, name, at):
+    shutil.unpack_archive(Path(__file__).with_name("member-model-1.zip"), tmp_path)
+    model, before = MemberModel.open(tmp_path / "museum"), ranked(tmp_path / "museum" / name)
+    after = {(one, pick.place_id) for one in model.people for pick in model.recommend(person=one, at=at)}
+    assert len(before & after) > 0.8 * len(before)
 
 
 def test_a_coordinator_of_format_1_opens(plan):
