@@ -30,7 +30,7 @@ from deckg.pack.catalogue import Catalogue
 
 IMPORTED, IMPORTED_PLACES = 100_000, 2_000  # visits, and the places that they are at
 QUIET_ROUNDS, LAST_ROUNDS = 100, 5  # of all the calls, before the import and after it
-PAUSE = 0.02  # seconds before each call, which keeps the caller within the device's rate limit
+PAUSE = 0.01  # seconds before each call; a caller who never paused would meet the device's rate limit
 
 Times = dict[str, list[float]]  # milliseconds, by the kind of work
 

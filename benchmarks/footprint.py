@@ -123,7 +123,7 @@ async def _weigh(
         await _play_the_others(city, watched, members - 1)
         await stage("collected", lambda: "resting" in watched.circles().state)
         peak, files = processes.peak_mib(process.pid), processes.file_mib(process.pid)
-        return f"{peak:.0f} MiB, {files:.0f} of them mapped from files"
+        return f"{peak:.0f} MiB; at the end, {files:.0f} are mapped from files"
 
 
 async def _use_the_app(phone: api.Phone, streets: StreetMap, used: asyncio.Event) -> None:

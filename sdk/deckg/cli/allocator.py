@@ -3,8 +3,9 @@
 import ctypes
 import platform
 
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from malloc.h
-_LARGE_BYTES = 256 << 10
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
+_LARGE_BYTES = 2 << 20
+_SPARE_BYTES = 6 << 20  # that stay in the heap, so that a call need not wait for fresh pages
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -16,6 +17,7 @@ def share_freed_memory() -> None:
     if _GLIBC:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, _SPARE_BYTES)
 
 
 def give_back_freed_memory() -> None:
