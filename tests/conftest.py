@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 
@@ -14,6 +15,13 @@ from deckg_server.simulation.town import generate_residents, generate_town  # no
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _log_level():
+    """A command that a test runs in this process sets the level, which would hide later tests' warnings."""
+    yield
+    logging.getLogger("deckg").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
