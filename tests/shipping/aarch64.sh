@@ -47,9 +47,10 @@ fi
 # The tests build their own cities and serve them, so they need the server's libraries too.
 uv pip install --quiet --target "$root/usr/lib/python3/dist-packages" --constraint constraints.txt \
     --python-version 3.13 --python-platform aarch64-manylinux_2_36 --only-binary :all: --no-binary deckg \
-    --reinstall-package deckg '.[server]' hypothesis pytest pytest-asyncio pytest-timeout schemathesis
+    --reinstall-package deckg '.[server]' hypothesis pytest pytest-asyncio pytest-timeout pytest-xdist schemathesis
 
 # The app's tests need a browser, and twelve emulated devices take over ten CPU minutes just to start.
 (($#)) || set -- tests/sdk --ignore tests/sdk/app --ignore tests/sdk/circles/test_twelve_processes.py
 unset OPENBLAS_CORETYPE # it would name a processor of the host
-exec "$python" -m pytest --timeout 1800 "$@"
+unset PYTHONDONTWRITEBYTECODE # nothing here comes compiled, and compiling is slow under emulation
+PYTHONPYCACHEPREFIX=$folder/bytecode exec "$python" -m pytest -n auto --maxprocesses 4 --dist loadfile --timeout 1800 "$@"
