@@ -83,4 +83,4 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     folder = Path(sys.argv[2])
     tables = read_check_ins(folder / "train.csv.gz"), read_check_ins(folder / "test.csv.gz")
-    measurements[sys.argv[1]](vouch_for_all(vouch_for_all(read_places(folder / "places.csv.gz"))), *tables)
+    measurements[sys.argv[1]](vouch_for_all(read_places(folder / "places.csv.gz")), *tables)

@@ -64,6 +64,8 @@ def exact_statistics(
         basis = total.values
     assert total.eigenvalues is not None
     related = earlier.related if earlier else total.related
+    if related is None:  # only the network reads relations, and they are slow to find
+        related = np.empty((places, 0), np.int32)
     return PlaceStatistics(visitors, praise, visitors, Spectrum(basis, total.eigenvalues, visitors), related)
 
 
