@@ -16,16 +16,23 @@ from click.testing import CliRunner
 from msgspec import structs
 
 from deckg.errors import PrivacyError
+from deckg.protocol.private_sum import Step
+from deckg_server.catalogue import read_check_ins, read_places
 from deckg_server.cli import main
 from deckg_server.federation.folders.coordinator import CoordinatorFolder
 from deckg_server.federation.folders.documents import read_document
 from deckg_server.federation.folders.invitation import Invitation
 from deckg_server.federation.folders.member import MemberFolder
-from deckg_server.federation.inputs.fields import PlaceMap
+from deckg_server.federation.inputs.fields import Fields, PlaceMap
 from deckg_server.federation.inputs.plan import Privacy
+from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.model import MemberModel
 from deckg_server.federation.prior import prior_of, read_prior
 from deckg_server.federation.rounds.coordinator import Progress
+from deckg_server.federation.rounds.journal import Journal
+from deckg_server.federation.rounds.member import FederationMember
+from deckg_server.federation.rounds.messages import Question
+from deckg_server.federation.sums.contributions import Total
 
 
 @pytest.fixture
@@ -43,6 +50,24 @@ def test_a_member_of_format_1_opens_with_its_key_and_what_it_spent(plan):
             assert ledger.spent == 4
             with pytest.raises(PrivacyError, match="add up to ε 8"):
                 member.journal(structs.replace(plan, run="second"), ledger, Privacy())
+
+
+def test_a_half_finished_run_of_format_1_repeats_its_input_and_asks_for_no_further_sum(plan):
+    run = Path("a", plan.fingerprint)
+    total = Journal(run).get("total-0", Total)
+    for later in ("total-0", "dismissed"):
+        (run / later).unlink()
+    visits = MemberVisits.of(Fields.of(read_places(Path("places.csv"))), read_check_ins(Path("a.csv")))
+    folder, stored = MemberFolder(Path("a")), (run / "round").read_bytes()
+    with folder.opened() as (identity, ledger):
+        member = FederationMember(plan, identity, visits, folder.journal(plan, ledger, Privacy()))
+        reply = member.answer(Question(0, Step.MASK))
+        assert reply.header.shape == total.values.shape
+        assert len(reply.body) > total.values.nbytes
+        assert reply.body in stored
+        assert member.answer(Question(1, Step.ADVERTISE, total=total)).header is None
+        assert member.model
+        assert ledger.spent == 4
 
 
 def ranked(path):
