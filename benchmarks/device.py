@@ -102,8 +102,9 @@ def measure_calls(home: Path, catalogue: Catalogue) -> Iterator[Row]:
 
 @contextmanager
 def _copy_of(home: Path, within: Path) -> Iterator[Device]:
-    with tempfile.TemporaryDirectory(dir=within) as scratch:
-        with Device(shutil.copytree(home, Path(scratch, "home"))) as device:
+    with tempfile.TemporaryDirectory(dir=within) as copy:
+        shutil.copytree(home, copy, dirs_exist_ok=True)
+        with Device(copy) as device:
             device.recommend()  # loads the pack
             yield device
 

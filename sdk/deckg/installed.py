@@ -26,6 +26,8 @@ class InstalledCatalogue(Catalogue):
     """Each field takes the place of a property of `Catalogue`."""
 
     name_index: NameIndex = field()
+    name_numbers: Ints = field()
+    hours_numbers: Ints = field()
     verdicts: Ints = field()
     twins: Mask = field()
 

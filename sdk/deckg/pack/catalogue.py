@@ -184,6 +184,16 @@ class Catalogue:
     def name_index(self) -> NameIndex:
         return NameIndex.of(self._every_name())
 
+    @cached_property
+    def name_numbers(self) -> Ints:
+        """(P,) the same for places of one name, and 0 for those without."""
+        return self.search_names.numbered()
+
+    @cached_property
+    def hours_numbers(self) -> Ints:
+        """(P,) the same for places that list the same opening hours, and 0 for those that list none."""
+        return self.opening_hours.numbered()
+
     def _every_name(self) -> Iterator[tuple[int, str]]:
         yield from ((row, name) for row, name in enumerate(self.names) if name)
         for row, others in enumerate(self.other_names):
@@ -198,12 +208,12 @@ class Catalogue:
         return Place(
             id=self.ids[row],
             name=self.names[row] or None,
-            category=self.label(Edge.CATEGORY, row),
+            category=self.categories.get(self.edges.item(Edge.CATEGORY, row)) or None,
             brand=self.label(Edge.BRAND, row),
             lat=round(lat, 6) if located else None,
             lon=round(lon, 6) if located else None,
             opening_hours=self.opening_hours[row] or None,
-            tags=tuple(sorted(self.tag_labels[tag] for tag in self.tags[row].tolist())),
+            tags=tuple(sorted(map(self.tag_labels.__getitem__, self.tags[row].tolist()))),
             address=self.addresses.get(row),
             website=self.websites.get(row),
             phone=self.phones.get(row),

@@ -66,14 +66,14 @@ class OpenAt:
     def __init__(self, catalogue: Catalogue, at: datetime) -> None:
         self._catalogue, self._clock = catalogue, catalogue.clock
         self._local = (at.astimezone(self._clock) if at.tzinfo and self._clock else at).replace(tzinfo=None)
-        self._by_hours: dict[str, bool | None] = {"": None}
+        self._by_hours: dict[int, bool | None] = {0: None}
 
     def __call__(self, row: int) -> bool | None:
         """None if the place's hours do not say."""
-        if (text := self._catalogue.opening_hours[row]) in self._by_hours:
-            return self._by_hours[text]
-        if not (events := _SUN.findall(text)):
-            return self._by_hours.setdefault(text, self._is_open(text, None))
+        if (hours := self._catalogue.hours_numbers.item(row)) in self._by_hours:
+            return self._by_hours[hours]
+        if not (events := _SUN.findall(text := self._catalogue.opening_hours[row])):
+            return self._by_hours.setdefault(hours, self._is_open(text, None))
         lat, lon = self._catalogue.lat.item(row), self._catalogue.lon.item(row)
         if self._clock is None or not all(_happens(event.lower(), lat, self._local) for event in events):
             return None

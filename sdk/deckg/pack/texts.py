@@ -38,6 +38,13 @@ class Texts:
         """(n,) which strings are empty."""
         return np.asarray(np.diff(self._starts()) == 1)
 
+    def numbered(self) -> Ints:
+        """(n,) the same number for equal strings, and 0 for an empty one."""
+        every = hashes(self)
+        distinct = np.unique(every)
+        numbers = (distinct.searchsorted(every) + 1).astype(np.min_scalar_type(len(distinct)))
+        return np.asarray(numbers * ~self.blanks())
+
     def _starts(self) -> Ints:
         """(n + 1,)"""
         data = np.frombuffer(self.data, np.uint8)

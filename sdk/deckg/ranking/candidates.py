@@ -46,7 +46,8 @@ class Among:
     def bonuses_at(self, rows: Ints) -> Floats:
         """Minus infinity for a row that is not allowed."""
         found, bonuses = positions(self.rows, rows), np.full(len(rows), -np.inf, np.float32)
-        return np.where(found < 0, bonuses, self.bonuses.take(found)) if len(self.rows) else bonuses
+        bonuses[found >= 0] = self.bonuses.take(found[found >= 0])
+        return bonuses
 
 
 NO_OPTIONS = Scored(np.zeros(0, np.int64), np.zeros(0, np.float32), list[Because]().__getitem__)

@@ -135,7 +135,7 @@ def _telling(catalogue: Catalogue) -> Mask:
 
 
 def _hours_unknown(catalogue: Catalogue, usual: UsualHours | None) -> Mask:
-    unknown = catalogue.opening_hours.blanks()
+    unknown: Mask = catalogue.hours_numbers == 0
     if usual and usual.unreadable is not None:
         unknown |= np.isin(np.arange(len(unknown)), usual.unreadable)
     return unknown
@@ -168,10 +168,14 @@ class IndexedPack:
         return bool(self.catalogue.located.any())
 
     @cached_property
+    def kinds_of_places(self) -> Ints:
+        """(P,)"""
+        return np.asarray(self.kinds.astype(np.uint16)[self.catalogue.edges[Edge.CATEGORY]])
+
+    @cached_property
     def kinds_by_tile(self) -> Ints:
-        """(B, n) the same for the places of each tile."""
-        categories = self.catalogue.edges[Edge.CATEGORY].take(self.layout.tiles.rows, mode="clip")
-        return np.asarray(self.kinds.astype(np.uint16).take(categories))
+        """(B, n)"""
+        return self.kinds_of_places.take(self.layout.tiles.rows, mode="clip")
 
     @cached_property
     def mean_vector(self) -> Floats:

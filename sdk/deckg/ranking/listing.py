@@ -2,7 +2,6 @@
 
 import heapq
 import math
-from collections import Counter
 from collections.abc import Callable
 from itertools import chain
 
@@ -19,29 +18,27 @@ PAIRED_EVERY = 3  # paired devices, all together, decide at most one pick in thi
 
 
 def listed(
-    scores: Floats, count: int, name: Callable[[int], str], closed: Callable[[int], float], own: int
+    scores: Floats, count: int, names: list[int], closed: Callable[[int], float], own: int
 ) -> tuple[Ints, Floats]:
     """The best `count` of (n,) options, and their scores less what they have lost.
 
-    `closed` gives what an option loses for its hours. The first `own` lose nothing to a namesake. Only the
-    options that come close to the list are looked at.
+    `names` numbers the options' names, and `closed` gives what one loses for its hours. The first `own` lose
+    nothing to a namesake. Only the options that come close to the list are looked at.
     """
-    order = np.argsort(-scores, kind="stable")
-    fresh = zip((-scores.take(order)).tolist(), order.tolist(), strict=True)
-    waiting: list[
-        tuple[float, int, int]
-    ] = []  # a heap of cost, option and the namesakes that it has paid for
-    names: Counter[str] = Counter()
+    costs = -scores
+    order = costs.argsort(kind="stable")
+    fresh = zip(costs.take(order).tolist(), order.tolist(), strict=True)
+    waiting: list[tuple[float, int, int]] = []  # a heap of cost, option, and the namesakes paid for
+    taken: dict[int, int] = {}  # by name
     chosen: dict[int, float] = {}
     for cost, option in chain(fresh, [(math.inf, -1)]):
         while waiting and waiting[0][0] <= cost and len(chosen) < count:
             so_far, next_, paid = heapq.heappop(waiting)
-            due = min(names[called], NAMESAKES) if (called := name(next_)) and next_ >= own else 0
-            if due > paid:
+            namesakes = taken.get(name := names[next_], 0)
+            if name and next_ >= own and (due := min(namesakes, NAMESAKES)) > paid:
                 heapq.heappush(waiting, (so_far + NAMESAKE * (due - paid), next_, due))
             else:
-                chosen[next_] = -so_far
-                names[called] += 1
+                chosen[next_], taken[name] = -so_far, namesakes + 1
         if len(chosen) == count or cost == math.inf:
             break
         if (cost := cost + closed(option)) < math.inf:

@@ -96,13 +96,13 @@ class Recommender:
 
     def recommend(self, query: Query) -> list[Pick]:
         chosen = self._choose(query)
-        rows = chosen.rows.tolist()
+        rows, scores = chosen.rows.tolist(), chosen.scores.tolist()
         places = list(map(self._place, rows))
         picks = []
         for rank, metres in enumerate(_distances(places, query.near)):
-            because, score = chosen.reason(rank), math.exp(chosen.scores[rank])
-            reason, is_open = because.text + _away(metres), self._is_open(query, rows[rank])
-            picks.append(Pick(places[rank], score, reason, because, metres, is_open))
+            because, score = chosen.reason(rank), math.exp(scores[rank])
+            is_open = query.open_at(rows[rank]) if rows[rank] < self._listed else None
+            picks.append(Pick(places[rank], score, because.text + _away(metres), because, metres, is_open))
         return picks
 
     def _choose(self, query: Query) -> _Chosen:
@@ -173,7 +173,7 @@ class Recommender:
             wanted = 4 * len(new.rows)  # closed places used the candidates up
 
         def reason(rank: int) -> Because:
-            option, row = int(order[rank]), int(rows[order[rank]])
+            row = rows.item(option := order.item(rank))
             if option < len(known.rows):
                 return known.because(option)
             return self._wish(row) or new.because(option - len(own))
@@ -203,16 +203,14 @@ class Recommender:
 
     def _list(self, query: Query, rows: Ints, scores: Floats, own: int) -> tuple[Ints, Floats]:
         """Positions in `rows`, of which the first `own` are the owner's, and the log-chance at each rank."""
-        options, names = rows.tolist(), self._catalogue.search_names
+        options, listed, open_at = rows.tolist(), self._listed, query.open_at
+        names = self._catalogue.name_numbers.take(rows, mode="clip") * (rows < listed)
         when_closed = math.inf if query.open_only else listing.CLOSED
 
-        def name(option: int) -> str:
-            return names[row] if (row := options[option]) < self._listed else ""
-
         def closed(option: int) -> float:
-            return when_closed if self._is_open(query, options[option]) is False else 0.0
+            return when_closed if (row := options[option]) < listed and open_at(row) is False else 0.0
 
-        order, chances = listing.listed(scores, query.count, name, closed, own)
+        order, chances = listing.listed(scores, query.count, names.tolist(), closed, own)
         if len(order) and closed(order[0]):
             # A place that was asked for by name fits far better than any other, and leads all the same.
             fits = query.among.bonuses_at(rows) if query.among else np.zeros(len(rows))
@@ -222,9 +220,6 @@ class Recommender:
 
     def _place(self, row: int) -> Place:
         return self._catalogue.place(row) if row < self._listed else self._inputs.added[row - self._listed]
-
-    def _is_open(self, query: Query, row: int) -> bool | None:
-        return query.open_at(row) if row < self._listed else None
 
     def _wish(self, row: int) -> Because | None:
         if row >= self._listed:

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from deckg.arrays import Floats, Ints, best
-from deckg.pack.catalogue import Edge
 from deckg.ranking.indexed_pack import IndexedPack
 
 # Any call considers so many places with the best rough scores. A call with a position adds as many around it.
@@ -35,7 +34,7 @@ class Sweep:
     def best_of(self, rows: Ints, bonuses: Floats | float, count: int, leaning: Leaning | None) -> Ints:
         scores = self.scores.take(rows) + bonuses
         if leaning:
-            scores += leaning.at(self._kinds_of(rows), self._tiles.of.take(rows))
+            scores += leaning.at(self._indexed.kinds_of_places.take(rows), self._tiles.of.take(rows))
         return rows.take(best(scores, count))
 
     def best(self, count: int, leaning: Leaning | None) -> Ints:
@@ -64,7 +63,12 @@ class Sweep:
     @cached_property
     def _pool(self) -> tuple[Ints, Floats, Ints, Ints]:
         rows = best(self._ordinary(), POOL)
-        return rows, self.scores.take(rows), self._kinds_of(rows), self._tiles.of.take(rows)
+        return (
+            rows,
+            self.scores.take(rows),
+            self._indexed.kinds_of_places.take(rows),
+            self._tiles.of.take(rows),
+        )
 
     @cached_property
     def _beyond_the_pool(self) -> tuple[Floats, Floats]:
@@ -73,7 +77,3 @@ class Sweep:
         scores[self._pool[0]] = -np.inf
         scores = scores.take(self._tiles.rows)
         return scores, scores.max(axis=1)
-
-    def _kinds_of(self, rows: Ints) -> Ints:
-        categories: Ints = self._indexed.catalogue.edges[Edge.CATEGORY].take(rows)
-        return self._indexed.kinds.take(categories)

@@ -11,7 +11,6 @@ from deckg import wire
 from deckg.arrays import Array
 from deckg.errors import InputError
 from deckg.files import write_atomically
-from deckg.pack.catalogue import Edge
 from deckg.ranking import habit
 from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.crowd import Crowd
@@ -117,7 +116,7 @@ def _first_visits(city: TimedCity, indexed: IndexedPack) -> Iterator[tuple[Array
         moment = Routine.of(past, inputs.disliked).moment(visits.times[i], int(visits.offsets[i]))
         weights, target = lasting.starting_weights(), visits.places[i : i + 1]
         signals, layout = Passing(lasting, moment), indexed.layout
-        leaning = signals.leaning().at(indexed.kinds[indexed.catalogue.edges[Edge.CATEGORY]], layout.tiles.of)
+        leaning = signals.leaning().at(indexed.kinds_of_places, layout.tiles.of)
         others, stands_for = lasting.options(lasting.sweep(weights) + leaning, target)
         places = PlaceBatch(indexed.catalogue, np.concatenate([target, others]))
         values, conditions = signals.at(places, lasting.at(places)), moment.conditions(lasting.context)

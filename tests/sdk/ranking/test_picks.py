@@ -95,7 +95,9 @@ def test_listing_lazily_equals_taking_the_best_of_all_each_time(options, count):
 
     while left and len(expected) < count:
         expected.append(left.pop(left.index(max(left, key=worth))))
-    order, _ = listing.listed(scores, count, lambda i: options[i][1], lambda i: options[i][2], own=2)
+    order, _ = listing.listed(
+        scores, count, [len(name) and ord(name) for _, name, _ in options], lambda i: options[i][2], own=2
+    )
     assert order.tolist() == expected
 
 
