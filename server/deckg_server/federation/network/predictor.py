@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from deckg.arrays import Array, Ints
-from deckg_server.federation.inputs.plan import Part
+from deckg_server.federation.inputs.plan import ModelKind, Part
 from deckg_server.federation.network.graph import SIGNALS, Batch, Graph
 from deckg_server.federation.network.layers import Hop, TimeSlices
 from deckg_server.federation.network.moment import HABITS, MOMENTS
@@ -16,7 +16,8 @@ from deckg_server.federation.spectral.spectrum import unit_rows
 
 HOPS = 2
 # Embeddings can memorise who found what, so they enter the predictor more quietly than the signals.
-EMBEDDING_GAIN = 0.2
+# Beside the spectral score they have less to add, and memorising is most of what they would do.
+EMBEDDING_GAINS = {ModelKind.BOTH: 0.02, ModelKind.NETWORK: 0.2}
 RATING_GAIN = 0.03  # the biases explain most of a rating, and the network corrects them
 HIDDEN = 64
 START_WEIGHT = 2.0  # of the spectral score, so that an untrained network ranks as the spectral model does
@@ -112,9 +113,9 @@ class Network(nn.Module):
         people_graph = self._propagate(shared.person_hops, person, place, around)
         place_graph = self._propagate(shared.place_hops, place, person, around)
         # Eq. 10. An MLP learns products slowly, so it is also given them.
-        signals = inputs["signals"]
+        signals, gain = inputs["signals"], EMBEDDING_GAINS[self.settings.model]
         ends = [person, place, people_graph, place_graph, person * place, people_graph * place_graph]
-        hidden = shared.hidden(torch.cat([*(end * EMBEDDING_GAIN for end in ends), signals], 2)).relu()
+        hidden = shared.hidden(torch.cat([*(end * gain for end in ends), signals], 2)).relu()
         features = torch.cat([hidden, signals], 2)
         output = features @ (shared.output + self.personal.output)
         next_visit = shared.next_visit(features, inputs["moments"])
