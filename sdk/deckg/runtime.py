@@ -35,6 +35,7 @@ class Session:
         # Higher levels miscompute Transpose(W) @ x for a 1-D x, which gradient graphs contain.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.enable_cpu_mem_arena = False  # an arena never returns memory
+        options.enable_mem_pattern = False  # it takes one large block for a run, which glibc then keeps
         options.log_severity_level = 4
         try:  # the fallback prints the error to stdout, and tries again on the CPU
             self._session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=int(gpu))

@@ -4,8 +4,8 @@ import ctypes
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
-_LARGE_BYTES = 2 << 20
-_SPARE_BYTES = 6 << 20  # that stay in the heap, so that a call need not wait for fresh pages
+_LARGE_BYTES = 1536 << 10
+_SPARE_BYTES = 4 << 20  # that stay in the heap, so that a call need not wait for fresh pages
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
