@@ -40,7 +40,8 @@ class Environment:
         return subprocess.Popen(
             [self.folder / "bin" / program, *arguments],
             cwd=cwd,
-            env=os.environ | {"DECKG_HOME": str(cwd / "home"), "PYTHONPATH": ""},
+            env=os.environ
+            | {"DECKG_HOME": str(cwd / "home"), "PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": ""},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

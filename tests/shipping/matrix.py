@@ -31,7 +31,8 @@ DATA = "--places places.csv --checkins check-ins.csv"
 
 @pytest.fixture(scope="module", params=PYTHONS)
 def environments(request, tmp_path_factory):
-    return [Environment(tmp_path_factory.mktemp(name), request.param) for name in ("sdk", "full")]
+    names = "sdk", "server", "member"
+    return [Environment(tmp_path_factory.mktemp(name), request.param) for name in names]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,7 @@ def serving(environment, folder):
         port = free.getsockname()[1]
     with environment.start(f"deckg-server serve town --port {port} --no-mdns", folder) as server:
         try:
-            while f":{port}/" not in (link := environment.run("deckg-server invite town --uses 2", folder)):
+            while f":{port}/" not in (link := environment.run("deckg-server invite town", folder)):
                 assert server.poll() is None, server.stderr.read()
                 time.sleep(1)
             yield link
@@ -75,23 +76,28 @@ def test_all_that_is_installed_is_locked_and_has_a_wheel(python, platform, monke
 
 @pytest.mark.timeout(3600)  # torch is a download of several GB
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_sdk_and_the_full_package_do_their_jobs(environments, sources, source, town, tmp_path):
-    sdk, full = environments
+def test_each_kind_of_install_does_its_job(environments, sources, source, town, tmp_path):
+    sdk, server, member = environments
     url, options = sources[source]
     assert not sdk.install(f"deckg @ {url}", *options) & SERVER_LIBRARIES
-    assert full.install(f"deckg[federation] @ {url}", *options) > SERVER_LIBRARIES
+    assert not server.install(f"deckg[server] @ {url}", *options) & {"flwr", "torch"}
+    assert member.install(f"deckg[federation] @ {url}", *options) > SERVER_LIBRARIES
     write_places(town, tmp_path / "places.csv")
     write_check_ins(generate_residents(town, people=36, visits=20), tmp_path / "check-ins.csv")
 
-    full.run("deckg-server build town --places places.csv", tmp_path)
-    with serving(full, tmp_path) as link:
-        for environment in environments:
-            (folder := tmp_path / environment.folder.name).mkdir()
-            live_as_a_device(environment, link, folder)
-    assert json.loads(full.run("deckg-server status town --json", tmp_path))["devices"] == 2
+    server.run("deckg-server build town --places places.csv", tmp_path)
+    with serving(server, tmp_path) as link:
+        live_as_a_device(sdk, link, tmp_path)
+    assert json.loads(server.run("deckg-server status town --json", tmp_path))["devices"] == 1
+    assert "with the tally:" in server.run("deckg-demo --terminal --devices 4", tmp_path)
 
-    for simulate in ("simulate", "federate simulate --members 3 --rounds 1"):
-        full.run(f"deckg-server {simulate} {DATA} --rankings top.csv", tmp_path)
-        assert len((tmp_path / "top.csv").read_text().splitlines()) == 1 + 36 * 20
-        (tmp_path / "top.csv").unlink()
-    assert "with the tally:" in full.run("deckg-demo --terminal --devices 4", tmp_path)
+    server.run(f"deckg-server simulate {DATA} --rankings fleet.csv", tmp_path)
+    federation = "--members 3 --rounds 1 --rankings federation.csv --folders members"
+    member.run(f"deckg-server federate simulate {DATA} {federation}", tmp_path)
+    for rankings in ("fleet.csv", "federation.csv"):
+        assert len((tmp_path / rankings).read_text().splitlines()) == 1 + 36 * 20
+
+    (tmp_path / "history.csv").write_text("place_id\np3\np4\n")
+    folder = min((tmp_path / "members").iterdir())
+    picks = member.run(f"deckg-server federate recommend {folder} --history history.csv --json", tmp_path)
+    assert len({pick["place_id"] for pick in json.loads(picks)} - {"p3", "p4"}) == 20
