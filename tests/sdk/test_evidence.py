@@ -85,3 +85,13 @@ def test_opinions_and_the_kinds_of_places_elsewhere_reach_the_ranking(tmp_path):
     said, catalogue = OwnerEvidence(home).said(home.indexed(), home.store.revisions()), home.pack().catalogue
     assert [[catalogue.ids[row] for row in rows] for rows in (said.liked, said.disliked)] == [["1"], ["2"]]
     assert sorted(map(catalogue.label_of, said.elsewhere)) == ["Food > Café", "Food > Café", "Food > Pub"]
+
+
+def test_a_history_of_several_pages_is_read_whole_and_in_order(tmp_path, monkeypatch):
+    device, home = on_the_street(tmp_path)
+    hours = [3, 0, 4, 1, 2]
+    for hour in hours:
+        device.check_in("1", at=NOON + timedelta(hours=hour))
+    monkeypatch.setattr(check_ins, "_PAGE", 2)
+    times = visits(OwnerEvidence(home), home)[1]
+    assert ((times - NOON.timestamp()) / 3600).tolist() == sorted(hours)
