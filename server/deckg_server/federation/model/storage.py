@@ -52,9 +52,10 @@ def write_model(folder: Path, model: StoredModel, network: bytes | None) -> None
 
 def read_model(folder: Path) -> tuple[StoredModel, bytes | None]:
     """The zip's checksums tell of any damage."""
-    path, remedy = folder / MODEL_FILE, "`deckg-server federate member` writes it, after a finished run too"
+    path = folder / MODEL_FILE
+    remedy = "give the run's `deckg-server federate member` command again, which writes it"
     if not path.is_file():
-        raise NotReadyError(f"{folder} holds no {MODEL_FILE}; {remedy}")
+        raise NotReadyError(f"{folder} holds no {MODEL_FILE}; if it is a member's folder, {remedy}")
     try:
         with ZipFile(path) as archive:
 

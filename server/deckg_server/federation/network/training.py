@@ -26,7 +26,7 @@ LEARNING_RATE, OUTPUT_RATE = 0.001, 0.015
 EMBEDDING_RATES = {ModelKind.BOTH: 0.0002, ModelKind.NETWORK: 0.01}
 # Without times, places are held out at random. They are then closer to a person's other places than later
 # ones will be, so the network overrates what it has learned. This much of its correction is kept.
-UNTIMED_CORRECTION = 0.5
+UNTIMED_CORRECTION = 0.75
 
 log = logging.getLogger(__name__)
 
