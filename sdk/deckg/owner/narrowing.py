@@ -12,7 +12,7 @@ from deckg.history.naming import place_to_visit
 from deckg.home import HomeFolder
 from deckg.owner import arguments
 from deckg.pack.catalogue import Catalogue, Place
-from deckg.ranking.candidates import Among
+from deckg.ranking.options import Among
 from deckg.ranking.recommender import Query
 from deckg.search import requests
 from deckg.search.fitting import Fit, fit

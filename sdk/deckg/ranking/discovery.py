@@ -61,7 +61,7 @@ def _described(classes: tuple[type[Signal], ...]) -> tuple[tuple[str, ...], list
     return names, list(owners), np.array(weights, np.float32)
 
 
-class Passing(Signals):
+class AtMoment(Signals):
     """The lasting signals, followed by those of a moment."""
 
     def __init__(self, lasting: Signals, now: Moment) -> None:

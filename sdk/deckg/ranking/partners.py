@@ -5,8 +5,8 @@ import numpy as np
 from deckg.arrays import Floats, Ints, positions
 from deckg.pack.catalogue import Catalogue
 from deckg.protocol.disclosures import Gradient
-from deckg.ranking.candidates import NewPlaces, Reused
 from deckg.ranking.favouring import log_total
+from deckg.ranking.new_places import NewPlaces, Reused
 from deckg.ranking.refinement import Inputs
 from deckg.ranking.visits import Visits
 

@@ -16,9 +16,11 @@ from deckg.arrays import Floats, Ints, positions
 from deckg.geography import Position, metres_from, points
 from deckg.pack.catalogue import NOTHING, Edge, Place
 from deckg.ranking import listing
-from deckg.ranking.candidates import CANDIDATES, NO_OPTIONS, Among, Near, NewPlaces, OwnPlaces, Reused
 from deckg.ranking.favouring import log_total
 from deckg.ranking.moment import Routine
+from deckg.ranking.new_places import CANDIDATES, NewPlaces, Reused
+from deckg.ranking.options import NO_OPTIONS, Among, Near
+from deckg.ranking.own_places import OwnPlaces
 from deckg.ranking.partners import chances_of_partner
 from deckg.ranking.reasons import Because
 from deckg.ranking.refinement import Inputs, Learned

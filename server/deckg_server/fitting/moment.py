@@ -14,7 +14,7 @@ from deckg.files import write_atomically
 from deckg.ranking import habit
 from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.crowd import Crowd
-from deckg.ranking.discovery import Passing
+from deckg.ranking.discovery import AtMoment
 from deckg.ranking.embeddings import unrefined
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.ranking.moment import Routine
@@ -115,7 +115,7 @@ def _first_visits(city: TimedCity, indexed: IndexedPack) -> Iterator[tuple[Array
         lasting = inputs.discovery(unrefined(indexed, past.own))
         moment = Routine.of(past, inputs.disliked).moment(visits.times[i], int(visits.offsets[i]))
         weights, target = lasting.starting_weights(), visits.places[i : i + 1]
-        signals, layout = Passing(lasting, moment), indexed.layout
+        signals, layout = AtMoment(lasting, moment), indexed.layout
         leaning = signals.leaning().at(indexed.kinds_of_places, layout.tiles.of)
         others, stands_for = lasting.options(lasting.sweep(weights) + leaning, target)
         places = PlaceBatch(indexed.catalogue, np.concatenate([target, others]))

@@ -7,11 +7,12 @@ from deckg.arrays import best
 from deckg.pack.texts import Texts
 from deckg.ranking import signals
 from deckg.ranking.batch import PlaceBatch
-from deckg.ranking.candidates import CANDIDATES, Near, NewPlaces, Reused
 from deckg.ranking.crowd import Crowd
 from deckg.ranking.embeddings import Scores
 from deckg.ranking.indexed_pack import IndexedPack
 from deckg.ranking.moment import Routine
+from deckg.ranking.new_places import CANDIDATES, NewPlaces, Reused
+from deckg.ranking.options import Near
 from deckg.ranking.recommender import Query, Recommender
 from deckg.ranking.refinement import Inputs, refine
 from deckg_server.build import build_city

@@ -1,20 +1,17 @@
-"""The two sets of places that picks come from, each scored by its own head."""
+"""The places that are new to the owner: a few hundred candidates, scored by the discovery head."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from deckg.arrays import Floats, Ints, positions
 from deckg.cache import Cached
-from deckg.geography import Position, metres_between, points
-from deckg.ranking import habit
 from deckg.ranking.batch import PlaceBatch
-from deckg.ranking.discovery import Discovery, Passing
+from deckg.ranking.discovery import AtMoment, Discovery
 from deckg.ranking.embeddings import Scores, unrefined
 from deckg.ranking.favouring import Favoured
 from deckg.ranking.moment import Moment
-from deckg.ranking.reasons import Because
+from deckg.ranking.options import Among, Near, Scored, log_shares, nearness
 from deckg.ranking.refinement import Inputs, Learned
 from deckg.ranking.sweep import Leaning, Sweep
 from deckg.runtime import shipped
@@ -22,74 +19,8 @@ from deckg.runtime import shipped
 CANDIDATES = 256
 REMEMBERED = 32  # sets of candidates, since calls without a position ask for the same few again
 SWEEP_EVERY, LONG_HISTORY = 4, 32  # visits
-WALK = 400.0  # metres from `near` at which a place's odds have fallen to a quarter
-UNKNOWN_DISTANCE = 50_000.0
 # Against the odds of all new places: the share of one favoured place, and the most for all of them.
 WISHES, PARTNERS = (0.03, 0.1), (0.05, 1.0)
-
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    rows: Ints  # (n,)
-    scores: Floats  # (n,) log-chances
-    because: Callable[[int], Because]  # by position in `rows`
-
-
-@dataclass(frozen=True, eq=False)
-class Among:
-    """The only places that a call allows."""
-
-    rows: Ints  # (n,) ascending
-    bonuses: Floats  # (n,) log-odds, up to 0
-    by_request: bool  # whether they were asked for, so that offices and sensitive places may be offered
-
-    def bonuses_at(self, rows: Ints) -> Floats:
-        """Minus infinity for a row that is not allowed."""
-        found, bonuses = positions(self.rows, rows), np.full(len(rows), -np.inf, np.float32)
-        bonuses[found >= 0] = self.bonuses.take(found[found >= 0])
-        return bonuses
-
-
-NO_OPTIONS = Scored(np.zeros(0, np.int64), np.zeros(0, np.float32), list[Because]().__getitem__)
-
-
-class Near:
-    """Where the owner is."""
-
-    def __init__(self, position: Position) -> None:
-        self.position, self._point = position, points(*position)[None]
-
-    def odds(self, at: Floats) -> Floats:
-        """Log-odds, up to 0, of (n, 3) points."""
-        return _odds(metres_between(self._point, at)[0])
-
-
-class OwnPlaces:
-    """The habit head's side. Its rows go beyond the catalogue's, to the places that the owner has added."""
-
-    def __init__(self, inputs: Inputs, learned: Learned | None) -> None:
-        indexed = inputs.indexed
-        self._visits = inputs.visits.with_added(len(indexed.catalogue))
-        self._habit = history = habit.Habit(indexed, habit.thinned(self._visits))
-        self._known = habit.Known(history, np.array([len(history.visits)])) if len(history.places) else None
-        self._weights = habit.starting_weights(indexed)
-        if learned:
-            self._weights += np.array([learned.habit.get(name, 0) for name in habit.NAMES], np.float32)
-
-    def options(self, time: float, offset: int, near: Near | None) -> tuple[Scored, float]:
-        """The owner's places, and the log-chance of somewhere new."""
-        if self._known is None:
-            return NO_OPTIONS, 0.0
-        rows, (signals,) = self._habit.places, self._known.signals(np.array([time]), np.array([offset]))
-        offsets = np.zeros(len(signals), np.float32)
-        if near:
-            offsets[:-1] = near.odds(self._habit.points)
-        scores = _log_shares(*shipped("rank")(signals=signals, weights=self._weights, offsets=offsets))
-
-        def because(option: int) -> Because:
-            return habit.because(signals[option], int(np.count_nonzero(self._visits.places == rows[option])))
-
-        return Scored(rows, scores[:-1], because), scores.item(-1)
 
 
 class Reused:
@@ -100,8 +31,6 @@ class Reused:
 
 
 class NewPlaces:
-    """The discovery head's side."""
-
     def __init__(
         self, inputs: Inputs, learned: Learned | None, reused: Reused, *, paired: bool = False
     ) -> None:
@@ -135,19 +64,19 @@ class NewPlaces:
         among: Among | None = None,
     ) -> Scored:
         """`count` candidates, or CANDIDATES if that is more, and each one's share of them."""
-        count, passing = max(count, CANDIDATES), Passing(self._signals, moment) if moment else None
+        count, timed = max(count, CANDIDATES), AtMoment(self._signals, moment) if moment else None
         if near or among or count > CANDIDATES:
-            places, values = self._candidates(count, self._leaning(passing, near), categories, among)
+            places, values = self._candidates(count, self._leaning(timed, near), categories, among)
         else:
             places, values = self._usual_candidates(moment and moment.rounded(), categories)
-        signals, weights = passing or self._signals, self._weights
-        if passing:
-            values, weights = passing.at(places, values), passing.weights(weights)
+        signals, weights = timed or self._signals, self._weights
+        if timed:
+            values, weights = timed.at(places, values), timed.weights(weights)
         (scores,) = shipped("rank")(signals=values, weights=weights, offsets=self._signals.offsets(places))
         scores = self._lifted(scores, rows := places.rows)
         if near:
             scores += near.odds(places.points)
-        return Scored(rows, _log_shares(scores), lambda i: signals.because(rows.item(i), values[i] * weights))
+        return Scored(rows, log_shares(scores), lambda i: signals.because(rows.item(i), values[i] * weights))
 
     def _usual_candidates(
         self, moment: Moment | None, categories: tuple[int, ...]
@@ -155,18 +84,18 @@ class NewPlaces:
         if (found := self._remembered.get((moment, categories))) is None:
             if len(self._remembered) >= REMEMBERED:
                 self._remembered.clear()
-            leaning = Passing(self._signals, moment).leaning() if moment else None
+            leaning = AtMoment(self._signals, moment).leaning() if moment else None
             found = self._remembered[moment, categories] = self._candidates(
                 CANDIDATES, leaning, categories, None
             )
         return found
 
-    def _leaning(self, passing: Passing | None, near: Near | None) -> Leaning | None:
-        leaning = passing.leaning() if passing else None
+    def _leaning(self, timed: AtMoment | None, near: Near | None) -> Leaning | None:
+        leaning = timed.leaning() if timed else None
         if near is None:
             return leaning
         by_kind = leaning.by_kind if leaning else np.zeros_like(self._indexed.weights.patterns.pull)
-        return Leaning(by_kind, _odds(self._indexed.layout.tiles.metres_from(*near.position)))
+        return Leaning(by_kind, nearness(self._indexed.layout.tiles.metres_from(*near.position)))
 
     def _candidates(
         self, count: int, leaning: Leaning | None, categories: tuple[int, ...], among: Among | None
@@ -207,13 +136,3 @@ def _swept(inputs: Inputs, learned: Learned | None) -> Inputs:
 
 def _weights(signals: Discovery, learned: Learned | None) -> Floats:
     return signals.starting_weights() + signals.vector(learned.discovery if learned else {})
-
-
-def _odds(metres: Floats) -> Floats:
-    metres[np.isnan(metres)] = UNKNOWN_DISTANCE
-    return np.asarray(-2 * np.log1p(np.square(metres / WALK)))
-
-
-def _log_shares(scores: Floats) -> Floats:
-    scores = scores - scores.max(initial=-np.inf)
-    return np.asarray(scores - np.log(np.exp(scores).sum() or 1))
