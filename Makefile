@@ -43,7 +43,7 @@ $(BIN)/uv: | $(BIN)/pip
 
 # On Linux, PyPI's torch brings several GB of CUDA, which the tests never use. So the CPU build goes in first.
 .venv/with-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --index-url $(TORCH_INDEX) --retries 0 --timeout 10 --no-deps torch \
+	$(INSTALL) --index-url $(TORCH_INDEX) --retries 0 --timeout 10 --no-deps torch 2>/dev/null \
 		|| echo "The CPU build of torch is out of reach, so torch will come from PyPI."
 	$(INSTALL) --editable '.[dev]'
 	touch $@
