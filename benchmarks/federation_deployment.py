@@ -90,8 +90,7 @@ def deploy(places: str, options: list[str]) -> None:
 
 
 def rows(*paths: str) -> set[str]:
-    """Without the scores, whose last digit depends on whether torch or onnxruntime worked them out."""
-    return {row.rpartition(",")[0] for path in paths for row in Path(path).read_text().splitlines()[1:]}
+    return {row for path in paths for row in Path(path).read_text().splitlines()[1:]}
 
 
 def main(places: str, check_ins: str, *options: str) -> None:
@@ -109,9 +108,8 @@ def main(places: str, check_ins: str, *options: str) -> None:
         deploy(places, list(options))
         seconds, usage = time.monotonic() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
         data = "--places", places, "--checkins", check_ins
-        finish(
-            federate("simulate", *data, "--members", "3", "--exact", "--rankings", "simulated.out", *options)
-        )
+        outputs = "--rankings", "simulated.out", "--folders", "simulated"  # so that both rank through ONNX
+        finish(federate("simulate", *data, "--members", "3", "--exact", *outputs, *options))
         deployed, simulated = rows(*(f"{name}.out" for name in MEMBERS)), rows("simulated.out")
     figures = {
         "ranks": len(simulated),

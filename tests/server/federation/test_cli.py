@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from deckg.errors import PrivacyError
 from deckg_server.cli import main
+from deckg_server.federation.network import training
 from deckg_server.federation.prior import read_prior
 from deckg_server.simulation.town import write_check_ins, write_places
 
@@ -94,6 +95,26 @@ def test_study_prints_a_row_for_each_variant():
     recall = {row["variant"]: row["figures"]["recall@20"] for row in rows}
     assert len(recall) == 8
     assert recall["central, 0.25"] < recall["central, 1"] == pytest.approx(recall["federated, 1"], abs=0.01)
+
+
+def test_the_study_of_time_is_scored_on_the_next_visit(monkeypatch):
+    monkeypatch.setattr(training, "STEPS", (1, 1))
+    quick = "--members=3", "--rounds=1", "--dimension=4", "--neighbours=2", "--sample=10"
+    header, *rows = federate("study", "temporal", *DATA, *quick).splitlines()
+    assert "change in mrr" in header
+    assert [row.split("  ")[1] for row in rows] == ["no time", "temporal module"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["friends"], "needs --friends"),
+        (["temporal", "--model=spectral"], "only the network"),
+        (["moment", "--column=time="], "needs times"),
+    ],
+)
+def test_a_study_that_could_show_nothing_is_refused(options, message):
+    assert message in federate("study", *options, *DATA, code=1)
 
 
 @pytest.mark.parametrize(
