@@ -4,8 +4,9 @@ from .errors import DecKGError
 from .fleet.membership import Synced
 from .fleet.options import Options
 from .fleet.presence import PairingOffer
+from .history.doubts import Candidate, Doubt
 from .history.forgetting import Forgotten
-from .history.importer import Candidate, Doubt, Imported
+from .history.importer import Imported
 from .history.say import Opinion
 from .history.stays import Fix
 from .owner.report import PrivacyReport

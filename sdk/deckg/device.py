@@ -15,7 +15,7 @@ from deckg import fleet, history, net, owner
 from deckg.errors import InputError
 from deckg.files import read_at_most
 from deckg.geography import Position, middle
-from deckg.history import forgetting, say
+from deckg.history import doubts, forgetting, say
 from deckg.history.forgetting import Forgotten
 from deckg.history.naming import own_place, place_to_visit, search_added, unlisted_places
 from deckg.history.say import Opinion
@@ -42,6 +42,7 @@ if TYPE_CHECKING:  # at run time, their packages load these modules when a metho
     import deckg.fleet.online_process
     import deckg.fleet.presence
     import deckg.history.importer
+    import deckg.history.placing
     import deckg.history.tracking
     import deckg.net.background
     import deckg.net.networks
@@ -206,7 +207,7 @@ class Device:
                 return CheckIn(number, place.id, place.name, position, when)
             if position is None:
                 raise InputError("a check-in needs a place or a position")
-            number = history.importer.store_position(self._store, catalogue, position, when)
+            number = history.placing.store_position(self._store, catalogue, position, when)
             return check_ins.get(self._store, catalogue, number)
 
     def history(self, n: int | None = None) -> list[CheckIn]:
@@ -244,6 +245,7 @@ class Device:
             arguments.headings("columns", columns or {}),
             arguments.optional_text("person", person),
         )
+        self._store.check_open()
         with closing(HomeFolder(self.home, self._home.pack_file)) as home:  # so that no other thread waits
             return history.importer.import_files(home.store, home.transaction, files, reading)
 
@@ -258,14 +260,14 @@ class Device:
 
     def doubts(self, *, everything: bool = False) -> "list[deckg.Doubt]":
         """Imported places that await the owner's word, the most visited first; or all imported places."""
-        return history.importer.doubts(self._store, self._home.pack().catalogue, everything)
+        return doubts.listed(self._store, self._home.pack().catalogue, everything)
 
     def settle(self, doubt_id: int, place_id: str | None) -> None:
         """Say which place a doubt is, by id or name, or that it is none. This holds for later imports too."""
         with self._home.transaction() as catalogue:
             if place_id is not None:
                 place_id = place_to_visit(self._store, catalogue, arguments.text("place_id", place_id)).id
-            if history.importer.settle(self._store, doubt_id, place_id):
+            if doubts.settle(self._store, doubt_id, place_id):
                 forgetting.unlearn(self._store)
 
     # The owner's say. A place is given by id or name, and saying a thing twice changes nothing.

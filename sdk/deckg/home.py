@@ -68,7 +68,7 @@ class HomeFolder:
 
     def install(self, data: bytes) -> Pack:
         """Take a pack from anywhere. One that is damaged, foreign or older changes nothing."""
-        from deckg.history.importer import match_sources
+        from deckg.history.placing import match_sources
         from deckg.history.upgrading import carry_over
 
         envelope = unseal(data)

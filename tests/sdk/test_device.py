@@ -121,6 +121,13 @@ def test_numpy_values_serve_as_arguments(device):
     assert device.search("p1", near=here) == [place]
 
 
+def test_a_closed_device_imports_nothing(device, tmp_path):
+    (file := tmp_path / "visits.csv").write_text("place_id\np1\n")
+    device.close()
+    with pytest.raises(StoreError, match="has been closed"):
+        device.import_history(file)
+
+
 def test_a_closed_device_says_so(device):
     device.close()
     with pytest.raises(StoreError, match="has been closed"):

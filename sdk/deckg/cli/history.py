@@ -15,7 +15,8 @@ from deckg.owner.arguments import chosen_columns
 from deckg.store.check_ins import CheckIn
 
 if TYPE_CHECKING:
-    from deckg.history.importer import Doubt, Imported
+    from deckg.history.doubts import Doubt
+    from deckg.history.importer import Imported
 
 
 @main.command("check-in")

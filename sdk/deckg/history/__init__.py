@@ -2,4 +2,5 @@
 
 import lazy_loader
 
-__getattr__, _, _ = lazy_loader.attach(__name__, ["importer", "tracking"])  # `Device` loads them on first use
+# `Device` loads these on first use.
+__getattr__, _, _ = lazy_loader.attach(__name__, ["importer", "placing", "tracking"])

@@ -1,39 +1,32 @@
-"""Other apps' visits: storing each once, matching their sources, and asking the owner about doubts."""
+"""Importing other apps' visits: all or none, and each only once."""
 
-import json
-import math
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from deckg.errors import InputError
 from deckg.files import writing
-from deckg.geography import Position, metres_from
 from deckg.history import say
 from deckg.history.forgetting import forget_again
 from deckg.history.formats import Visit
 from deckg.history.formats.reader import Reader
 from deckg.history.formats.reader import Reading as Reading
-from deckg.history.matching import Match, Matcher, Stay
+from deckg.history.matching import Matcher
+from deckg.history.placing import match_sources
 from deckg.history.recording import is_forgotten, record, source_of
-from deckg.pack.catalogue import Catalogue, Place
+from deckg.pack.catalogue import Catalogue
 from deckg.reading.files import File
 from deckg.store import Store, check_ins, sources
-from deckg.store.check_ins import local_time
 from deckg.store.draft import HistoryDraft
 from deckg.store.marks import ForgottenMarks
 from deckg.store.sources import SETTLED, Source, Verdict
 
-STAYS_READ = 40  # of each source
 ATTEMPTS = 3  # at one import
 
 Transaction = Callable[[], AbstractContextManager[Catalogue]]
@@ -144,49 +137,6 @@ def _certain_place(catalogue: Catalogue, matcher: Matcher, visit: Visit, marks: 
     return catalogue.ids[match.candidates[0]]
 
 
-def store_position(store: Store, catalogue: Catalogue | None, position: Position, at: datetime) -> int:
-    """A check-in by position alone is matched as an imported one is. Returns its id."""
-    source = sources.add(store, Source(*position))
-    check_in = check_ins.add_from_source(store, source, position, at)
-    if catalogue is not None:
-        match_sources(store, catalogue, only=[source])
-    return check_in
-
-
-def match_sources(store: Store, catalogue: Catalogue, only: Collection[int] | None = None) -> None:
-    """Match every source that is not settled, or `only` some. Call it when a pack or new visits arrive."""
-
-    def decide(number: int, match: Match) -> None:
-        ids = [catalogue.ids[row] for row in match.candidates]
-        sources.set_candidates(store, number, ids)
-        sources.decide(
-            store, number, match.verdict, ids[0] if match.verdict in (*SETTLED, Verdict.POSITION) else None
-        )
-
-    say.match_to_added(store, catalogue, only)
-    if not any(sources.unsettled(store, only)):
-        return
-    matcher = Matcher(catalogue)
-    for number, source, _ in sources.unsettled(store, only):
-        if source.private or source.sensitive:
-            named = matcher.by_id_or_name(replace(source, private=False, sensitive=False))
-            if named and named.verdict in SETTLED:
-                sources.set_named_place(store, number, catalogue.ids[named.candidates[0]])
-        if (match := matcher.by_id_or_name(source)) and match.verdict in SETTLED:
-            decide(number, match)
-
-    familiar = np.isin(np.arange(len(catalogue)), catalogue.rows(check_ins.places(store, confirmed=True)))
-    matcher.learn(familiar, np.array(sources.homes(store), float).reshape(-1, 2))
-    for number, source, place_id in sources.unsettled(store, only):
-        if place_id and catalogue.rows([place_id])[0] < 0:
-            continue  # its place has closed, which does not make it the shop next door
-        stays = [
-            Stay(datetime.fromtimestamp(at, catalogue.clock) if at else None, minutes or math.nan, checked_in)
-            for at, minutes, checked_in in check_ins.stays(store, number, STAYS_READ)
-        ]
-        decide(number, matcher.by_id_or_name(source) or matcher.by_position(source, stays))
-
-
 @contextmanager
 def _spooled(visits: Iterable[Visit], folder: Path) -> Iterator[Callable[[], Iterator[Visit]]]:
     """Read the visits to the end, and give a function that goes through them again.
@@ -206,60 +156,3 @@ def _spooled(visits: Iterable[Visit], folder: Path) -> Iterator[Callable[[], Ite
         while batch := [(check_ins.utc_offset(v.when) if v.when else 0, v) for v in islice(rest, 1_000)]:
             sizes.append(spool.write(msgspec.msgpack.encode(batch)))
         yield replay
-
-
-@dataclass(frozen=True)
-class Candidate:
-    place: Place
-    metres: int | None
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """A place of an imported history, and the catalogue's places that it may be, the likeliest first."""
-
-    id: int
-    name: str | None
-    position: tuple[float, float] | None
-    visits: int
-    last: datetime | None
-    minutes: int | None  # the mean stay
-    verdict: Verdict
-    place_id: str | None  # where its visits count for now
-    candidates: list[Candidate]
-
-
-def doubts(store: Store, catalogue: Catalogue, everything: bool) -> list[Doubt]:
-    rows = sources.summaries(store, everything)
-    return [
-        Doubt(
-            id=number,
-            name=name or None,
-            position=None if lat is None else (round(lat, 6), round(lon, 6)),
-            visits=visits,
-            last=None if last is None else local_time(last, offset),
-            minutes=None if minutes is None else round(minutes),
-            verdict=Verdict(verdict),
-            place_id=place_id,
-            candidates=[
-                _candidate(catalogue.place(row), lat, lon)
-                for row in catalogue.rows(json.loads(ids))
-                if row >= 0
-            ],
-        )
-        for number, name, lat, lon, visits, last, offset, minutes, verdict, place_id, ids in rows
-    ]
-
-
-def settle(store: Store, doubt_id: int, place_id: str | None) -> bool:
-    """Returns whether this took visits away from a place."""
-    if not (before := sources.matched_place(store, doubt_id)):
-        raise InputError(f"there is no doubt {doubt_id}; `deckg doubts` lists them")
-    sources.decide(store, doubt_id, Verdict.OWNER, place_id)
-    return before[0] not in (None, place_id)
-
-
-def _candidate(place: Place, lat: float | None, lon: float | None) -> Candidate:
-    if lat is None or lon is None or place.lat is None or place.lon is None:
-        return Candidate(place, None)
-    return Candidate(place, round(float(metres_from(lat, lon, place.lat, place.lon))))

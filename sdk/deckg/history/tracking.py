@@ -16,7 +16,7 @@ from deckg.geography import metres_from, middle
 from deckg.history.forgetting import forget_again
 from deckg.history.formats import Point, Visit
 from deckg.history.formats.reader import localised
-from deckg.history.importer import match_sources
+from deckg.history.placing import match_sources
 from deckg.history.recording import SAME_STAY, covers, is_forgotten, source_of, times
 from deckg.history.stays import (
     RADIUS,

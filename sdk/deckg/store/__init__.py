@@ -80,8 +80,7 @@ class Store:
     def _connection(self) -> Iterator[sqlite3.Connection]:
         """For this thread alone. Whatever fails in the block is a StoreError."""
         with self._lock:
-            if self._closed:
-                raise StoreError(f"{self.path.parent} has been closed; open it again")
+            self.check_open()
             exclusive = False
             try:
                 if self._db is None and self.read_only:
@@ -244,6 +243,10 @@ class Store:
     def rows_written(self) -> int:
         """A count that grows with each row that this object writes."""
         return int(self.value("SELECT total_changes()"))
+
+    def check_open(self) -> None:
+        if self._closed:
+            raise StoreError(f"{self.path.parent} has been closed; open it again")
 
     def close(self) -> None:
         with self._lock:
