@@ -189,7 +189,8 @@ class OwnRoutine(MomentSignal):
     def __init__(self, context: SignalContext, moment: Moment) -> None:
         super().__init__(context, moment)
         places = moment.routine.visits.places
-        self._groups = np.where(places < 0, NOTHING, self.catalogue.edges[Edge.GROUP].take(places))
+        groups = self.catalogue.edges[Edge.GROUP].take(places, mode="clip")
+        self._groups = np.where(places < 0, NOTHING, groups)
         self._hours_apart = np.abs((moment.routine.hours + (12 - moment.hour)) % 24 - 12)
 
     def exact(self, places: PlaceBatch) -> Exact:

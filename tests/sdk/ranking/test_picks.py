@@ -158,6 +158,13 @@ def test_an_added_place_is_recommended_like_any_other(device, town):
     assert kiosk.id not in ids(device.recommend(600, at=NOON))
 
 
+def test_the_owner_may_have_added_more_places_than_the_city_has(street):
+    device = street(Entry("1", "Stamm", 0))
+    for number in range(3):
+        device.check_in(device.add_place(f"Kiosk {number}", spot(100 * number)).id, at=NOON)
+    assert len(device.recommend(at=NOON)) == 4
+
+
 @pytest.fixture
 def partner(city, device, tmp_path):
     with Device(tmp_path / "partner") as partner:
