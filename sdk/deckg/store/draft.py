@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from deckg.errors import DiskFullError
 from deckg.store import Store, check_ins
 from deckg.store.migrations import table_names
 
@@ -30,13 +31,19 @@ class HistoryDraft:
     @contextmanager
     def editing(self) -> Iterator[None]:
         """In this block the store's history is the copy, and its other tables are out of reach."""
-        with self._store.snapshot() as db:
-            _copy(db)
-            self._last, real = check_ins.last_id(self._store), table_names(db)
-        with self._store.snapshot() as db, _closed_to(db, real):
-            yield
-        with self._store.snapshot() as db:
-            self._keep_changes(db)
+        try:
+            with self._store.snapshot() as db:
+                _copy(db)
+                self._last, real = check_ins.last_id(self._store), table_names(db)
+            with self._store.snapshot() as db, _closed_to(db, real):
+                yield
+            with self._store.snapshot() as db:
+                self._keep_changes(db)
+        except DiskFullError as error:  # only the copy was written, and it may be on another disk
+            raise DiskFullError(
+                "cannot write a working copy of the history: the disk is full; nothing stored is lost, so"
+                " free some space for temporary files (in $TMPDIR, or else /var/tmp) and try again"
+            ) from error
 
     def is_current(self) -> bool:
         """Whether nothing that was copied has changed, but for new check-ins that name their place."""

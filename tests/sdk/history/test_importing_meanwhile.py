@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from deckg.errors import InputError
+from deckg.errors import DiskFullError, InputError
 from deckg.history import importer
 from tests.sdk.history.street import NOON, OUTING, export, spot, stay, swarm
 
@@ -108,3 +108,14 @@ def test_a_failure_stores_nothing(device, import_during):
     with pytest.raises(InputError, match="stopped"):
         import_during(LUNCHES, fail)
     assert (device.history(), device.doubts(everything=True)) == ([], [])
+
+
+def test_a_draft_that_fills_its_disk_says_where_room_is_needed(device, tmp_path, monkeypatch):
+    def fill(store, catalogue):
+        store.query("PRAGMA temp.max_page_count=1")
+        store.query("UPDATE sources SET name = hex(zeroblob(100000))")
+
+    monkeypatch.setattr(importer, "match_sources", fill)
+    with pytest.raises(DiskFullError, match="TMPDIR"):
+        device.import_history(export(tmp_path, *LUNCHES))
+    assert device.history() == []
