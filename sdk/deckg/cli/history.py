@@ -45,7 +45,7 @@ def check_in(
 def history(device: Device, n: int, everything: bool, as_json: bool) -> None:
     """List check-ins, the latest first."""
     listed = device.history(None if everything else n)
-    rows = [(visit.id, visit.at and f"{visit.at:%Y-%m-%d %H:%M}", _where(visit)) for visit in listed]
+    rows = [(visit.id, _when(visit), _where(visit)) for visit in listed]
     show(listed, as_json, columns(rows) or ["No check-ins yet."])
 
 
@@ -57,6 +57,10 @@ def undo(device: Device, check_in_id: int | None, as_json: bool) -> None:
     """Delete the check-in that was added last, or the one that `history` lists as NUMBER."""
     undone = device.undo(check_in_id)
     show(undone, as_json, [f"Deleted the check-in at {_where(undone)}."])
+
+
+def _when(visit: CheckIn) -> str | None:
+    return visit.at and format(visit.at, "%Y-%m-%d" if visit.date_alone else "%Y-%m-%d %H:%M")
 
 
 def _where(visit: CheckIn) -> str:

@@ -38,6 +38,7 @@ class CheckIn:
     position: Position | None
     at: datetime | None
     confirmed: bool = True  # False until the owner confirms a place that was chosen by position alone
+    date_alone: bool = False  # its file gave no time of day, so `at` is the start of the day
 
 
 class Span(NamedTuple):
@@ -238,7 +239,8 @@ def _stored(at: datetime | None) -> tuple[float | None, int]:
 
 def _select(store: Store, catalogue: Catalogue | None, clause: str, parameter: object) -> list[CheckIn]:
     rows = store.query(
-        f"SELECT id, place_id, lat, lon, at, utc_offset, confirmed, {_NAME} FROM {clause}", [parameter]
+        f"SELECT id, place_id, lat, lon, at, utc_offset, confirmed, date_alone, {_NAME} FROM {clause}",
+        [parameter],
     )
     names = {}
     if catalogue is not None:
@@ -254,6 +256,7 @@ def _select(store: Store, catalogue: Catalogue | None, clause: str, parameter: o
             position=None if lat is None else (lat, lon),
             at=None if at is None else local_time(at, offset),
             confirmed=bool(confirmed),
+            date_alone=bool(date_alone),
         )
-        for id_, place_id, lat, lon, at, offset, confirmed, name in rows
+        for id_, place_id, lat, lon, at, offset, confirmed, date_alone, name in rows
     ]

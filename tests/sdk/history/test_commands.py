@@ -18,6 +18,13 @@ def run(device, tmp_path):
     return run
 
 
+def test_a_date_alone_is_listed_without_a_time_of_day(run, tmp_path):
+    (tmp_path / "a.csv").write_text("name,time\nKappeli,2024-06-14\nKappeli,2024-06-16T00:00+03:00\n")
+    run("import", str(tmp_path / "a.csv"))
+    midnight, day = run("history").splitlines()
+    assert (midnight.split()[1:3], day.split()[1:3]) == (["2024-06-16", "00:00"], ["2024-06-14", "Kappeli"])
+
+
 def test_check_in_history_and_undo(run):
     assert "Kappeli (kappeli)" in run("check-in", "KAPPELI", "--at", "2024-06-14T12:00+03:00")
     assert "2024-06-14 12:00  Kappeli" in run("history")

@@ -62,7 +62,7 @@ function visitRow(visit) {
   const remark = !visit.confirmed ? "A guess, until you confirm it" : isHidden ? "Hidden from others" : "";
   return {
     key: `visit ${visit.id}`,
-    head: head(visit.at ? clock(visit.at) : "", visit.name ?? visit.place_id ?? "An unnamed spot", remark),
+    head: head(visit.at && !visit.date_alone ? clock(visit.at) : "", visit.name ?? visit.place_id ?? "An unnamed spot", remark),
     card: () => visitCard(visit),
   };
 }
