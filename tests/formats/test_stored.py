@@ -2,7 +2,8 @@
 
 1.zip is a generated town of 80 places, with a throwaway key, and one device that has joined it, fed a tally,
 hidden a place, synced and refined. 2.zip is another, whose device has also forgotten, rated, saved and added
-places.
+places. The device of 3.zip has also imported a date alone, a visit at midnight and two reviews, and has taken
+the reviews back.
 """
 
 import json
@@ -56,15 +57,18 @@ def test_a_city_of_format_1_is_rebuilt_and_served_to_its_device(stored):
         )
 
 
-def test_a_migration_keeps_every_row(stored):
+@pytest.mark.parametrize("archive", ["1.zip", "2.zip", "3.zip"])
+def test_a_migration_keeps_every_row(tmp_path, archive):
+    shutil.unpack_archive(Path(__file__).with_name(archive), tmp_path)
+
     def rows():
-        with closing(sqlite3.connect(stored / "device" / "device.db")) as db:
+        with closing(sqlite3.connect(tmp_path / "device" / "device.db")) as db:
             db.row_factory = sqlite3.Row
             names = [name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")]
             return {name: [dict(row) for row in db.execute(f"SELECT * FROM {name}")] for name in names}
 
     before = rows()
-    Device(stored / "device").close()
+    Device(tmp_path / "device").close()
     after = rows()
     after |= {"seats": after["participations"], "seat_places": after["places"]}
     for table in set(before) - {"revisions"}:
@@ -121,3 +125,23 @@ def test_a_date_alone_and_a_rating_taken_back_keep_the_meaning_that_format_2_gav
     with Device(tmp_path / "device") as device:
         assert device.import_history(tmp_path / "visits.csv").added == 0
         assert (device.history()[-1].at.hour, device.opinion("p30").liked) == (12, None)
+
+
+def test_a_city_and_a_device_of_format_3_open(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("3.zip"), tmp_path)
+    assert len(City(tmp_path / "city").load().pack.catalogue) == 80
+    (tmp_path / "visits.csv").write_text(
+        "place_id,time,rating\np30,2026-04-14 12:00,\np31,2026-04-15 12:00,1\np32,2026-04-16 12:00,1\n"
+    )
+    with Device(tmp_path / "device") as device:
+        status = device.status()
+        assert (status.check_ins, status.syncs, status.refined) == (9, 1, True)
+        earliest = [(visit.place_id, visit.at.hour, visit.date_alone) for visit in device.history()[-2:]]
+        assert earliest == [("p31", 0, False), ("p30", 0, True)]
+        assert len(device.recommend()) == 10
+        assert device.import_history(tmp_path / "visits.csv").added == 2  # p30's date gets its time
+        assert {one.place.id: one.liked for one in device.opinions()} == {
+            "p3": True,
+            "p20": False,
+            "p21": None,
+        }
