@@ -41,7 +41,7 @@ def find_place(catalogue: Catalogue, text: str, near: tuple[float, float] | None
 
     if len(best):
         raise UnknownPlaceError(
-            f"several places are called {text!r}; give a position or an id: {listing(list(best))}"
+            f"several places are called {text!r}; give an id, or a check-in's position: {listing(list(best))}"
         )
     guesses = list(rows) or list(_candidates(catalogue, text, near, slips=True))
     hint = f"; did you mean {listing(guesses)}?" if guesses else ""
