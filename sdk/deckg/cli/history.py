@@ -60,7 +60,9 @@ def undo(device: Device, check_in_id: int | None, as_json: bool) -> None:
 
 
 def _when(visit: CheckIn) -> str | None:
-    return visit.at and format(visit.at, "%Y-%m-%d" if visit.date_alone else "%Y-%m-%d %H:%M")
+    if visit.at is None:
+        return None
+    return format(visit.at, "%Y-%m-%d" if visit.date_alone else "%Y-%m-%d %H:%M")
 
 
 def _where(visit: CheckIn) -> str:
