@@ -95,7 +95,7 @@ def test_a_model_of_format_1_ranks_as_it_did(tmp_path, name, at):
     shutil.unpack_archive(Path(__file__).with_name("member-model-1.zip"), tmp_path)
     model, before = MemberModel.open(tmp_path / "museum"), ranked(tmp_path / "museum" / name)
     after = {(one, pick.place_id) for one in model.people for pick in model.recommend(person=one, at=at)}
-    assert len(before & after) > 0.8 * len(before)
+    assert len(before & after) > 0.99 * len(before)  # another processor may round a tie the other way
 
 
 def test_a_coordinator_of_format_1_opens(plan):
