@@ -171,7 +171,7 @@ def _describe(doubt: "Doubt") -> Iterator[str]:
         doubt.position and "{:.5f},{:.5f}".format(*doubt.position),
         f"{doubt.visits:,} visit{'s' * (doubt.visits > 1)}",
         doubt.minutes and f"about {doubt.minutes:,} min",
-        doubt.last and f"last on {doubt.last:%a %Y-%m-%d %H:%M}",
+        doubt.last and f"last on {doubt.last:%a %Y-%m-%d %H:%M}".removesuffix(" 00:00"),
         doubt.place_id and f"now counted at {doubt.place_id}",
     ]
     yield f"Doubt {doubt.id}: {', '.join(str(fact) for fact in facts if fact)}"

@@ -102,6 +102,8 @@ def own_place(store: Store, catalogue: Catalogue, text: str, *, or_any: bool = T
         *check_ins.places(store),
         *marks.hidden(store),
         *opinions.places(store),
+        *opinions.taken_back(store, "rating"),
+        *opinions.taken_back(store, "save"),
         *added_places.by_id(store),
     }
     own = {place.id: place for place in described(store, catalogue, sorted(ids))}

@@ -1,5 +1,6 @@
 """A place keeps its visits, its name and its marks from pack to pack."""
 
+import json
 import shutil
 
 import pytest
@@ -51,6 +52,16 @@ def test_a_closed_place_keeps_its_name_gives_up_its_id_and_can_return(device, op
     operator.publish([STAMM._replace(id="s"), GEHEIM._replace(id="g"), THIRD, FAR], device)
     assert shown(device) == [("Geheim", "g"), ("Stamm", "s"), ("Third", "3")]
     assert round_input(device, b"third") == []
+
+
+def test_a_closed_place_can_be_forgotten_when_only_a_like_that_was_taken_back_names_it(device, operator):
+    operator.publish([STAMM, GEHEIM, THIRD, FAR], device)
+    device.like("Third")
+    device.unrate("Third")
+    operator.publish([STAMM, GEHEIM, FAR], device)
+    (record,) = json.loads(device.export())["records"]["taken_back"]
+    device.forget(record["place_id"])
+    assert json.loads(device.export())["records"]["taken_back"] == []
 
 
 def test_visits_do_not_pass_to_the_next_tenant(device, operator, tmp_path):
