@@ -75,13 +75,34 @@ def ranked(path):
         return {(row["user_id"], row["place_id"]) for row in csv.DictReader(file)}
 
 
+def resume(*terms):
+    options = "--plan=hub/plan.json", "--places=places.csv", "--checkins=a.csv", "--rankings=again.csv"
+    return CliRunner().invoke(main, ["federate", "member", "a", *options, *terms])
+
+
+@pytest.mark.parametrize("totals", [0, 3, 13])
+def test_a_half_finished_exact_run_of_version_1_is_refused_and_left_as_it_is(tmp_path, monkeypatch, totals):
+    shutil.unpack_archive(Path(__file__).with_name("federation-2.zip"), tmp_path)
+    monkeypatch.chdir(tmp_path)
+    run = Path("a", read_document(Path("hub/plan.json"), Invitation).plan.fingerprint)
+    for later in ["dismissed", *(f"total-{number}" for number in range(totals, 14))]:
+        (run / later).unlink()
+    before, result = {path: path.read_bytes() for path in run.iterdir()}, resume("--exact")
+    assert result.exit_code == 1
+    assert "an earlier release began this exact run" in result.output
+    assert "write a new plan" in result.output
+    assert {path: path.read_bytes() for path in run.iterdir()} == before
+    assert not Path("a/model.zip").exists()
+
+
 @pytest.mark.parametrize(("stored", "terms"), [("federation-1.zip", []), ("federation-2.zip", ["--exact"])])
 def test_a_member_of_a_finished_run_gets_its_model_and_rankings(tmp_path, monkeypatch, stored, terms):
     shutil.unpack_archive(Path(__file__).with_name(stored), tmp_path)
     monkeypatch.chdir(tmp_path)
-    options = "--plan=hub/plan.json", "--places=places.csv", "--checkins=a.csv", "--rankings=again.csv"
-    result = CliRunner().invoke(main, ["federate", "member", "a", *options, *terms])
+    result = resume(*terms)
     assert result.exit_code == 0, result.output
+    assert ("network was trained on this member's check-ins alone" in result.output) == bool(terms)
+    assert Path("a/model.zip").stat().st_mode & 0o777 == 0o600
     before, after = ranked("a.out"), ranked("again.csv")
     assert len(before & after) > 0.6 * len(before)  # the scores have improved since; chance is about 0.1
     person, place = min(after)

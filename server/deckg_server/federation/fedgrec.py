@@ -1,9 +1,11 @@
 """A member's whole algorithm, and the model that it ends with."""
 
 import logging
+from itertools import filterfalse
 
 import numpy as np
 
+from deckg.errors import StoreError
 from deckg_server.federation.inputs.fields import lookup
 from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Stars
 from deckg_server.federation.inputs.visits import MemberVisits
@@ -13,14 +15,17 @@ from deckg_server.federation.network.graph import Graph
 from deckg_server.federation.network.training import federated_network
 from deckg_server.federation.spectral.statistics import exact_statistics, with_others, with_withheld
 from deckg_server.federation.sums.accounting import Noise
-from deckg_server.federation.sums.contributions import Program, alone
+from deckg_server.federation.sums.contributions import Program, Total, alone
 from deckg_server.federation.tally.totals import noised_totals
+
+# Raise it whenever the meaning of an exact run's sums changes, so that sums of two meanings never mix.
+EXACT_VERSION = 2
 
 log = logging.getLogger(__name__)
 
 
 def with_exact_totals(
-    visits: MemberVisits, settings: ModelSettings, stars: Stars | None
+    visits: MemberVisits, settings: ModelSettings, stars: Stars | None, *, shares_weights: bool = True
 ) -> Program[MemberModel]:
     """The network learns to find held-out places from the graph of the rest, then gets the whole graph."""
     rng, rated = np.random.default_rng(settings.seed), stars is not None
@@ -31,13 +36,46 @@ def with_exact_totals(
         learns = _learns(sent, settings)
         past = sent.past(rng) if learns else sent
         early = yield from exact_statistics(past, settings, rated)
-        trained = yield from federated_network(past, sent, early, settings)
+        training = federated_network(past, sent, early, settings)
+        trained = (yield from training) if shares_weights else alone(training)
         network = trained if learns else None
     statistics = yield from exact_statistics(sent, settings, rated, early)
     graph = Graph(visits, with_withheld(visits, statistics), settings)
     if network:
         network.personal.extend(graph, network.shared.places, lookup(visits.people, sent.people))
     return MemberModel(graph, TrainedNetwork(network) if network else None, stars)
+
+
+def from_earlier_totals(
+    visits: MemberVisits, settings: ModelSettings, stars: Stars | None, totals: list[Total]
+) -> MemberModel:
+    """The model of an exact run of an earlier EXACT_VERSION, which must have finished.
+
+    Its counts and its spectrum still hold. Its weights belong to another network, so they are left out.
+    """
+    program = with_exact_totals(visits, settings, stars, shares_weights=False)
+    try:
+        next(program)
+        for total in filterfalse(_is_of_training, totals):
+            program.send(total)
+    except StopIteration as end:
+        model: MemberModel = end.value
+        trained = ", and its network was trained on this member's check-ins alone" if model.network else ""
+        log.warning(
+            "An earlier release made this run. The model comes from that run's totals%s."
+            " A new plan gives this release's full model.",
+            trained,
+        )
+        return model
+    raise StoreError(
+        "an earlier release began this exact run, and this one computes other sums, so it cannot go on;"
+        " upgrade every member, and have the coordinator write a new plan"
+    )
+
+
+def _is_of_training(total: Total) -> bool:
+    """The members' sizes are one number, and the weights are the only vector of float32."""
+    return total.values.ndim == 1 and (total.values.size == 1 or total.values.dtype == np.float32)
 
 
 def with_noise(

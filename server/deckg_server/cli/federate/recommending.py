@@ -10,12 +10,11 @@ import click
 from deckg.cli.console import FILE, TIME, columns, json_option, show
 from deckg_server.catalogue import ChosenColumns, read_check_ins
 from deckg_server.cli._columns import column_option
-from deckg_server.cli.federate.options import folder_argument
 from deckg_server.federation.model import MemberModel
 
 
 @click.command()
-@folder_argument
+@click.argument("folder", type=click.Path(path_type=Path))
 @click.option("--person", metavar="ID", help="One of the member's own people.")
 @click.option("--history", type=FILE, help="Anyone's visits: place_id[, time, rating].")
 @column_option
@@ -33,7 +32,7 @@ def recommend(
     new_only: bool,
     as_json: bool,
 ) -> None:
-    """Rank new places for a person or a history, with the model in a member's FOLDER."""
+    """Rank new places for a person or a history, with the model in a member's FOLDER, or a model.zip."""
     if (person is None) == (history is None):
         raise click.UsageError("give either --person or --history")
     named = ChosenColumns(headings)

@@ -53,7 +53,7 @@ class MemberModel:
 
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> Self:
-        """Read the model in a member's folder."""
+        """Read the model in a member's folder. The path of its file will do too."""
         stored, onnx = read_model(Path(folder))
         graph = Graph(stored.visits, stored.statistics, stored.settings, stored.relations)
         return cls(graph, StoredNetwork(onnx) if onnx else None, stored.stars)

@@ -50,12 +50,14 @@ def write_model(folder: Path, model: StoredModel, network: bytes | None) -> None
             archive.writestr("network.onnx", network)
 
 
-def read_model(folder: Path) -> tuple[StoredModel, bytes | None]:
-    """The zip's checksums tell of any damage."""
-    path = folder / MODEL_FILE
+def read_model(source: Path) -> tuple[StoredModel, bytes | None]:
+    """`source` is the file, or its folder. The zip's checksums tell of any damage."""
+    path = source if source.is_file() else source / MODEL_FILE
     remedy = "give the run's `deckg-server federate member` command again, which writes it"
     if not path.is_file():
-        raise NotReadyError(f"{folder} holds no {MODEL_FILE}; if it is a member's folder, {remedy}")
+        if inside := min(source.glob(f"*/{MODEL_FILE}"), default=None):
+            raise NotReadyError(f"{source} holds no {MODEL_FILE}; name one member, such as {inside.parent}")
+        raise NotReadyError(f"{source} holds no {MODEL_FILE}; if it is a member's folder, {remedy}")
     try:
         with ZipFile(path) as archive:
 

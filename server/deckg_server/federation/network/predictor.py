@@ -38,7 +38,7 @@ class NextVisitHead(nn.Module):
 
 
 class Shared(nn.Module):
-    """The parameters that members average. Stored runs hold them in this order, so new ones go last."""
+    """The parameters that members average."""
 
     def __init__(self, graph: Graph) -> None:
         super().__init__()

@@ -81,9 +81,7 @@ class NetworkTrainer:
             # Eq. 13, on updates. The loss is scaled down to share their fixed point.
             values = np.append(update, np.float32(validation / 100)) * np.float32(weight)
             total = (yield Contribution("weights", values)).values
-            # A run that an earlier release stored has no change for the parameters that were added since.
-            change = np.pad(total[:-1], (0, len(values) - len(total)))
-            vector_to_parameters(start + self.network.tensor(change), shared)
+            vector_to_parameters(start + self.network.tensor(total[:-1].copy()), shared)
             log.debug("round %d began with a validation loss of %.4f", number, 100 * total[-1])
             if total[-1] < lowest:
                 lowest, best_round, best = total[-1], number, state

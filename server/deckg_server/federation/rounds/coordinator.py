@@ -46,7 +46,10 @@ def _round(plan: Plan, ask: Ask, number: int, last: Total | None) -> Total | Non
     replies = list(ask(dict.fromkeys(plan.members, Question(number, Step.ADVERTISE, total=last))))
     headers = {reply.header for reply in replies}
     if len(headers) != 1:
-        raise ProtocolError("the members disagree on the next sum; all must run the same release of DecKG")
+        raise ProtocolError(
+            "the members disagree on the next sum; give them all the same release of DecKG,"
+            " and write a new plan"
+        )
     if (header := headers.pop()) is None:
         return None
     log.info("Round %d: %s", number + 1, header.purpose)

@@ -1,7 +1,8 @@
 """A member's side of a run: its algorithm, behind the account and the private sum."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -12,7 +13,7 @@ from deckg.errors import InputError, PrivacyError, ProtocolError, StoreError
 from deckg.protocol import private_sum
 from deckg.protocol.private_sum import Step
 from deckg.protocol.private_sum.masks import derive
-from deckg_server.federation.fedgrec import with_exact_totals, with_noise
+from deckg_server.federation.fedgrec import EXACT_VERSION, from_earlier_totals, with_exact_totals, with_noise
 from deckg_server.federation.inputs.plan import Plan
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.model import MemberModel
@@ -28,6 +29,7 @@ class _Stored(Struct, frozen=True):
     state: bytes
     masked: bytes | None
     noised: Ints | None = None  # stored with the masks' secret, so that the two never part
+    exact_version: int = 1
 
 
 @dataclass
@@ -82,10 +84,18 @@ class FederationMember:
         self._number = 0
         self._round: _OpenSum | None = None
         self.model: MemberModel | None = None
+        stored = journal.get("round", _Stored)
+        if stored and not noise and stored.exact_version != EXACT_VERSION:
+            if stored.exact_version > EXACT_VERSION:
+                raise StoreError("a newer release began this exact run; upgrade DecKG")
+            totals = list(_stored_totals(journal))
+            self._number = len(totals)
+            self.model = from_earlier_totals(visits, plan.settings, plan.stars, totals)
+            return
         self._advance(None)
-        while total := journal.get(f"total-{self._number}", Total):
+        for total in _stored_totals(journal):
             self._advance(total)
-        if (stored := journal.get("round", _Stored)) and stored.round >= self._number:
+        if stored and stored.round >= self._number:
             if stored.round > self._number or not self._round:
                 raise StoreError("stored totals are missing, so this run cannot resume; start a new plan")
             self._round.protocol = private_sum.Member.from_bytes(stored.state, identity)
@@ -118,7 +128,8 @@ class FederationMember:
         if question.step is Step.MASK:
             now.masked, now.vector = body, np.empty(0, np.int32)
         noised = now.vector if self._plan.privacy else None
-        self._journal.put("round", _Stored(self._number, now.protocol.to_bytes(), now.masked, noised))
+        stored = _Stored(self._number, now.protocol.to_bytes(), now.masked, noised, EXACT_VERSION)
+        self._journal.put("round", stored)
         return body
 
     def _advance(self, total: Total | None) -> None:
@@ -130,8 +141,10 @@ class FederationMember:
             self.model = end.value
             return
         encoded = self._account.release(contribution)
+        # A coordinator of any release stops a run in which the members' headers differ.
+        version = "" if self._plan.privacy else f" (version {EXACT_VERSION})"
         header = Header(
-            contribution.purpose,
+            contribution.purpose + version,
             contribution.values.shape,
             32 if encoded.integers.dtype == np.int32 else 64,
             encoded.scale,
@@ -140,6 +153,13 @@ class FederationMember:
         context = header.context(self._plan, self._number)
         protocol = private_sum.Member(context, self._identity, minimum=len(self._plan.members))
         self._round = _OpenSum(header, encoded.integers, protocol)
+
+
+def _stored_totals(journal: Journal) -> Iterator[Total]:
+    for number in count():
+        if not (total := journal.get(f"total-{number}", Total)):
+            return
+        yield total
 
 
 def _check_total(total: Total, header: Header) -> None:

@@ -21,7 +21,7 @@ from deckg_server.federation.spectral.statistics import PlaceStatistics
 from deckg_server.federation.sums.decomposition import BLOCK
 
 TOP = 20
-# Stored runs hold network weights for this many signals of the blend, so those that it lacks are zeros.
+# A saved network takes this many signals of the blend, whatever its scorers. The spare ones are zeros.
 BLEND_SIGNALS = 3 + 2 * len(BANDS)
 
 

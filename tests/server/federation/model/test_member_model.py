@@ -152,6 +152,12 @@ def test_recommending_imports_neither_torch_nor_flower(folder, model):
     assert model.recommend(1, person=model.people[0])[0].name in result.stdout.decode()
 
 
+def test_the_file_opens_by_itself_and_a_folder_of_members_names_one(folder, model):
+    assert MemberModel.open(folder / "model.zip").people == model.people
+    with pytest.raises(NotReadyError, match="name one member, such as"):
+        MemberModel.open(folder.parent)
+
+
 def test_a_missing_model_and_a_later_format_are_refused(tmp_path):
     with pytest.raises(NotReadyError, match="federate member"):
         MemberModel.open(tmp_path)

@@ -161,6 +161,18 @@ def test_a_round_needs_every_member(noised):
         coordinate(noised.plan, ask, Journal())
 
 
+def test_an_exact_run_stops_before_any_input_if_a_member_has_sums_of_version_1(fields, check_ins, tmp_path):
+    federation = Federation(fields, check_ins, tmp_path, None, ModelSettings(ModelKind.SPECTRAL))
+
+    def ask(questions):
+        assert (questions["a"].round, questions["a"].step) == (0, Step.ADVERTISE)
+        *ours, theirs = (federation.members[name].answer(question) for name, question in questions.items())
+        return [*ours, Reply(structs.replace(theirs.header, purpose="visitors"), theirs.body)]
+
+    with pytest.raises(ProtocolError, match="same release"):
+        coordinate(federation.plan, ask, Journal())
+
+
 def test_rounds_cannot_be_repeated_or_skipped(noised, fields):
     noised.stop_at(1, Step.SHARE)
     for number in (0, 2, 3):
