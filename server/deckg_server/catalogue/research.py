@@ -60,7 +60,7 @@ def read_check_ins(
     rows = table.read()
     people = ids_in(rows, "user_id") if "user_id" in table else [""] * len(rows)
     places = ids_in(rows, "place_id")
-    times = offsets = ratings = None
+    times = offsets = ratings = zoneless = None
     if any(rows.time_texts()):
         seconds, east = [], []
         for row, when in enumerate(rows.times()):
@@ -71,10 +71,11 @@ def read_check_ins(
         times = np.array(seconds)
         if any(offset is not None for offset in east):
             offsets = np.array([(offset or timedelta()).total_seconds() for offset in east], np.int32)
+            zoneless = np.array([offset is None for offset in east]) if None in east else None
     if "rating" in table:
         stars = rows.numbers("rating")
         ratings = None if all(map(math.isnan, stars)) else np.array(stars)
-    return CheckIns(people, places, times, offsets, ratings)
+    return CheckIns(people, places, times, offsets, ratings, zoneless)
 
 
 def read_friends(path: str | PathLike[str], columns: ChosenColumns | None = None) -> list[tuple[str, str]]:

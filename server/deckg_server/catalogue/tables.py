@@ -48,6 +48,7 @@ class CheckIns:
     times: Floats | None = None  # seconds since 1970, UTC
     offsets: Ints | None = None  # seconds east of UTC; None if `times` are on the city's clock instead
     ratings: Floats | None = None
+    zoneless: Mask | None = None  # the times that had no offset, in a table where others have one
 
     def __len__(self) -> int:
         return len(self.people)

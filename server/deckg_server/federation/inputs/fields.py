@@ -15,7 +15,7 @@ from deckg.pack.catalogue import place_keys
 from deckg.pack.hours import offsets_at, zone_of
 from deckg.pack.kinds import is_office
 from deckg.protocol.private_sum.messages import digest
-from deckg_server.catalogue import Places
+from deckg_server.catalogue import CheckIns, Places
 from deckg_server.catalogue.sensitivity import vouch_for_all, withheld
 
 
@@ -84,11 +84,13 @@ class Fields(PlaceMap):
     def category_of(self, row: int) -> str:
         return self.category_paths[int(self.categories[row])]
 
-    def local_times(self, times: Floats, offsets: Ints | None) -> Floats:
-        """Seconds since 1970 on the city's clock. Times without `offsets` are on that clock already."""
-        if offsets is None:
+    def local_times(self, check_ins: CheckIns) -> Floats:
+        """Seconds since 1970 on the city's clock, or 0. A time without an offset is on that clock already."""
+        times = np.zeros(len(check_ins)) if check_ins.times is None else check_ins.times
+        if check_ins.times is None or check_ins.offsets is None:
             return times
-        return times + (offsets_at(times, ZoneInfo(self.zone)) if self.zone else offsets)
+        offsets = offsets_at(times, ZoneInfo(self.zone)) if self.zone else check_ins.offsets
+        return times + (offsets if check_ins.zoneless is None else offsets * ~check_ins.zoneless)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -64,10 +64,7 @@ class MemberVisits:
             raise InputError("no check-in is at a place of the catalogue; `federate check` shows examples")
         people = sorted({check_ins.people[row] for row in rows})
         person = lookup(people, check_ins.people)
-        time: Floats = np.zeros(len(place))
-        if check_ins.times is not None:
-            time = fields.local_times(check_ins.times, check_ins.offsets)
-        rating = _scaled(check_ins, stars)
+        time, rating = fields.local_times(check_ins), _scaled(check_ins, stars)
         rows = rows[np.lexsort((rating[rows], time[rows], place[rows], person[rows]))]
         columns = (column[rows] for column in (person, place, time, rating, place >= 0))
         return cls(people, fields, _friendships(people, friends), *columns)  # type: ignore[arg-type]

@@ -21,7 +21,8 @@ def local_time(fields: Fields, when: datetime) -> float:
     """Seconds on the city's clock. A time without a zone is on that clock already."""
     if (offset := when.utcoffset()) is None:
         return when.replace(tzinfo=UTC).timestamp()
-    return float(fields.local_times(np.array([when.timestamp()]), np.array([int(offset.total_seconds())]))[0])
+    one = CheckIns([""], [""], np.array([when.timestamp()]), np.array([int(offset.total_seconds())]))
+    return float(fields.local_times(one)[0])
 
 
 def visits_of(

@@ -30,7 +30,7 @@ class NextVisitTrial:
     ) -> "NextVisitTrial":
         if train.times is None or test.times is None:
             raise InputError("next-visit accuracy needs times, in the check-ins and in the test file")
-        times = [fields.local_times(train.times, train.offsets), fields.local_times(test.times, test.offsets)]
+        times = [fields.local_times(train), fields.local_times(test)]
         ratings = [np.full(len(one), np.nan) if one.ratings is None else one.ratings for one in (train, test)]
         both = CheckIns(
             train.people + test.people, train.places + test.places, np.hstack(times), None, np.hstack(ratings)

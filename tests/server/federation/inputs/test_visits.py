@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from deckg.errors import InputError
-from deckg_server.catalogue import CheckIns
+from deckg_server.catalogue import CheckIns, read_check_ins
 from deckg_server.federation.inputs.plan import Stars
 from deckg_server.federation.inputs.visits import MemberVisits
 from deckg_server.federation.network.relations import implicit_people, table
@@ -16,6 +16,15 @@ def test_repeat_visits_become_one_pair(fields):
     check_ins = CheckIns(["a"] * 4, ["p1", "p1", "p1", "elsewhere"], times, None, ratings)
     pairs = MemberVisits.of(fields, check_ins, stars=Stars(1, 5)).pairs
     assert [*pairs.count, *pairs.first, *pairs.last, *pairs.rating] == [3, 10, 30, 0.5]
+
+
+def test_a_time_without_a_zone_stays_on_the_citys_clock_whatever_other_rows_have(fields, tmp_path):
+    times = []
+    for other in ("", "b,p2,2030-06-01T12:00Z\n"):
+        (path := tmp_path / "visits.csv").write_text(f"user_id,place_id,time\na,p1,2030-06-01 12:00\n{other}")
+        times.append(MemberVisits.of(fields, read_check_ins(path)).time.tolist())
+    (alone,), (beside, in_utc) = times
+    assert alone == beside != in_utc
 
 
 @pytest.mark.parametrize("timed", [True, False])

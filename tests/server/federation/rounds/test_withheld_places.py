@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from deckg.protocol import private_sum
 from deckg.protocol.private_sum import Step
 from deckg_server.catalogue import CheckIns, vouch_for_all
+from deckg_server.federation.fedgrec import with_exact_totals
 from deckg_server.federation.inputs.fields import Fields
 from deckg_server.federation.inputs.plan import ModelKind, ModelSettings, Plan, Privacy, Stars
 from deckg_server.federation.inputs.visits import MemberVisits
@@ -92,6 +93,21 @@ def test_withheld_places_change_no_byte_and_ordinary_ones_do(places, messages, p
     without = messages(places, privacy)
     assert messages(places, privacy, KINDS) == without
     assert messages(places, privacy, ["p1"])[0] != without[0]
+
+
+def test_withheld_places_do_not_decide_whether_a_member_holds_visits_out(places, check_ins):
+    """A member with only ids holds nothing out, and its only rating is of a withheld place."""
+    fields, nothing = Fields.of(places), np.zeros(len(places), np.int64)
+    fields = replace(fields, points=fields.points * np.nan, categories=nothing, brands=nothing)
+
+    def counts(rated_place):
+        ratings = np.append(np.full(len(check_ins), np.nan), 4)
+        more = CheckIns([*check_ins.people, "z"], [*check_ins.places, rated_place], None, None, ratings)
+        visits = MemberVisits.of(fields, more, [(check_ins.people[0], "z")], STARS)
+        return next(with_exact_totals(visits, SETTINGS, STARS)).values
+
+    assert counts("clinic").tolist() == counts("not in the catalogue").tolist()
+    assert counts("p1").sum() < 0.9 * counts("clinic").sum()
 
 
 def test_vouching_lets_in_unknown_places_and_no_sensitive_one(places, messages):
