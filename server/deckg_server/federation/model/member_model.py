@@ -155,11 +155,15 @@ class MemberModel:
             raise InputError("give either a person or a history")
         if at is None:
             return self.graph.askers(visits, row)
+        if not isinstance(at, datetime):
+            raise InputError(f"`at` must be a datetime, not {at!r}")
         now = np.array([local_time(own.fields, at)])
         self._check_time(visits, now[0])
         return self.graph.askers(visits.histories(only, now), row, now)
 
     def _row(self, person: str) -> int:
+        if not isinstance(person, str):
+            raise InputError(f"a person's id is text, so give {str(person)!r}")
         if person not in self._row_of:
             raise InputError(
                 f"the member has no person {person!r}; its {len(self._row_of):,} people have ids such as"

@@ -71,4 +71,4 @@ def read_model(source: Path) -> tuple[StoredModel, bytes | None]:
     except PermissionError as error:
         raise StoreError(f"cannot read {path}: {error.strerror}") from error
     except _DAMAGE as error:
-        raise StoreError(f"{path} is damaged ({error}); {remedy}") from error
+        raise StoreError(f"{path} is damaged, or is not a model ({error}); {remedy}") from error

@@ -123,6 +123,8 @@ def test_a_history_file_is_read_as_a_spreadsheet_saves_it(model, tmp_path):
     [
         ({"person": "nobody"}, InputError, "no person 'nobody'"),
         ({"history": ["gone"]}, UnknownPlaceError, "none of the history's place ids, such as 'gone'"),
+        ({"person": 17}, InputError, "is text, so give '17'"),
+        ({"history": ["p1"], "at": "19:00"}, InputError, "must be a datetime"),
         ({"history": []}, InputError, "empty"),
         ({"history": [17]}, InputError, "ids as text"),
         ({"history": ["p1", ("p2", LATER)]}, InputError, "a time, or none"),
