@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 
@@ -143,7 +144,9 @@ def test_a_new_pack_matches_what_waited_and_takes_along_what_was_settled(device,
 
 def test_unmatched_visits_feed_closeness(device, verdicts):
     def rank():
-        return [pick.place.id for pick in device.recommend(10)].index("hotel")
+        return [
+            pick.place.id for pick in device.recommend(10, at=datetime.fromisoformat("2027-01-04T12:55"))
+        ].index("hotel")
 
     before = rank()
     verdicts(stay(4_100, kind="HOME"))
