@@ -122,7 +122,7 @@ class Discovery(Signals):
         scores = np.zeros(len(catalogue), np.float32)
         tables = np.zeros(self.context.crowd.shares.shape, np.float32)
         grouped: dict[Groups | Tiles, Floats] = {
-            layout.kinds: self.offsets(PlaceBatch(catalogue, layout.kinds.examples))
+            layout.kinds: self.offsets(self.indexed.examples(layout.kinds))
         }
         for signal in self.members:
             for name, (where, values) in signal.rough().items():

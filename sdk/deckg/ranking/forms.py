@@ -90,7 +90,7 @@ class Signal:
 
     def once_for(self, groups: Groups) -> Rough:
         """The rough form of a signal that is the same for all places of a group."""
-        examples = PlaceBatch(self.catalogue, groups.examples)
+        examples = self.context.indexed.examples(groups)
         return {name: (groups, values) for name, values in self.exact(examples).items()}
 
     def label(self, attribute: int) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from deckg.arrays import Floats, Ints, Mask, offsets_of, sums_by
 from deckg.pack.catalogue import CATEGORY_SEPARATOR, Catalogue, Edge
 from deckg.pack.format import Pack, UsualHours
+from deckg.ranking.batch import PlaceBatch
 from deckg.ranking.tiles import Tiles
 from deckg.ranking.weights import Weights, read_weights
 
@@ -157,6 +158,7 @@ class IndexedPack:
         self.catalogue = pack.catalogue
         self.layout = layout or Layout.of(pack.catalogue, pack.usual_hours)
         self.digest = digest  # of the file that the pack came from, if any
+        self._examples: dict[Groups, PlaceBatch] = {}
 
     @cached_property
     def kinds(self) -> Ints:
@@ -166,6 +168,12 @@ class IndexedPack:
     @cached_property
     def has_positions(self) -> bool:
         return bool(self.catalogue.located.any())
+
+    def examples(self, groups: Groups) -> PlaceBatch:
+        """A place of each group."""
+        if groups not in self._examples:
+            self._examples[groups] = PlaceBatch(self.catalogue, groups.examples)
+        return self._examples[groups]
 
     @cached_property
     def kinds_of_places(self) -> Ints:
