@@ -32,7 +32,7 @@ def metres(picks, position):
 
 def test_an_empty_device_offers_a_varied_walk(device, town):
     here = town.lat[0], town.lon[0]
-    picks = device.recommend(10, near=here)
+    picks = device.recommend(10, near=here, at=MONDAY + timedelta(hours=12))
     assert metres(picks, here).max() < 1000
     assert max(Counter(pick.place.category for pick in picks).values()) <= 3
     assert all(pick.reason.endswith("m away") for pick in picks)

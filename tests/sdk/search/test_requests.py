@@ -2,6 +2,8 @@ import csv
 import json
 import zlib
 from dataclasses import replace
+from datetime import datetime
+from functools import partial
 
 import numpy as np
 import pytest
@@ -195,13 +197,15 @@ def test_it_says_how_it_read_the_request(stranger):
 
 
 def test_position_and_history_order_the_places_that_fit(street, tmp_path):
+    noon = datetime.fromisoformat("2026-03-03T12:00")
     with installed(street, tmp_path) as device:
-        assert ids(device, query="japanese", near=spot(-200))[0] == "fuku"
-        assert ids(device, query="japanese", near=spot(900))[0] == "kiku"
+        japanese = partial(ids, device, query="japanese", at=noon)
+        assert japanese(near=spot(-200))[0] == "fuku"
+        assert japanese(near=spot(900))[0] == "kiku"
         for place in ("kiku", "kiku", "park"):
-            device.check_in(place)
-        assert ids(device, query="japanese") == ["kiku", "fuku"]
-        assert ids(device, query="japanese", new_only=True) == ["fuku"]
+            device.check_in(place, at=noon)
+        assert japanese() == ["kiku", "fuku"]
+        assert japanese(new_only=True) == ["fuku"]
 
 
 def test_within_is_a_limit(stranger):
