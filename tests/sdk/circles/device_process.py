@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import deckg.home
 from deckg import Device
-from deckg.circles import collector
+from deckg.circles import collecting
 from deckg.circles.member import Participant
 from deckg.fleet.options import Options
 from deckg.privacy.ledger import Ledger
@@ -45,7 +45,7 @@ async def main(home, number, role, *peers):
         freeze_before_masking()
     if role == "late":
         late = time.time() + SCHEDULE.lan.stragglers
-        collector.time = SimpleNamespace(time=lambda: late, monotonic=time.monotonic)
+        collecting.time = SimpleNamespace(time=lambda: late, monotonic=time.monotonic)
     deckg.home.Ledger = partial(Ledger, generator=lambda: generator(int(number)))
     with Device(home) as device:
         options = Options(
