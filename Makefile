@@ -11,8 +11,9 @@ PYTHON ?= $(shell for v in 3 3.14 3.13 3.12 3.11; do python$$v -c '$(SUPPORTED)'
 demo: .venv/with-server
 	$(BIN)/deckg-demo $(ARGS)
 
+# The slowest tests mostly wait on a network, so three run at once even on two cores.
 test: .venv/with-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 test-installs: .venv/with-dev
 	$(BIN)/pytest tests/shipping/matrix.py $(ARGS)
