@@ -92,8 +92,9 @@ def readers_take_turns_and_write_once_there_is_room(owner):
 def a_failed_import_gives_its_room_back(owner):
     with Device(owner.home) as online:
         opened(online).store.set("as large as a tally, and only in the log as yet", bytes(100_000))
-        owner.disk.fill(room=1_400_000)  # for the spool, and for a part of the log
-        owner.refuses("import", owner.visits(14_000), cause="copy of the history: the disk is full")
+        owner.disk.fill(room=1_400_000)  # for the spool, and for a part of the draft
+        for _ in range(2):  # the second finds the room that the log gave back, and fails elsewhere
+            owner.refuses("import", owner.visits(14_000), cause="copy of the history: the disk is full")
         assert (owner.home / "device.db-wal").stat().st_size == 0
         online.check_in("p1")
         assert len(online.history()) == 2

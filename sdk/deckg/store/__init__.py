@@ -153,7 +153,9 @@ class Store:
                 # To wait for a reader here would hold up every writer, which the room is not worth.
                 with without_waiting(db), suppress(StoreError):
                     self.empty_log()
-                set_pragmas(db, *EVERYDAY)
+                # SQLite refuses this while a failed query is still open, which must not hide why it failed.
+                with suppress(sqlite3.OperationalError):
+                    set_pragmas(db, *EVERYDAY)
 
     def empty_log(self) -> bool:
         """False if another program is still reading from the write-ahead log."""
